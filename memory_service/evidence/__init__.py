@@ -1,0 +1,1 @@
+"""The mathematics of evidence. Pure functions: no I/O, no SQL, no clock."""
