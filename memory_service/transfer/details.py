@@ -1,0 +1,83 @@
+"""Everything in a row but its measurements: the lesson, the model, and the conditions."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from memory_service.transfer import columns
+from memory_service.transfer.conditions import MAX_CONDITIONS, condition_value, respell_dates
+from memory_service.transfer.dates import Dates, iso
+from memory_service.transfer.items import Body, ReadError, quoted
+from memory_service.transfer.numbers import Numbers
+from memory_service.transfer.table import Cell, Row, Table
+from memory_service.transfer.text import lesson_text, storable
+
+_REQUIRED = ("lesson", "model")
+
+
+def _words(cell: Cell) -> str:
+    return storable(str(cell))
+
+
+def _one_of(choices: tuple[str, ...], cell: Cell) -> str:
+    word = "_".join(str(cell).casefold().replace("-", " ").split())
+    if word not in choices:
+        raise ValueError(f"is not known. Write {' or '.join(choices)}")
+    return word
+
+
+class Details:
+    """Reads the details of one table's rows. A default stands in for an empty or missing cell."""
+
+    def __init__(self, table: Table, numbers: Numbers, defaults: Mapping[str, str]) -> None:
+        dates = Dates(table.column("at"))
+        self._parsers: dict[str, Callable[[Cell], object]] = {
+            **dict.fromkeys(sorted(columns.DETAILS), _words),
+            "lesson": lambda cell: lesson_text(str(cell)),
+            "goal": partial(_one_of, ("increase", "decrease")),
+            "verdict": partial(_one_of, ("helped", "hurt", "no_effect")),
+            "shared_control": numbers.size,
+            "planned_share": numbers.share,
+            "at": lambda cell: iso(dates.moment(cell)),
+        }
+        self._defaults = {name: self._default(name, value) for name, value in defaults.items()}
+        self._condition = partial(condition_value, separator=table.separator)
+        measured = {name for layout in columns.layouts_in(table.names) for name in layout}
+        self.condition_names = [
+            name for name in table.names if name not in columns.DETAILS and name not in measured
+        ]
+        for name in self.condition_names:
+            respell_dates(table, name)
+        for name in _REQUIRED:
+            if name not in table.names and name not in defaults:
+                raise ReadError(f"The table has no {name} column. Add one, or pass --{name}.")
+
+    def _default(self, name: str, value: str) -> object:
+        try:
+            return self._parsers[name](value)
+        except ValueError as problem:
+            raise ReadError(f"--{name}: {quoted(value)} {problem}.") from None
+
+    def fields(self, row: Row) -> Body:
+        body = self._defaults | {
+            name: row.read(name, parse)
+            for name, parse in self._parsers.items()
+            if name in row.cells
+        }
+        for name in _REQUIRED:
+            if name not in body:
+                raise row.error(name, f"is empty. Fill it in, or pass --{name}")
+        return {"text": body.pop("lesson"), **body}
+
+    def conditions(self, row: Row) -> dict[str, Cell]:
+        cells = {name: row.cells[name] for name in self.condition_names if name in row.cells}
+        merged = Row(row.place, cells | row.conditions)
+        return {name: merged.read(name, self._condition) for name in sorted(merged.cells)}
+
+
+def with_conditions(body: Body, conditions: dict[str, Cell], place: str) -> Body:
+    if len(conditions) > MAX_CONDITIONS:
+        raise ReadError(
+            f"{place}: {len(conditions)} columns would become conditions, and a trial may have "
+            f"{MAX_CONDITIONS}. Delete the columns that you do not need."
+        )
+    return body | {"conditions": conditions} if conditions else body

@@ -1,0 +1,64 @@
+"""What reading a file gives: request bodies with their places and keys, or an error."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+Body = dict[str, Any]
+
+MAX_LESSON_CHARACTERS = 2_000
+PROBLEMS_SHOWN = 20
+
+
+class ReadError(ValueError):
+    """The file cannot be imported. Each problem says where it is and how to fix it."""
+
+    def __init__(self, *problems: str) -> None:
+        self.problems = problems
+        lines = list(problems[:PROBLEMS_SHOWN])
+        if len(problems) > PROBLEMS_SHOWN:
+            lines.append(f"... and {len(problems) - PROBLEMS_SHOWN:,} more problems.")
+        super().__init__("\n".join(lines))
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A body for `POST /trials` or `POST /lessons`, and where it was, such as "row 7"."""
+
+    place: str
+    body: Body
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    kind: Literal["trials", "lessons"]
+    format: str
+    items: list[Item]
+    warnings: list[str] = field(default_factory=list)
+
+
+def fingerprint(content: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()[:32]
+
+
+def give_keys(items: Sequence[Item], identities: Iterable[object]) -> None:
+    """Key each item by what it is and by how many like it came before, never by its position.
+
+    Ledgers keep these keys for good: changing the recipe would count old files a second time.
+    """
+    seen: Counter[str] = Counter()
+    for item, identity in zip(items, identities, strict=True):
+        digest = fingerprint(identity)
+        seen[digest] += 1
+        item.body["key"] = f"import-1-{digest}-{seen[digest]}"
+
+
+def quoted(value: object) -> str:
+    """A value as a message shows it: short, and with control characters escaped."""
+    if isinstance(value, str) and len(value) > 60:
+        value = value[:57] + "..."
+    return repr(value)

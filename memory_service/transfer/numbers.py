@@ -1,0 +1,104 @@
+"""Numbers as spreadsheets in any country write them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from memory_service.transfer import columns
+from memory_service.transfer.table import Cell, Table
+
+MAX_ARM = 10**9
+MAX_MAGNITUDE = 1e100
+
+_GROUPING = {".": ",", ",": "."}
+_PATTERNS = {
+    mark: re.compile(
+        rf"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{grouping} '’]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
+        rf"|(?=[{mark}]\d))(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?",
+        re.ASCII,
+    )
+    for mark, grouping in _GROUPING.items()
+}
+
+
+def _value(text: str, mark: str) -> float | None:
+    """The number that `text` is when `mark` is the decimal mark, if it is one."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    if not _PATTERNS[mark].fullmatch(text):
+        return None
+    return float(re.sub(f"[{_GROUPING[mark]} '’]", "", text).replace(",", "."))
+
+
+class Numbers:
+    """Reads the numbers of one table, whose cells together show which mark is the decimal one."""
+
+    def __init__(self, table: Table) -> None:
+        self._separator = table.separator
+        shown = {
+            mark
+            for name in columns.MEASUREMENTS.intersection(table.names)
+            for mark in self._marks_shown(table.column(name), name not in columns.FRACTIONAL)
+        }
+        self._mixed = len(shown) > 1
+        self._marks = tuple(shown) if len(shown) == 1 else (".", ",")
+
+    def _marks_shown(self, cells: Iterable[Cell], whole: bool) -> Iterable[str]:
+        for cell in cells:
+            if not isinstance(cell, str) or cell.isdigit():
+                continue
+            values = {mark: v for mark in ".," if (v := _value(cell, mark)) is not None}
+            if whole:
+                values = {mark: v for mark, v in values.items() if v.is_integer()}
+            # Between commas, 2.629 is a fraction in the wrong column and not 2,629.
+            if len(values) == 1 and not ("," in values and "." in cell and self._separator == ","):
+                yield from values
+
+    def number(self, cell: Cell) -> float:
+        value = self._parse(cell) if isinstance(cell, str) else cell
+        if isinstance(value, bool) or not abs(value) <= MAX_MAGNITUDE or math.isnan(value):
+            raise ValueError("is not a number that can be measured. Correct it, or delete the row")
+        return float(value) + 0.0
+
+    def _parse(self, text: str) -> float:
+        if text.isdecimal():
+            return float(text)
+        values = {mark: v for mark in self._marks if (v := _value(text, mark)) is not None}
+        if not values:
+            raise ValueError("is not a number. Write digits only, or delete the row")
+        if len(set(values.values())) == 1:
+            return next(iter(values.values()))
+        point_is_usual = self._separator == "," or (self._separator != ";" and "." in text)
+        if point_is_usual and not self._mixed:
+            return values["."]
+        raise ValueError(
+            f"could be {values['.']:g} or {values[',']:g}. Write numbers with no thousands "
+            "separator, or save the table as xlsx"
+        )
+
+    def count(self, cell: Cell, least: int = 0) -> int:
+        value = self.number(cell)
+        if not value.is_integer():
+            raise ValueError("is not a whole number. Give a count, not a rate")
+        if not least <= value <= MAX_ARM:
+            raise ValueError(f"must be from {least} to {MAX_ARM:,}. Correct it, or delete the row")
+        return int(value)
+
+    def size(self, cell: Cell) -> int:
+        return self.count(cell, least=1)
+
+    def spread(self, cell: Cell) -> float:
+        if (value := self.number(cell)) < 0:
+            raise ValueError("is negative, which a standard deviation cannot be. Correct it")
+        return value
+
+    def share(self, cell: Cell) -> float:
+        # A share is below 1, so a comma in it can only be a decimal mark.
+        text = str(cell).replace(",", ".")
+        value = _value(text.removesuffix("%").strip(), ".")
+        if value is not None and text.endswith("%"):
+            value /= 100
+        if value is None or not 0 < value < 1:
+            raise ValueError("is not a share between 0 and 1. Write it like 0.5 or 50%")
+        return value
