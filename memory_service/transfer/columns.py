@@ -41,7 +41,8 @@ def column_name(heading: str) -> str:
     """The name behind a heading: "Treated Count" and "treatedCount" are both treated_count."""
     folded = heading.casefold()
     bare = re.sub(r"[\s_.-]+", "", folded).replace("treatment", "treated").removeprefix("paired")
-    return _KNOWN.get(bare) or "_".join(folded.split())
+    # A colon would end the name in `where`.
+    return _KNOWN.get(bare) or "_".join(folded.replace(":", " ").split())
 
 
 def layouts_in(names: Collection[str]) -> list[tuple[str, ...]]:

@@ -4,10 +4,11 @@ import math
 import re
 from contextlib import suppress
 
+from lessonledger.wire.common import LessonText, ShortName
 from memory_service.transfer.dates import Dates, is_written_date, iso
-from memory_service.transfer.items import quoted
+from memory_service.transfer.items import Body, ReadError, quoted
 from memory_service.transfer.table import Cell, Table
-from memory_service.transfer.text import storable
+from memory_service.transfer.text import fitting
 
 MAX_CONDITIONS = 32
 
@@ -28,7 +29,23 @@ def condition_value(cell: Cell, separator: str = "") -> Cell:
         return int(whole[1])
     if "." in text and _DECIMAL.fullmatch(text) and repr(float(text)) == text:
         return float(text)
-    return _TRUTH.get(cell.casefold(), storable(cell))
+    return _TRUTH.get(cell.casefold(), cell)
+
+
+def with_conditions(body: Body, conditions: dict[str, Cell], place: str) -> Body:
+    if len(conditions) > MAX_CONDITIONS:
+        raise ReadError(
+            f"{place}: {len(conditions)} columns would become conditions, and a trial may have "
+            f"{MAX_CONDITIONS}. Delete the columns that you do not need."
+        )
+    for name, value in conditions.items():
+        subject = name
+        try:
+            fitting(name, ShortName)
+            fitting(subject := str(value), LessonText)
+        except ValueError as problem:
+            raise ReadError(f"{place}, column {name[:60]}: {quoted(subject)} {problem}.") from None
+    return body | {"conditions": conditions} if conditions else body
 
 
 def as_resaved(value: Cell) -> Cell:

@@ -3,19 +3,20 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from lessonledger.wire.common import LessonText, Name, Note, ShortName
 from memory_service.transfer import columns
-from memory_service.transfer.conditions import MAX_CONDITIONS, condition_value, respell_dates
+from memory_service.transfer.conditions import condition_value, respell_dates
 from memory_service.transfer.dates import Dates, iso
 from memory_service.transfer.items import Body, ReadError, quoted
 from memory_service.transfer.numbers import Numbers
 from memory_service.transfer.table import Cell, Row, Table
-from memory_service.transfer.text import lesson_text, storable
+from memory_service.transfer.text import fitting
 
 _REQUIRED = ("lesson", "model")
 
 
-def _words(cell: Cell) -> str:
-    return storable(str(cell))
+def _words(wire_type: object, cell: Cell) -> str:
+    return fitting(str(cell), wire_type)
 
 
 def _one_of(choices: tuple[str, ...], cell: Cell) -> str:
@@ -31,11 +32,13 @@ class Details:
     def __init__(self, table: Table, numbers: Numbers, defaults: Mapping[str, str]) -> None:
         dates = Dates(table.column("at"))
         self._parsers: dict[str, Callable[[Cell], object]] = {
-            **dict.fromkeys(sorted(columns.DETAILS), _words),
-            "lesson": lambda cell: lesson_text(str(cell)),
+            "lesson": partial(_words, LessonText),
+            **dict.fromkeys(("model", "agent", "dataset"), partial(_words, Name)),
+            **dict.fromkeys(("metric", "family"), partial(_words, ShortName)),
+            "note": partial(_words, Note),
             "goal": partial(_one_of, ("increase", "decrease")),
             "verdict": partial(_one_of, ("helped", "hurt", "no_effect")),
-            "shared_control": numbers.size,
+            "shared_control": partial(numbers.count, least=1, most=10**6),
             "planned_share": numbers.share,
             "at": lambda cell: iso(dates.moment(cell)),
         }
@@ -70,14 +73,5 @@ class Details:
 
     def conditions(self, row: Row) -> dict[str, Cell]:
         cells = {name: row.cells[name] for name in self.condition_names if name in row.cells}
-        merged = Row(row.place, cells | row.conditions)
-        return {name: merged.read(name, self._condition) for name in sorted(merged.cells)}
-
-
-def with_conditions(body: Body, conditions: dict[str, Cell], place: str) -> Body:
-    if len(conditions) > MAX_CONDITIONS:
-        raise ReadError(
-            f"{place}: {len(conditions)} columns would become conditions, and a trial may have "
-            f"{MAX_CONDITIONS}. Delete the columns that you do not need."
-        )
-    return body | {"conditions": conditions} if conditions else body
+        cells |= row.conditions
+        return {name: self._condition(cells[name]) for name in sorted(cells)}

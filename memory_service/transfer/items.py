@@ -2,15 +2,16 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
 Body = dict[str, Any]
+Source = TypeVar("Source")
+Result = TypeVar("Result")
 
-MAX_LESSON_CHARACTERS = 2_000
 PROBLEMS_SHOWN = 20
 
 
@@ -39,6 +40,19 @@ class Reading:
     format: str
     items: list[Item]
     warnings: list[str] = field(default_factory=list)
+
+
+def read_each(sources: Iterable[Source], read: Callable[[Source], Result]) -> list[Result]:
+    """Read on past a problem, so that one error lists everything that needs fixing."""
+    results, problems = [], list[str]()
+    for source in sources:
+        try:
+            results.append(read(source))
+        except ReadError as error:
+            problems.extend(error.problems)
+    if problems:
+        raise ReadError(*problems)
+    return results
 
 
 def fingerprint(content: object) -> str:

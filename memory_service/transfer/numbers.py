@@ -1,15 +1,14 @@
 """Numbers as spreadsheets in any country write them."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Iterable
 
+from lessonledger.wire.trials import MAX_ARM
 from memory_service.transfer import columns
 from memory_service.transfer.table import Cell, Table
 
-MAX_ARM = 10**9
-MAX_MAGNITUDE = 1e100
+MAX_MAGNITUDE = 1e18
 
 _GROUPING = {".": ",", ",": "."}
 _PATTERNS = {
@@ -57,8 +56,8 @@ class Numbers:
 
     def number(self, cell: Cell) -> float:
         value = self._parse(cell) if isinstance(cell, str) else cell
-        if isinstance(value, bool) or not abs(value) <= MAX_MAGNITUDE or math.isnan(value):
-            raise ValueError("is not a number that can be measured. Correct it, or delete the row")
+        if isinstance(value, bool) or not abs(value) <= MAX_MAGNITUDE:
+            raise ValueError("is not a number within ±1e18. Correct it, or delete the row")
         return float(value) + 0.0
 
     def _parse(self, text: str) -> float:
@@ -77,12 +76,12 @@ class Numbers:
             "separator, or save the table as xlsx"
         )
 
-    def count(self, cell: Cell, least: int = 0) -> int:
+    def count(self, cell: Cell, least: int = 0, most: int = MAX_ARM) -> int:
         value = self.number(cell)
         if not value.is_integer():
             raise ValueError("is not a whole number. Give a count, not a rate")
-        if not least <= value <= MAX_ARM:
-            raise ValueError(f"must be from {least} to {MAX_ARM:,}. Correct it, or delete the row")
+        if not least <= value <= most:
+            raise ValueError(f"must be from {least} to {most:,}. Correct it, or delete the row")
         return int(value)
 
     def size(self, cell: Cell) -> int:

@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from memory_service.transfer.ace_playbook import is_playbook, read_playbook
 from memory_service.transfer.items import Item, ReadError, Reading
+from memory_service.transfer.memory_exports import read_export
 from memory_service.transfer.records import json_records, record_table
-from memory_service.transfer.sheets import delimited_table, workbook_tables
+from memory_service.transfer.rule_files import read_rules
+from memory_service.transfer.sheets import delimited_table, names_trial_columns, workbook_tables
 from memory_service.transfer.text import read_text, tidy
 from memory_service.transfer.trial_tables import read_trials
 
@@ -14,6 +17,8 @@ __all__ = ["Item", "ReadError", "Reading", "read_file"]
 MAX_FILE_BYTES = 200_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
+DELIMITED = (".csv", ".tsv")
+MARKDOWN = (".md", ".markdown", ".mdc")
 
 
 def read_file(path: Path | str, defaults: Mapping[str, str | None] | None = None) -> Reading:
@@ -33,6 +38,19 @@ def read_file(path: Path | str, defaults: Mapping[str, str | None] | None = None
         raise ReadError(f"The file cannot be opened: {error}.") from None
     if not text.strip():
         raise ReadError("The file is empty. Export it again.")
-    if path.suffix.lower() in JSON:
-        return read_trials([record_table(json_records(text))], given)
-    return read_trials([delimited_table(text)], given)
+    return _read_text(text, path.suffix.lower(), given)
+
+
+def _read_text(text: str, suffix: str, defaults: Mapping[str, str]) -> Reading:
+    if suffix in DELIMITED:
+        return read_trials([delimited_table(text)], defaults)
+    if suffix not in JSON and is_playbook(text):
+        return read_playbook(text, defaults)
+    if suffix in MARKDOWN:
+        return read_rules(text, defaults)
+    if suffix in JSON or text.lstrip().startswith(("{", "[")):
+        records = json_records(text)
+        return read_export(records, defaults) or read_trials([record_table(records)], defaults)
+    if names_trial_columns(text):
+        return read_trials([delimited_table(text)], defaults)
+    return read_rules(text, defaults)

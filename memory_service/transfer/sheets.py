@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 from datetime import date, datetime, time
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -25,13 +26,17 @@ SEPARATORS = ",;\t|"
 
 def delimited_table(text: str) -> Table:
     """The separator is the one under which the header's names appear."""
-
-    def rank(separator: str) -> tuple[bool, int]:
-        opening = islice(_lines(text, separator, strict=False), HEADER_SEARCH_ROWS)
-        return best_header(list(opening))[0]
-
-    separator = max(SEPARATORS, key=rank)
+    separator = max(SEPARATORS, key=partial(_header_rank, text))
     return table_from_lines(list(_lines(text, separator, strict=True)), separator)
+
+
+def names_trial_columns(text: str) -> bool:
+    return any(_header_rank(text, separator)[1] > 1 for separator in SEPARATORS)
+
+
+def _header_rank(text: str, separator: str) -> tuple[bool, int]:
+    opening = islice(_lines(text, separator, strict=False), HEADER_SEARCH_ROWS)
+    return best_header(list(opening))[0]
 
 
 def _lines(text: str, separator: str, *, strict: bool) -> Iterator[Line]:

@@ -1,6 +1,6 @@
 """A table of named cells, whatever kind of file it came from."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -26,7 +26,7 @@ class Row:
     conditions: dict[str, Cell] = field(default_factory=dict)
 
     def error(self, column: str, problem: str) -> ReadError:
-        value = self.cells.get(column, self.conditions.get(column))
+        value = self.cells.get(column)
         subject = "the cell" if value is None else quoted(value)
         return ReadError(f"{self.place}, column {column}: {subject} {problem}.")
 
@@ -49,19 +49,6 @@ class Table:
 
     def column(self, name: str) -> Iterator[Cell]:
         return (row.cells[name] for row in self.rows if name in row.cells)
-
-
-def read_rows(rows: Iterable[Row], read: Callable[[Row], T]) -> list[T]:
-    """Read every row, so that one error lists all the rows that need fixing."""
-    results, problems = [], list[str]()
-    for row in rows:
-        try:
-            results.append(read(row))
-        except ReadError as error:
-            problems.extend(error.problems)
-    if problems:
-        raise ReadError(*problems)
-    return results
 
 
 def header_rank(cells: Sequence[Cell]) -> tuple[bool, int]:
@@ -91,7 +78,7 @@ def table_from_lines(lines: Sequence[Line], separator: str = "") -> Table:
     while not names[-1]:
         names.pop()
     # pandas and R write their row numbers under an empty heading, later read as "Unnamed: 0".
-    if names[0] == "unnamed:_0":
+    if names[0] == "unnamed_0":
         names[0] = ""
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise ReadError(f"{place}: two columns are named {repeated[0]}. Rename or delete one.")

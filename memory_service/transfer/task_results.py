@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from memory_service.transfer.conditions import as_resaved, condition_value
-from memory_service.transfer.details import Details, with_conditions
-from memory_service.transfer.items import Body, Item, fingerprint
-from memory_service.transfer.table import Cell, Row, Table, read_rows
+from memory_service.transfer.conditions import as_resaved, condition_value, with_conditions
+from memory_service.transfer.details import Details
+from memory_service.transfer.items import Body, Item, fingerprint, read_each
+from memory_service.transfer.table import Cell, Row, Table
 
 _YES = ("1", "true", "yes", "y", "pass", "passed", "correct", "success")
 _NO = ("0", "false", "no", "n", "fail", "failed", "incorrect", "wrong", "failure")
@@ -34,7 +34,7 @@ class _Task:
 def trials_from_tasks(table: Table, details: Details) -> list[tuple[Item, str]]:
     """Each paired trial, with a name for its run that more rows at the end would not change."""
     runs = defaultdict(list)
-    for task in read_rows(table.rows, partial(_task, details)):
+    for task in read_each(table.rows, partial(_task, details)):
         runs[tuple(task.fields.get(name) for name in _ONE_TRIAL_FOR_EACH)].append(task)
     return [(_trial(tasks), _run_name(tasks)) for tasks in runs.values()]
 

@@ -2,8 +2,9 @@
 
 import unicodedata
 from pathlib import Path
+from typing import Any
 
-from memory_service.transfer.items import MAX_LESSON_CHARACTERS, ReadError
+from memory_service.transfer.items import ReadError
 
 
 def read_text(path: Path) -> str:
@@ -22,16 +23,14 @@ def tidy(text: str) -> str:
     return text.strip()
 
 
-def storable(text: str) -> str:
+def longest(wire_type: Any) -> int:
+    """How many characters the API allows in one of its kinds of text."""
+    return int(wire_type.__metadata__[0].max_length)
+
+
+def fitting(text: str, wire_type: Any) -> str:
+    if len(text) > (limit := longest(wire_type)):
+        raise ValueError(f"has {len(text):,} characters. Shorten it to {limit:,}")
     if "\0" in text:
         raise ValueError("holds a NUL character. Remove it")
     return text
-
-
-def lesson_text(text: str) -> str:
-    if len(text) > MAX_LESSON_CHARACTERS:
-        raise ValueError(
-            f"has {len(text):,} characters, and a lesson may have {MAX_LESSON_CHARACTERS:,}. "
-            "Shorten it or split it"
-        )
-    return storable(text)

@@ -2,18 +2,20 @@
 
 from functools import partial
 
+from lessonledger.wire.trials import MAX_ARM
 from memory_service.transfer import columns
-from memory_service.transfer.details import Details, with_conditions
-from memory_service.transfer.items import Body, Item, ReadError
-from memory_service.transfer.numbers import MAX_ARM, Numbers
-from memory_service.transfer.table import Row, Table, read_rows
+from memory_service.transfer.conditions import with_conditions
+from memory_service.transfer.details import Details
+from memory_service.transfer.items import Body, Item, ReadError, read_each
+from memory_service.transfer.numbers import Numbers
+from memory_service.transfer.table import Row, Table
 
 _ARMS = ("treated", "control")
 
 
 def trials_from_rows(table: Table, numbers: Numbers, details: Details) -> list[Item]:
     layouts = columns.layouts_in(table.names)
-    return read_rows(table.rows, partial(_trial, layouts, numbers, details))
+    return read_each(table.rows, partial(_trial, layouts, numbers, details))
 
 
 def _trial(layouts: list[tuple[str, ...]], numbers: Numbers, details: Details, row: Row) -> Item:
@@ -43,7 +45,7 @@ def _means(row: Row, arm: str, numbers: Numbers) -> Body:
     return {
         "mean": row.read(f"{arm}_mean", numbers.number),
         "sd": row.read(f"{arm}_sd", numbers.spread),
-        "total": row.read(f"{arm}_total", numbers.size),
+        "total": row.read(f"{arm}_total", partial(numbers.count, least=2)),
     }
 
 

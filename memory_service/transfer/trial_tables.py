@@ -34,7 +34,7 @@ def read_trials(tables: Sequence[Table], defaults: Mapping[str, str]) -> Reading
     if not items:
         raise ReadError("The file holds no trials. Add a row for each beneath the column names.")
     give_keys(items, (_identity(item.body) for item in items))
-    # A run that has grown is a new item. Naming one dataset keeps its old tasks from counting twice.
+    # A run that has grown is a new item. Its dataset keeps the old tasks from counting twice.
     for item, name in runs:
         item.body.setdefault("dataset", name)
     return Reading("trials", label, items, [w for table in tables for w in table.warnings])

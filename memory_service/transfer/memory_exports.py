@@ -1,0 +1,87 @@
+"""Lessons from the JSON that mem0 and Kayba ACE write."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from memory_service.transfer.items import ReadError, Reading, quoted, read_each
+from memory_service.transfer.lessons import Entry, read_lessons
+from memory_service.transfer.records import Record
+
+_MEM0_DEFAULT_PAGE = 20
+_MEM0_HISTORY = ("id", "created_at", "updated_at", "user_id", "agent_id", "run_id", "metadata")
+_KAYBA_HISTORY = ("id", "issue", "created_at", "updated_at")
+_KAYBA_COUNTERS = ("helpful", "harmful", "neutral", "used")
+
+
+def read_export(records: list[Record], defaults: Mapping[str, str]) -> Reading | None:
+    """The lessons of either tool's export, or None if the JSON is something else."""
+    first = records[0][1] if records else None
+    if not isinstance(first, dict):
+        return None
+    if "memory" in first and "id" in first and not any("treated" in name for name in first):
+        return _mem0(records, {}, defaults)
+    if isinstance(first.get("results"), list):
+        pages = [_object(*record) for record in records]
+        memories = [memory for page in pages for memory in page.get("results") or ()]
+        results = [(f"result {number}", memory) for number, memory in enumerate(memories, 1)]
+        return _mem0(results, pages[-1], defaults)
+    for name in ("skills", "bullets"):
+        if len(records) == 1 and isinstance(first.get(name), dict):
+            return _kayba(first[name], defaults)
+    return None
+
+
+def _object(place: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ReadError(f"{place}: {quoted(value)} is not an object. Export the file again.")
+    return value
+
+
+def _text(place: str, fields: dict[str, Any], *names: str) -> str:
+    for name in names:
+        if isinstance(value := fields.get(name), str) and value.strip():
+            return value
+    raise ReadError(
+        f"{place}: there is no text in {' or '.join(names)}. Add it, or delete the entry."
+    )
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _mem0(records: list[Record], page: dict[str, Any], defaults: Mapping[str, str]) -> Reading:
+    warnings = []
+    total = page.get("count")
+    if page.get("next") or (isinstance(total, int) and total > len(records)):
+        warnings.append("This is one page of a longer export. Import the other pages too.")
+    elif len(records) == _MEM0_DEFAULT_PAGE and total is None:
+        warnings.append(
+            f"The file holds exactly {_MEM0_DEFAULT_PAGE} memories, which is all that mem0's "
+            "get_all returns unless it is asked for more. Some may be missing."
+        )
+    return read_lessons("mem0", read_each(records, _mem0_entry), defaults, warnings)
+
+
+def _mem0_entry(record: Record) -> Entry:
+    place, fields = record[0], _object(*record)
+    history = {name: fields.get(name) for name in _MEM0_HISTORY}
+    return Entry(place, _text(place, fields, "memory"), _listed(fields.get("categories")), history)
+
+
+def _kayba(skills: dict[str, Any], defaults: Mapping[str, str]) -> Reading:
+    records = [(f"entry {quoted(name)}", skill) for name, skill in skills.items()]
+    entries = [entry for entry in read_each(records, _kayba_entry) if entry]
+    removed = len(records) - len(entries)
+    warnings = [f"Entries marked as removed were left out: {removed:,}."] if removed else []
+    return read_lessons("Kayba ACE", entries, defaults, warnings)
+
+
+def _kayba_entry(record: Record) -> Entry | None:
+    place, fields = record[0], _object(*record)
+    if fields.get("status") == "invalid" or fields.get("active") in (False, "false"):
+        return None
+    history = {name: fields.get(name) for name in _KAYBA_HISTORY}
+    history |= {name: fields.get(name, fields.get(f"{name}_count")) for name in _KAYBA_COUNTERS}
+    tags = [fields.get("section"), *_listed(fields.get("keywords"))]
+    return Entry(place, _text(place, fields, "content", "insight", "issue"), tags, history)
