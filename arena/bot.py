@@ -29,6 +29,11 @@ class Tool(msgspec.Struct, frozen=True):
                 f"a tool's name must be a JavaScript name of at most 64 characters: {self.name!r}"
             )
 
+    @classmethod
+    def from_file(cls, path: str | Path) -> "Tool":
+        """Read a UTF-8 file that is named after its function."""
+        return cls(Path(path).stem, _read_source(path))
+
 
 class Bot(msgspec.Struct, frozen=True):
     """JavaScript that declares `act(state, lib)`, with the tools that make up its `lib`."""
@@ -38,6 +43,8 @@ class Bot(msgspec.Struct, frozen=True):
     tools: tuple[Tool, ...] = ()
 
     def __post_init__(self) -> None:
+        if not (0 < len(self.name) <= 200 and self.name.isprintable()):
+            raise ValueError(f"a bot's name must be 1 to 200 printable characters: {self.name!r}")
         names = [tool.name for tool in self.tools]
         if len(names) > MAX_TOOLS:
             raise ValueError(f"a bot can have {MAX_TOOLS} tools, not {len(names)}")
@@ -47,7 +54,7 @@ class Bot(msgspec.Struct, frozen=True):
     @classmethod
     def from_file(cls, path: str | Path, tools: tuple[Tool, ...] = ()) -> "Bot":
         """Read a UTF-8 file. The bot takes the file's name, without the ending."""
-        return cls(Path(path).stem, read_source(path), tools)
+        return cls(Path(path).stem, _read_source(path), tools)
 
     @property
     def digest(self) -> str:
@@ -56,7 +63,7 @@ class Bot(msgspec.Struct, frozen=True):
         return hashlib.sha256(json.dumps(code).encode()).hexdigest()
 
 
-def read_source(path: str | Path) -> str:
+def _read_source(path: str | Path) -> str:
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
             source = file.read(MAX_SOURCE_LENGTH + 1)

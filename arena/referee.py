@@ -20,12 +20,12 @@ class Fault(msgspec.Struct, frozen=True):
     tick: int
     kind: FaultKind
     message: str
-    #: The line of the bot's source, where it is known.
+    #: The last line of the bot's source that the engine noted: the fault is there, or soon after.
     line: int | None = None
 
     def __str__(self) -> str:
         when = "while loading" if self.kind == "load" else f"tick {self.tick}"
-        where = f", line {self.line}" if self.line else ""
+        where = f", at or after line {self.line}" if self.line else ""
         return f"{when}{where}: {self.message}"
 
 

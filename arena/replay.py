@@ -35,6 +35,13 @@ class Replay(msgspec.Struct, frozen=True, kw_only=True):
     faults: tuple[tuple[Fault, ...], tuple[Fault, ...]]
     result: Result
 
+    def __post_init__(self) -> None:
+        if len(self.moves[0]) != len(self.moves[1]):
+            raise ValueError("one bot has more moves than the other")
+        for x, y in (*self.board.walls, *self.board.starts):
+            if not (0 <= x < self.rules.size and 0 <= y < self.rules.size):
+                raise ValueError(f"the cell ({x}, {y}) is off the board")
+
     def to_json(self) -> bytes:
         return msgspec.json.encode(self) + b"\n"
 
@@ -80,8 +87,6 @@ class Replay(msgspec.Struct, frozen=True, kw_only=True):
         return referee.result([bot.name for bot in bots], usage)
 
     def _run(self, referee: Referee) -> Iterator[Game]:
-        if len(self.moves[0]) != len(self.moves[1]):
-            raise ValueError("the replay has more moves for one bot than for the other")
         strikes: dict[tuple[int, int], Fault] = {}
         for seat, faults in enumerate(self.faults):
             for fault in faults:

@@ -85,7 +85,9 @@ function worth(me, mine, enemy, theirs) {
   if (!sees(here, there)) return readiness;
   // Trading hits suits only the bot that is ahead.
   const pain = me.hp > enemy.hp ? 0.9 : 1.4;
-  const dealt = (mine === SHOOT) + threat(here, myCooldown, there);
+  // A threat that is never carried out is worth little.
+  const dithering = me.cooldown === 0 && sees(me.cell, enemy.cell);
+  const dealt = (mine === SHOOT) + threat(here, myCooldown, there) * (dithering ? 0.3 : 1);
   const taken = (theirs === SHOOT) + 0.6 * threat(there, theirCooldown, here);
   return readiness + dealt - pain * taken;
 }
@@ -102,7 +104,8 @@ function act(state, lib) {
   let best = WAIT, bestValue = -Infinity;
   for (let mine = 0; mine < ACTIONS.length; mine++) {
     const to = neighbours[me.cell][mine];
-    if (mine === SHOOT ? me.cooldown > 0 : mine !== WAIT && to === me.cell) continue;
+    const blocked = mine < SHOOT && (to === me.cell || to === enemy.cell);
+    if (blocked || (mine === SHOOT && me.cooldown > 0)) continue;
     const closer = steps[to] > 0 && steps[to] < steps[me.cell];
     // A little noise keeps it from being read, and breaks stand-offs.
     let value = (closer && me.cooldown < 3 ? 0.06 : 0) + 0.05 * Math.random();

@@ -62,7 +62,7 @@ const sprites = SEATS.map((seat) => {
     beam: shape(layer, "path", { class: "beam" }),
     burst: shape(layer, "circle", { class: "burst" }),
     reload: shape(piece, "circle", { class: "reload", r: 0.48, pathLength: 1 }),
-    hp: shape(piece, "text", {}),
+    hp: shape(piece, "text", { y: 0.16 }),
   };
 });
 

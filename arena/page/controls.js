@@ -12,12 +12,13 @@ function eventsOf(seat) {
     .map((frame) => {
       const { hp } = frames[frame][1 - seat];
       const text = hp ? `hits, leaving ${hp}` : "lands the knockout";
-      return { seat, frame, tick: frame - 1, kind: "hit", text };
+      return { seat, frame, kind: "hit", text };
     });
   const faults = replay.faults[seat].map((fault) => {
     const what = fault.kind === "load" ? "does not load" : "takes a strike";
-    const text = `${what}: ${fault.message}${fault.line ? ` (line ${fault.line})` : ""}`;
-    return { seat, frame: frameOf(fault), tick: fault.tick, kind: "fault", text };
+    const where = fault.line ? ` (at or after line ${fault.line})` : "";
+    const text = `${what}: ${fault.message}${where}`;
+    return { seat, frame: frameOf(fault), kind: "fault", text };
   });
   return [...hits, ...faults];
 }
@@ -27,15 +28,17 @@ for (const event of events) {
   const className = `seat-${event.seat} ${event.kind}`;
   event.row = add(add(find("#events"), "li"), "button", { className });
   event.row.onclick = () => seek(event.frame);
-  add(event.row, "b", { textContent: event.tick });
+  add(event.row, "b", { textContent: event.frame });
   const sentence = add(event.row, "span");
   add(sentence, "bdi", { textContent: result.bots[event.seat].name });
   sentence.append(` ${event.text}`);
   const mark = add(find("#marks"), "i", { className });
   mark.style.left = `${(100 * event.frame) / Math.max(result.ticks, 1)}%`;
 }
-// The verdict keeps to the half of the board that the bots have left.
-find("#verdict").classList.toggle("low", frames.at(-1)[0].y + frames.at(-1)[1].y < rules.size);
+
+// The verdict goes where it hides neither bot.
+const isClear = (height) => frames.at(-1).every(({ y }) => Math.abs((y + 0.5) / rules.size - height) > 0.15);
+find("#verdict").style.top = `${100 * [0.5, 0.12, 0.88].find(isClear)}%`;
 
 function drawCard(seat, frame) {
   const part = (name) => find(`#bot-${seat} ${name}`);

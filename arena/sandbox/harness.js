@@ -25,7 +25,7 @@
   const method = (fn) => Function.prototype.call.bind(fn);
   const codeAt = method(String.prototype.charCodeAt);
   const cut = method(String.prototype.slice);
-  const copy = method(Array.prototype.slice);
+  const copy = method(Array.prototype.toSpliced);
   const findBotLine = RegExp.prototype.exec.bind(/<input>:(\d+)/);
 
   for (const name of ["Date", "performance", "WeakRef", "FinalizationRegistry"]) {

@@ -55,16 +55,19 @@ class Machine:
         engine, module = program
         self._store = store = wasmtime.Store(engine)
         store.set_limits(memory_size=MEMORY_BYTES)
-        linker = wasmtime.Linker(engine)
+        self._linker = linker = wasmtime.Linker(engine)
         linker.define_unknown_imports_as_default_values(store, module)
-        self._exports = linker.instantiate(store, module).exports(store)
-        self._memory = cast(wasmtime.Memory, self._exports["memory"])
+        # Through the linker, exports can be fetched singly; listing all of them is slow.
+        linker.define_instance(store, "guest", linker.instantiate(store, module))
+        self._functions: dict[str, ffi.wasmtime_func_t] = {}
+        self._memory = cast(wasmtime.Memory, self._export("memory"))
         self._context = store._context()
         self._slots = (ffi.wasmtime_val_raw_t * 8)()
         self._trap = ctypes.POINTER(ffi.wasm_trap_t)()
         self._fuel = ctypes.c_uint64()
 
     def close(self) -> None:
+        self._linker.close()
         self._store.close()
 
     @property
@@ -81,7 +84,9 @@ class Machine:
         slots = self._slots
         for index, argument in enumerate(arguments):
             slots[index].i32 = argument
-        function = cast("wasmtime.Func", self._exports[export])._func
+        function = self._functions.get(export)
+        if function is None:
+            function = self._functions[export] = cast(wasmtime.Func, self._export(export))._func
         error = ffi.wasmtime_func_call_unchecked(self._context, function, slots, 8, self._trap)
         if error:
             raise wasmtime.WasmtimeError._from_ptr(error)
@@ -92,7 +97,7 @@ class Machine:
         return result
 
     def set_global(self, export: str, value: int) -> None:
-        cast(wasmtime.Global, self._exports[export]).set_value(self._store, value)
+        cast(wasmtime.Global, self._export(export)).set_value(self._store, value)
 
     def memory(self, at_least: int = 0) -> memoryview:
         """The memory as it is now, grown if need be. The view is good until `close`."""
@@ -100,3 +105,6 @@ class Machine:
         if missing > 0:
             self._memory.grow(self._store, -(-missing // _PAGE_BYTES))
         return memoryview(self._memory.get_buffer_ptr(self._store)).cast("B")
+
+    def _export(self, name: str) -> object:
+        return self._linker.get(self._store, "guest", name)
