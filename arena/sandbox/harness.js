@@ -1,5 +1,5 @@
 // Runs inside a bot's sandbox, before the bot. Its value is the one function that the host calls:
-// first with the setup, then with nothing on every tick.
+// once to load the bot, then on every tick.
 //
 // The two sides talk through `mailbox`, whose layout player.py repeats. Whatever is used after
 // the bot has started is captured here, so that a bot that rewrites the built-ins cannot garble
@@ -37,6 +37,12 @@
 
   let act, size, walls, seed, toolError, failedTool;
   const lib = {};
+
+  // QuickJS rebuilds the layout of an object unless another object has it. These hold the layout
+  // of `state` and its parts after each of their properties, which makes a turn much cheaper.
+  const layouts = [["tick", "size", "me", "enemy", "walls"], ["x", "y", "hp", "cooldown"]].flatMap(
+    (keys) => keys.map((_, i) => Object.fromEntries(keys.slice(0, i + 1).map((key) => [key, 0]))),
+  );
 
   // Mulberry32.
   Math.random = function random() {
@@ -94,6 +100,7 @@
   }
 
   function load(setup) {
+    void layouts; // Keeps them alive.
     ({ size, seed } = setup);
     walls = setup.walls.map(([x, y]) => freeze({ x, y }));
     try {

@@ -1,10 +1,12 @@
 """One WebAssembly instance with no way out, and calls into it that are paid for in fuel.
 
 `wasmtime.Func` looks up its own type on every call, which costs more than a simple bot's turn.
-So calls go through the bindings to wasmtime's C API, and only this file touches those.
+So calls go straight to wasmtime's C API, and only this file touches its private bindings.
 """
 
 import ctypes
+import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Final, NamedTuple, cast
 
@@ -13,6 +15,13 @@ from wasmtime import _ffi as ffi
 
 MEMORY_BYTES: Final = 32 << 20
 _PAGE_BYTES: Final = 1 << 16
+_AMPLE_FUEL: Final = 2_000_000_000
+
+# With no declared parameter types, ctypes passes its own objects on without converting them.
+_SET_FUEL: Final = ffi.dll["wasmtime_context_set_fuel"]
+_GET_FUEL: Final = ffi.dll["wasmtime_context_get_fuel"]
+_CALL: Final = ffi.dll["wasmtime_func_call_unchecked"]
+_CALL.restype = ctypes.c_void_p
 
 
 class TrapError(Exception):
@@ -37,8 +46,10 @@ def compile_program(wasm: bytes) -> Program:
     config.consume_fuel = True
     config.cranelift_nan_canonicalization = True
     config.max_wasm_stack = 3 << 19
-    config.memory_reservation = 2 * MEMORY_BYTES
     config.memory_may_move = False
+    # By default each memory reserves 4 GiB of addresses, which saves the checks of its bounds.
+    if _addresses_are_limited():
+        config.memory_reservation = 2 * MEMORY_BYTES
     # The compiler's threads would be missing in a forked child.
     config.parallel_compilation = False
     # Without a writable cache folder, each process compiles for itself.
@@ -46,6 +57,14 @@ def compile_program(wasm: bytes) -> Program:
         config.cache = True
     engine = wasmtime.Engine(config)
     return Program(engine, wasmtime.Module(engine, wasm))
+
+
+def _addresses_are_limited() -> bool:
+    if sys.platform == "win32":
+        return False
+    import resource
+
+    return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
 
 
 class Machine:
@@ -59,42 +78,47 @@ class Machine:
         linker.define_unknown_imports_as_default_values(store, module)
         # Through the linker, exports can be fetched singly; listing all of them is slow.
         linker.define_instance(store, "guest", linker.instantiate(store, module))
-        self._functions: dict[str, ffi.wasmtime_func_t] = {}
         self._memory = cast(wasmtime.Memory, self._export("memory"))
-        self._context = store._context()
-        self._slots = (ffi.wasmtime_val_raw_t * 8)()
-        self._trap = ctypes.POINTER(ffi.wasm_trap_t)()
-        self._fuel = ctypes.c_uint64()
 
     def close(self) -> None:
         self._linker.close()
         self._store.close()
 
-    @property
-    def fuel(self) -> int:
-        ffi.wasmtime_context_get_fuel(self._context, self._fuel)
-        return self._fuel.value
+    def bind(self, export: str, *arguments: int) -> Callable[[int], tuple[int, int]]:
+        """Prepare a call to an export whose parameters and result are all 32-bit integers.
 
-    @fuel.setter
-    def fuel(self, amount: int) -> None:
-        ffi.wasmtime_context_set_fuel(self._context, amount)
+        The function returned makes the call on the given fuel, and returns the result and the
+        fuel that is left. It runs on every turn, so all else is looked up here.
+        """
+        set_fuel, get_fuel, call = _SET_FUEL, _GET_FUEL, _CALL
+        context = self._store._context()
+        function = ctypes.byref(cast(wasmtime.Func, self._export(export))._func)
+        slots = (ffi.wasmtime_val_raw_t * (len(arguments) + 1))()
+        for slot, argument in zip(slots, arguments, strict=False):
+            slot.i32 = argument
+        # The result is written over the first argument.
+        first_slot, first_argument, count = slots[0], slots[0].i32, ctypes.c_size_t(len(slots))
+        trap, fuel = ctypes.POINTER(ffi.wasm_trap_t)(), ctypes.c_uint64()
+        trap_address, fuel_address = ctypes.byref(trap), ctypes.byref(fuel)
+
+        def run(allowance: int) -> tuple[int, int]:
+            first_slot.i32, fuel.value = first_argument, allowance
+            set_fuel(context, fuel)
+            if error := call(context, function, slots, count, trap_address):
+                raise wasmtime.WasmtimeError._from_ptr(
+                    ctypes.cast(error, ctypes.POINTER(ffi.wasmtime_error_t))
+                )
+            if trap:
+                with wasmtime.Trap._from_ptr(trap) as caught:
+                    raise TrapError(caught.trap_code)
+            get_fuel(context, fuel_address)
+            return first_slot.i32, fuel.value
+
+        return run
 
     def call(self, export: str, *arguments: int) -> int:
-        """Call an export whose parameters and result are all 32-bit integers."""
-        slots = self._slots
-        for index, argument in enumerate(arguments):
-            slots[index].i32 = argument
-        function = self._functions.get(export)
-        if function is None:
-            function = self._functions[export] = cast(wasmtime.Func, self._export(export))._func
-        error = ffi.wasmtime_func_call_unchecked(self._context, function, slots, 8, self._trap)
-        if error:
-            raise wasmtime.WasmtimeError._from_ptr(error)
-        if self._trap:
-            with wasmtime.Trap._from_ptr(self._trap) as trap:
-                raise TrapError(trap.trap_code)
-        result: int = slots[0].i32
-        return result
+        """Make one call that runs none of a bot's code, and so is not charged for."""
+        return self.bind(export, *arguments)(_AMPLE_FUEL)[0]
 
     def set_global(self, export: str, value: int) -> None:
         cast(wasmtime.Global, self._export(export)).set_value(self._store, value)

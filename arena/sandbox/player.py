@@ -86,22 +86,22 @@ class Player:
             "walls": self._board.walls,
             "seed": self._random_seed,
         }
-        self._interpreter = interpreter = Interpreter()
-        if self._run(interpreter, self._rules.load_fuel, json.dumps(setup).encode()) != _LOADED:
+        self._interpreter = interpreter = Interpreter(json.dumps(setup).encode())
+        if self._run(interpreter, self._rules.load_fuel) != _LOADED:
             error = _read_error(interpreter.mailbox)
             self.close()
             raise error
         return interpreter
 
-    def _run(self, interpreter: Interpreter, limit: int, setup: bytes | None = None) -> int:
+    def _run(self, interpreter: Interpreter, limit: int) -> int:
         """Run the harness on at most `limit` fuel, and return the status of its reply."""
-        allowance = min(limit, self._fuel_left)
-        interpreter.machine.fuel = allowance
+        allowance = limit if limit < self._fuel_left else self._fuel_left
         # An overrun costs the whole allowance: where a trap falls is not the same on every CPU.
         self._fuel_left -= allowance
         try:
-            if interpreter.run(setup):
-                self._fuel_left += interpreter.machine.fuel
+            failed, unspent = interpreter.run(allowance)
+            if not failed:
+                self._fuel_left += unspent
                 return interpreter.mailbox[_VIEW.size]
             message = _OUT_OF_MEMORY
         except TrapError as trap:

@@ -33,34 +33,30 @@ class _Image:
     mailbox: int
     harness: int
     undefined: int
-    scratch: int
+    argument: int
 
 
 class Interpreter:
-    """A JavaScript engine of its own for one bot, with harness.js loaded."""
+    """A JavaScript engine of its own for one bot, with harness.js loaded and given JSON to set up."""
 
-    def __init__(self) -> None:
+    def __init__(self, setup: bytes) -> None:
         with _starting:
-            self._image = image = _start_engine()
-        self.machine = Machine(image.program)
-        memory = self.machine.memory(at_least=_HEAP_START + len(image.heap))
+            image = _start_engine()
+        self._machine = Machine(image.program)
+        memory = self._machine.memory(at_least=_HEAP_START + len(image.heap))
         memory[_HEAP_START:] = image.heap
-        self.machine.set_global("__stack_pointer", _STACK_BYTES)
+        self._machine.set_global("__stack_pointer", _STACK_BYTES)
         self.mailbox = memory[image.mailbox : image.mailbox + _MAILBOX_BYTES]
-
-    def run(self, json: bytes | None = None) -> bool:
-        """Call the harness, with one argument or none. False if the call itself failed."""
-        image, machine = self._image, self.machine
-        if json and machine.call("new_from_json", *_send(machine, json), image.scratch):
-            return False
-        arguments = image.scratch, 1 if json else 0
-        return not machine.call(
-            "call_function", image.harness, image.undefined, *arguments, image.scratch + 4
+        if self._machine.call("new_from_json", *_send(self._machine, setup), image.argument):
+            raise RuntimeError("the sandbox refused its setup")
+        #: Calls the harness on the given fuel. Returns 0 if the call worked, and the fuel left.
+        self.run = self._machine.bind(
+            "call_function", image.harness, image.undefined, image.argument, 1, image.argument + 4
         )
 
     def close(self) -> None:
         self.mailbox.release()
-        self.machine.close()
+        self._machine.close()
 
 
 @cache
@@ -87,9 +83,8 @@ _starting = threading.Lock()
 def _start_engine() -> _Image:
     program = compile_program(_read_wasm())
     machine = Machine(program)
-    machine.fuel = 1_000_000_000
     scratch = machine.call("qjs_alloc", 8)
-    # Line endings depend on the checkout, and would change the fuel that a bot is seen to use.
+    # Read as text, so that a checkout's line endings cannot change the heap, and with it the fuel.
     source = resources.files("arena.sandbox").joinpath("harness.js").read_text("utf-8")
     if machine.call("eval_code", *_send(machine, source.encode()), scratch):
         raise RuntimeError("the sandbox's harness does not run; reinstall lessonledger")
