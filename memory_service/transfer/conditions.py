@@ -50,7 +50,7 @@ def with_conditions(body: Body, conditions: dict[str, Cell], place: str) -> Body
 
 def as_resaved(value: Cell) -> Cell:
     """What is left of a condition after a spreadsheet has turned 007 into 7 and 0.70 into 0.7."""
-    if isinstance(value, str):
+    if isinstance(value, str) and not value[:1].isalpha():
         with suppress(ValueError):
             if math.isfinite(number := float(value.replace(",", "."))) and len(value) < 16:
                 return condition_value(number)

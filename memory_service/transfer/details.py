@@ -1,7 +1,7 @@
 """Everything in a row but its measurements: the lesson, the model, and the conditions."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 
 from lessonledger.wire.common import LessonText, Name, Note, ShortName
 from memory_service.transfer import columns
@@ -20,7 +20,7 @@ def _words(wire_type: object, cell: Cell) -> str:
 
 
 def _one_of(choices: tuple[str, ...], cell: Cell) -> str:
-    word = "_".join(str(cell).casefold().replace("-", " ").split())
+    word = "_".join(str(cell).casefold().rstrip(".").replace("-", " ").split())
     if word not in choices:
         raise ValueError(f"is not known. Write {' or '.join(choices)}")
     return word
@@ -30,11 +30,13 @@ class Details:
     """Reads the details of one table's rows. A default stands in for an empty or missing cell."""
 
     def __init__(self, table: Table, numbers: Numbers, defaults: Mapping[str, str]) -> None:
+        self._metrics = {"success": "success"}
         dates = Dates(table.column("at"))
         self._parsers: dict[str, Callable[[Cell], object]] = {
             "lesson": partial(_words, LessonText),
             **dict.fromkeys(("model", "agent", "dataset"), partial(_words, Name)),
-            **dict.fromkeys(("metric", "family"), partial(_words, ShortName)),
+            "metric": self._metric,
+            "family": partial(_words, ShortName),
             "note": partial(_words, Note),
             "goal": partial(_one_of, ("increase", "decrease")),
             "verdict": partial(_one_of, ("helped", "hurt", "no_effect")),
@@ -43,6 +45,12 @@ class Details:
             "at": lambda cell: iso(dates.moment(cell)),
         }
         self._defaults = {name: self._default(name, value) for name, value in defaults.items()}
+        # A column repeats a few values many times.
+        self._columns = {
+            name: lru_cache(1024, typed=True)(parse)
+            for name, parse in self._parsers.items()
+            if name in table.names
+        }
         self._condition = partial(condition_value, separator=table.separator)
         measured = {name for layout in columns.layouts_in(table.names) for name in layout}
         self.condition_names = [
@@ -60,15 +68,18 @@ class Details:
         except ValueError as problem:
             raise ReadError(f"--{name}: {quoted(value)} {problem}.") from None
 
+    def _metric(self, cell: Cell) -> str:
+        """As first spelt: a capital that a spreadsheet added must not split the evidence."""
+        name = _words(ShortName, cell)
+        return self._metrics.setdefault(name.casefold(), name)
+
     def fields(self, row: Row) -> Body:
         body = self._defaults | {
-            name: row.read(name, parse)
-            for name, parse in self._parsers.items()
-            if name in row.cells
+            name: row.read(name, parse) for name, parse in self._columns.items() if row.has(name)
         }
         for name in _REQUIRED:
             if name not in body:
-                raise row.error(name, f"is empty. Fill it in, or pass --{name}")
+                raise row.error(name, f"gives no {name}. Fill it in, or pass --{name}")
         return {"text": body.pop("lesson"), **body}
 
     def conditions(self, row: Row) -> dict[str, Cell]:

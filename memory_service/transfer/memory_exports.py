@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from memory_service.transfer.conditions import condition_value
 from memory_service.transfer.items import ReadError, Reading, quoted, read_each
 from memory_service.transfer.lessons import Entry, read_lessons
 from memory_service.transfer.records import Record
@@ -82,6 +83,8 @@ def _kayba_entry(record: Record) -> Entry | None:
     if fields.get("status") == "invalid" or fields.get("active") in (False, "false"):
         return None
     history = {name: fields.get(name) for name in _KAYBA_HISTORY}
-    history |= {name: fields.get(name, fields.get(f"{name}_count")) for name in _KAYBA_COUNTERS}
+    for name in _KAYBA_COUNTERS:
+        votes = fields.get(name, fields.get(f"{name}_count"))
+        history[name] = None if votes is None else condition_value(str(votes))
     tags = [fields.get("section"), *_listed(fields.get("keywords"))]
     return Entry(place, _text(place, fields, "content", "insight", "issue"), tags, history)

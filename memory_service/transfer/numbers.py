@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from itertools import filterfalse
 
 from lessonledger.wire.trials import MAX_ARM
 from memory_service.transfer import columns
@@ -11,10 +12,12 @@ from memory_service.transfer.table import Cell, Table
 MAX_MAGNITUDE = 1e18
 
 _GROUPING = {".": ",", ",": "."}
+# India groups digits as 12,34,567.
+_LAKHS = {".": r"|[1-9]\d?(?:,\d\d)+,\d{3}", ",": ""}
 _PATTERNS = {
     mark: re.compile(
-        rf"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{grouping} '’]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
-        rf"|(?=[{mark}]\d))(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?",
+        rf"[+-]?(?:\d+|[1-9]\d{{0,2}}(?:[{grouping} '’]\d{{3}})+{_LAKHS[mark]}|(?=[{mark}]\d))"
+        rf"(?:[{mark}]\d*)?(?:[eE][+-]?\d+)?",
         re.ASCII,
     )
     for mark, grouping in _GROUPING.items()
@@ -44,25 +47,28 @@ class Numbers:
         self._marks = tuple(shown) if len(shown) == 1 else (".", ",")
 
     def _marks_shown(self, cells: Iterable[Cell], whole: bool) -> Iterable[str]:
-        for cell in cells:
-            if not isinstance(cell, str) or cell.isdigit():
-                continue
+        texts = {cell for cell in cells if isinstance(cell, str)}
+        written_plainly = any(map(str.isdecimal, texts))
+        for cell in filterfalse(str.isdecimal, texts):
             values = {mark: v for mark in ".," if (v := _value(cell, mark)) is not None}
             if whole:
                 values = {mark: v for mark, v in values.items() if v.is_integer()}
+                # Beside a plain 950, a count of 1,000 is not one with three decimals.
+                if written_plainly:
+                    values = {mark: v for mark, v in values.items() if v == max(values.values())}
             # Between commas, 2.629 is a fraction in the wrong column and not 2,629.
             if len(values) == 1 and not ("," in values and "." in cell and self._separator == ","):
                 yield from values
 
     def number(self, cell: Cell) -> float:
+        if isinstance(cell, str) and cell.isdecimal() and len(cell) < 16:
+            return float(cell)
         value = self._parse(cell) if isinstance(cell, str) else cell
         if isinstance(value, bool) or not abs(value) <= MAX_MAGNITUDE:
             raise ValueError("is not a number within ±1e18. Correct it, or delete the row")
         return float(value) + 0.0
 
     def _parse(self, text: str) -> float:
-        if text.isdecimal():
-            return float(text)
         values = {mark: v for mark in self._marks if (v := _value(text, mark)) is not None}
         if not values:
             raise ValueError("is not a number. Write digits only, or delete the row")

@@ -1,5 +1,7 @@
 """Tables from JSON Lines and JSON arrays, flat or nested as `POST /trials` takes them."""
 
+import json
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -16,27 +18,37 @@ Record = tuple[str, Any]
 
 def json_records(text: str) -> list[Record]:
     """The values of a file that holds one JSON array, one other JSON value, or one on each line."""
-    lines = [
-        (f"line {number}", line)
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip() and not line.startswith("```")
-    ]
-    first = lines[0][1].strip() if lines else ""
-    if len(lines) > 1 and first.startswith("{") and first.endswith("}"):
-        return [(place, _decode(line, place)) for place, line in lines]
-    document = _decode("\n".join(line for _, line in lines), "The file")
+    lines = ["" if line.startswith("```") else line for line in text.split("\n")]
+    filled = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
+    if len(filled) > 1 and filled[0][1].startswith("{") and filled[0][1].endswith("}"):
+        return [(f"line {number}", _decode(line, number)) for number, line in filled]
+    document = _decode("\n".join(lines), 1)
     if isinstance(document, list):
         return [(f"item {number}", value) for number, value in enumerate(document, 1)]
-    return [(lines[0][0], document)]
+    return [(f"line {filled[0][0]}", document)]
 
 
-def _decode(text: str, place: str) -> Any:
+def _finite(text: str) -> float | str | None:
+    """Python writes a missing number as NaN. Infinity stays text, to be refused as a number."""
+    number = float(text)
+    return None if math.isnan(number) else number if math.isfinite(number) else text
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+
+
+def _decode(text: str, first_line: int) -> Any:
     try:
-        return msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError) as error:
+        value = _DECODER.decode(text)
+        msgspec.json.encode(value)  # Refuses half of a surrogate pair, which cannot be stored.
+    except json.JSONDecodeError as error:
         raise ReadError(
-            f"{place} is not valid JSON ({error}). JSON has no comments, trailing commas or NaN."
+            f"line {first_line + error.lineno - 1}, character {error.colno}: not valid JSON "
+            f"({error.msg}). Check for a comment, a trailing comma or a line that was cut short."
         ) from None
+    except (ValueError, RecursionError) as error:
+        raise ReadError(f"line {first_line}: this JSON cannot be read ({error}).") from None
+    return value
 
 
 def record_table(records: Iterable[Record]) -> Table:

@@ -13,6 +13,7 @@ _LISTS = ("bullet_list", "ordered_list")
 _FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---$", re.DOTALL | re.MULTILINE)
 _COMMENT = re.compile(r"(?<![`\"'])<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _TYPED_BULLET = re.compile(r"^( *)(?:[•◦▪][ \t]*|[-*+]\xa0)", re.MULTILINE)
+_LONE_TAG = re.compile(r"^</?[a-zA-Z][\w-]*(?: [^<>\n]*)?>$", re.MULTILINE)
 _CHECKBOX = re.compile(r"\A\[[ xX]\] +")
 _CONTENTS_LINK = re.compile(r"\[[^\]]*\]\(#[^)]*\)")
 
@@ -23,7 +24,10 @@ _NARROWS = re.compile(r"\W*(?:when|if|unless|before|after|while|only)\b", re.IGN
 
 
 def read_rules(text: str, defaults: Mapping[str, str]) -> Reading:
-    for hidden in (_FRONT_MATTER, _COMMENT):
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ReadError(f"line {line}: there is a NUL character. Remove it.")
+    for hidden in (_FRONT_MATTER, _COMMENT, _LONE_TAG):
         text = hidden.sub(lambda match: "\n" * match[0].count("\n"), text)
     # Without HTML, a list inside <rules> tags is still a list. Items keep their inline Markdown.
     parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")

@@ -40,6 +40,8 @@ def _header_rank(text: str, separator: str) -> tuple[bool, int]:
 
 
 def _lines(text: str, separator: str, *, strict: bool) -> Iterator[Line]:
+    # Eval results often keep a whole transcript in a cell.
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     reader = csv.reader(
         io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
     )
@@ -57,10 +59,13 @@ def _lines(text: str, separator: str, *, strict: bool) -> Iterator[Line]:
 
 def workbook_tables(path: Path) -> list[Table]:
     """One table for each visible sheet that holds trials."""
+    merges = path.suffix.lower() != ".ods"  # calamine cannot list the merged cells of these.
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             sheets = {
-                sheet.name: _sheet_lines(workbook.get_sheet_by_name(sheet.name))
+                sheet.name: _sheet_lines(
+                    workbook.get_sheet_by_name(sheet.name, load_merged_cells=merges)
+                )
                 for sheet in workbook.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible
             }

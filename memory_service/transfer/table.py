@@ -14,6 +14,7 @@ Line = tuple[str, list[Cell]]
 T = TypeVar("T")
 
 HEADER_SEARCH_ROWS = 100
+_NO_VALUE = frozenset(("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "–", "—"))
 
 
 @dataclass(slots=True)
@@ -24,6 +25,11 @@ class Row:
     cells: dict[str, Cell]
     # Named as conditions by the file itself, so that one called "model" is not the model.
     conditions: dict[str, Cell] = field(default_factory=dict)
+
+    def has(self, column: str) -> bool:
+        """Whether the cell holds a value, and not a mark for none such as R's NA."""
+        cell = self.cells.get(column)
+        return cell.casefold() not in _NO_VALUE if isinstance(cell, str) else cell is not None
 
     def error(self, column: str, problem: str) -> ReadError:
         value = self.cells.get(column)

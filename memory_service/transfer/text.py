@@ -1,15 +1,18 @@
 """Text from a file, in the one spelling that every way of saving it leads to."""
 
+import re
 import unicodedata
 from pathlib import Path
 from typing import Any
 
 from memory_service.transfer.items import ReadError
 
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return _COLOUR_CODE.sub("", path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ReadError(

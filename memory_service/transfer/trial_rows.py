@@ -19,10 +19,7 @@ def trials_from_rows(table: Table, numbers: Numbers, details: Details) -> list[I
 
 
 def _trial(layouts: list[tuple[str, ...]], numbers: Numbers, details: Details, row: Row) -> Item:
-    # Where a table has several layouts, a row's is the one that it fills; counts before means.
-    filled = [layout for layout in layouts if all(name in row.cells for name in layout)]
-    nearest = max(layouts, key=lambda layout: sum(name in row.cells for name in layout))
-    layout = columns.PAIRED if columns.PAIRED in filled else next(iter(filled), nearest)
+    layout = layouts[0] if len(layouts) == 1 else _layout_of(row, layouts)
     if layout == columns.PAIRED:
         measurements = {"paired": _paired(row, numbers)}
     else:
@@ -30,6 +27,14 @@ def _trial(layouts: list[tuple[str, ...]], numbers: Numbers, details: Details, r
         measurements = {arm: read_arm(row, arm, numbers) for arm in _ARMS}
     body = details.fields(row) | measurements
     return Item(row.place, with_conditions(body, details.conditions(row), row.place))
+
+
+def _layout_of(row: Row, layouts: list[tuple[str, ...]]) -> tuple[str, ...]:
+    """The one that the row fills, pairs first since they say most; else the nearest, to report."""
+    filled = [layout for layout in layouts if all(map(row.has, layout))]
+    if filled:
+        return columns.PAIRED if columns.PAIRED in filled else filled[0]
+    return max(layouts, key=lambda layout: sum(map(row.has, layout)))
 
 
 def _counts(row: Row, arm: str, numbers: Numbers) -> Body:

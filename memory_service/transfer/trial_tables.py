@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from memory_service.transfer import columns
 from memory_service.transfer.conditions import as_resaved
 from memory_service.transfer.details import Details
-from memory_service.transfer.footers import drop_footers
 from memory_service.transfer.items import Body, Item, ReadError, Reading, give_keys, quoted
 from memory_service.transfer.numbers import Numbers
+from memory_service.transfer.stray_rows import drop_remarks, drop_totals
 from memory_service.transfer.table import Table
 from memory_service.transfer.task_results import trials_from_tasks
 from memory_service.transfer.trial_rows import trials_from_rows
@@ -19,7 +19,8 @@ def read_trials(tables: Sequence[Table], defaults: Mapping[str, str]) -> Reading
     for table in tables:
         _accept_text_as_lesson(table, defaults)
         numbers = Numbers(table)
-        drop_footers(table, numbers)
+        drop_remarks(table)
+        drop_totals(table, numbers)
         if not table.rows:
             continue
         details = Details(table, numbers, {"agent": "import", **defaults})

@@ -104,5 +104,5 @@ def _welch(trials: Trials) -> tuple[Floats, Floats]:
     dof1, dof0 = np.maximum(trials.treated_total - 1, 1), np.maximum(trials.control_total - 1, 1)
     dof = 1 / (share**2 / dof1 + (1 - share) ** 2 / dof0)
     lone = np.minimum(trials.treated_total, trials.control_total) == 1
-    margin: Floats = stdtrit(np.where(lone, np.maximum(dof1, dof0), dof), 0.975) * np.sqrt(variance)
-    return margin, margin
+    margin = stdtrit(np.where(lone, np.maximum(dof1, dof0), dof), 0.975) * np.sqrt(variance)
+    return np.asarray(margin), np.asarray(margin)
