@@ -25,7 +25,7 @@ _PLAIN_WORD = re.compile(r"""[("'¿¡]*([^\W\d_]+(?:['-][^\W\d_]+)*)[)"',;:.!?]*
 # Values whose quotes or case decide what a program makes of them.
 _LITERALS = frozenset({"true", "false", "null", "none", "nil", "nan", "undefined"})
 # What people shout for emphasis. Any other capitals among lower case may be a name, as PATH is.
-_EMPHASIS = frozenset(
+EMPHASIS = frozenset(
     "always never not no don't do must should only avoid before after every first ever "  # noqa: SIM905
     "cannot can't important note warning please".split()
 )
@@ -100,4 +100,4 @@ def _is_prose(word: str, *, opens_sentence: bool) -> bool:
         return word == "I" or (word == "A" and opens_sentence)
     if word[1:].islower():
         return opens_sentence or word.lower() not in _LITERALS
-    return word.lower() in _EMPHASIS
+    return word.lower() in EMPHASIS

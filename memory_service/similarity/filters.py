@@ -1,0 +1,94 @@
+"""Which lessons a search may return, worked out for all of them before any is ranked."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A lesson as the index knows it. Labels and scope items are any hashable values."""
+
+    id: int
+    text: str
+    labels: Collection[Hashable] = ()
+    """What a search may ask for, such as `("tag", "sql")` or `("family", "bots")`."""
+    scope: Collection[Hashable] = ()
+    """What a search's conditions must all include, such as `("map", "maze")`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    """A lesson passes if it meets every field that is set."""
+
+    labels: Collection[Hashable] = ()
+    """It has all of these."""
+    conditions: Collection[Hashable] | None = None
+    """Its scope lies within these. With `()` only unscoped lessons pass; with None, any."""
+    scope: Collection[Hashable] | None = None
+    """Its scope is exactly this."""
+    among: Collection[int] | None = None
+    exclude: Collection[int] = ()
+
+
+class Catalogue:
+    """The id, labels and scope of each row. The index holds the lock."""
+
+    def __init__(self) -> None:
+        self.ids = array("q")
+        self.row_of: dict[int, int] = {}
+        self._live = bytearray()
+        self._scope_sizes = array("h")
+        self._labelled: defaultdict[Hashable, array[int]] = defaultdict(partial(array, "i"))
+        self._scoped: defaultdict[Hashable, array[int]] = defaultdict(partial(array, "i"))
+
+    def add(self, entry: Entry) -> None:
+        self.remove(entry.id)
+        row = self.row_of[entry.id] = len(self.ids)
+        scope = set(entry.scope)
+        self.ids.append(entry.id)
+        self._live.append(True)
+        self._scope_sizes.append(len(scope))
+        for label in entry.labels:
+            self._labelled[label].append(row)
+        for item in scope:
+            self._scoped[item].append(row)
+
+    def remove(self, lesson: int) -> None:
+        if (row := self.row_of.pop(lesson, None)) is not None:
+            self._live[row] = False
+
+    def passing(self, wanted: Filter) -> NDArray[np.bool_]:
+        passes = np.array(self._live, dtype=np.uint8).view(np.bool_)
+        for label in wanted.labels:
+            passes &= self._only(self._labelled.get(label, []))
+        if wanted.conditions is not None:
+            passes &= self._met(wanted.conditions) == np.array(self._scope_sizes)
+        if wanted.scope is not None:
+            size = len(set(wanted.scope))
+            passes &= (self._met(wanted.scope) == size) & (np.array(self._scope_sizes) == size)
+        if wanted.among is not None:
+            passes &= self._only(self._rows(wanted.among))
+        if wanted.exclude:
+            passes[self._rows(wanted.exclude)] = False
+        return passes
+
+    def _rows(self, lessons: Collection[int]) -> list[int]:
+        return [row for row in map(self.row_of.get, lessons) if row is not None]
+
+    def _only(self, rows: Collection[int]) -> NDArray[np.bool_]:
+        chosen = np.zeros(len(self.ids), dtype=np.bool_)
+        chosen[np.array(rows, dtype=np.intc)] = True
+        return chosen
+
+    def _met(self, conditions: Collection[Hashable]) -> NDArray[np.int16]:
+        """Count, for each row, the items of its scope that are among the conditions."""
+        met = np.zeros(len(self.ids), dtype=np.int16)
+        for item in set(conditions) & self._scoped.keys():
+            met += self._only(self._scoped[item])
+        return met

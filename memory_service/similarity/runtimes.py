@@ -1,0 +1,121 @@
+"""The two ways of running an embedding model. Each takes one short text at a time.
+
+Dynamic int8 quantisation takes its scale from the whole batch, and padding changes the rounding of
+a float model, so a text that shared a run with others would get a vector that depends on them.
+"""
+
+import os
+import threading
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memory_service.similarity.loading import cached_first, fetch
+
+Vectors = NDArray[np.float32]
+
+_MINILM = "Xenova/all-MiniLM-L6-v2"
+_MINILM_COMMIT = "751bff37182d3f1213fa05d7196b954e230abad9"
+_WEIGHTS, _TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
+
+# Sentences with nothing in common, to find what a model adds to every text.
+_UNRELATED = ["Water the ferns on Sunday.", "The invoice is overdue.", "Compile with warnings on.", "Who won the final?", "Glaciers carve valleys.", "Tune the violin first.", "Book a window seat.", "Primes have two divisors.", "My knee hurts.", "The senate voted late.", "Knead the dough gently.", "Owls hunt at night.", "Replace the brake pads.", "Translate this poem.", "Rome fell slowly.", "Wool shrinks when washed."]
+_CROWDED = 0.3
+
+
+def unit(vector: Vectors) -> Vectors:
+    length = float(np.linalg.norm(vector))
+    return vector / length if length else vector
+
+
+class Runtime(Protocol):
+    width: int
+    threads: int
+    """How many texts are worth running at once."""
+
+    def embed(self, text: str) -> Vectors:
+        """Return a vector of length 1."""
+
+    def reads(self, foreign: str) -> bool:
+        """Say whether the model knows this run of non-Latin characters."""
+
+
+class MiniLM:
+    """all-MiniLM-L6-v2 as int8 on onnxruntime."""
+
+    width = 384
+    threads = min(os.cpu_count() or 1, 8)
+
+    def __init__(self) -> None:
+        folder = fetch(_MINILM, _MINILM_COMMIT, [_TOKENIZER, _WEIGHTS])
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        onnxruntime.disable_telemetry_events()  # in case the host program imported it first
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # texts are short: cores do better on one text each
+        self._session = onnxruntime.InferenceSession(
+            str(folder / _WEIGHTS), options, providers=["CPUExecutionProvider"]
+        )
+        self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(512)
+
+    def embed(self, text: str) -> Vectors:
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        inputs = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        return unit(self._session.run(None, inputs)[0][0].sum(axis=0))
+
+    def reads(self, foreign: str) -> bool:
+        return False
+
+
+class SentenceTransformer:
+    """Any hub model or folder that sentence-transformers can load."""
+
+    threads = 1  # torch spreads one text over the cores by itself
+
+    def __init__(self, name: str) -> None:
+        self._model = _load_named(name)
+        self._lock = threading.Lock()  # a transformers tokenizer changes its own state as it runs
+        samples = np.stack([self._run(text) for text in _UNRELATED])
+        self.width: int = samples.shape[1]
+        # Some models (E5, BGE) give any two texts a cosine near 0.8. Taking out the part that all
+        # texts share lets one set of thresholds serve every model.
+        background = (samples @ samples.T)[np.triu_indices(len(samples), 1)].mean()
+        self._shared: Vectors = samples.mean(axis=0) * np.float32(background > _CROWDED)
+
+    def embed(self, text: str) -> Vectors:
+        return unit(self._run(text) - self._shared)
+
+    def reads(self, foreign: str) -> bool:
+        tokenizer = self._model.tokenizer
+        with self._lock:
+            ids = tokenizer.encode(foreign, add_special_tokens=False)
+        return getattr(tokenizer, "unk_token_id", None) not in getattr(ids, "ids", ids)
+
+    def _run(self, text: str) -> Vectors:
+        with self._lock:
+            vector = self._model.encode(text, show_progress_bar=False)
+        return unit(np.asarray(vector, dtype=np.float32))
+
+
+def _load_named(name: str) -> Any:
+    def load(source: str, local_files_only: bool) -> Any:
+        import sentence_transformers
+
+        return sentence_transformers.SentenceTransformer(source, local_files_only=local_files_only)
+
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        return load(str(folder), True)
+    if folder.is_absolute() or name.startswith("."):
+        raise FileNotFoundError("there is no such folder")
+    repository = name if "/" in name else f"sentence-transformers/{name}"
+    return cached_first(repository, lambda local: load(repository, local))

@@ -1,0 +1,64 @@
+"""Tiers 2 and 3: when a new lesson joins an old one, and how it relates to those it does not."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from memory_service.similarity import guards
+from memory_service.similarity.reading import Reading, read
+
+Relation = Literal["likely_same", "contradicts", "similar"]
+
+RELATED_COSINE = 0.5
+MERGE_COSINE = 0.6
+LIKELY_SAME_COSINE = 0.7
+ENTAILMENT = 0.8
+MOST_RELATED = 5
+
+_LONGEST_MERGED = 600  # characters: the entailment model must read both texts whole
+_SAME_SUBJECT = 0.6
+
+
+def may_merge(a: str, b: str, cosine: float) -> bool:
+    """Apply every part of the tier 2 rule that needs no entailment model."""
+    return (
+        cosine >= MERGE_COSINE
+        and max(len(a), len(b)) <= _LONGEST_MERGED
+        and guards.objection(read(a), read(b)) is None
+    )
+
+
+def should_merge(a: str, b: str, cosine: float, entails: Callable[[str, str], float]) -> bool:
+    """Decide whether two texts are one lesson. `entails` is called only if all else agrees."""
+    if not may_merge(a, b, cosine):
+        return False
+    a, b = _as_sentence(a), _as_sentence(b)
+    return entails(a, b) >= ENTAILMENT and entails(b, a) >= ENTAILMENT
+
+
+def relation(a: str, b: str, cosine: float) -> Relation | None:
+    """Label two lessons that stay apart, or return None if they are not related."""
+    if cosine < RELATED_COSINE:
+        return None
+    ours, theirs = read(a), read(b)
+    if _conflict(ours, theirs):
+        return "contradicts" if guards.overlap(ours, theirs) >= _SAME_SUBJECT else "similar"
+    if cosine >= LIKELY_SAME_COSINE and set(ours.literals) == set(theirs.literals):
+        return "likely_same"
+    return "similar"
+
+
+def _conflict(a: Reading, b: Reading) -> bool:
+    if guards.forbids(a, b) != guards.has_opposites(a, b):  # "never enable" is "disable"
+        return True
+    return set(a.terms) == set(b.terms) and guards.swaps_roles(a, b)
+
+
+def _as_sentence(text: str) -> str:
+    """Write an instruction as the entailment model expects a statement.
+
+    It is thrown by a missing stop, and reads "always" as a claim, where advice implies it anyway.
+    """
+    text = " ".join(text.split())
+    text = text[7:] if text.lower().startswith("always ") else text
+    text = text[:1].upper() + text[1:]
+    return text if text.endswith((".", "!", "?")) else f"{text}."
