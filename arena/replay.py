@@ -1,5 +1,6 @@
 """The record of a match, and its file format."""
 
+import codecs
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Final
@@ -69,7 +70,7 @@ class Replay(msgspec.Struct, frozen=True, kw_only=True):
         try:
             if len(data) > MAX_REPLAY_BYTES:
                 raise ValueError(f"not a replay: larger than {MAX_REPLAY_BYTES:,} bytes")
-            return cls.from_json(data.decode("utf-8-sig"))
+            return cls.from_json(data.removeprefix(codecs.BOM_UTF8))
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from error
 

@@ -6,7 +6,7 @@ import msgspec
 
 #: The least and the greatest value of each rule, for checking and for breeding games.
 RULE_BOUNDS: Final[dict[str, tuple[float, float]]] = {
-    "size": (6, 64),
+    "size": (6, 40),
     "wall_density": (0.0, 0.4),
     "wall_length": (1, 16),
     "hp": (1, 20),

@@ -4,6 +4,7 @@ import itertools
 import multiprocessing
 import os
 import signal
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -41,23 +42,29 @@ def play_all(pairings: Sequence[Pairing], workers: int | None = None) -> Iterato
     More than one worker means new processes, so a script must call this under
     `if __name__ == "__main__":`.
     """
-    workers = min(usable_cores() if workers is None else workers, len(pairings))
+    workers = min(_usable_cores() if workers is None else workers, len(pairings))
     if workers <= 1:
         yield from itertools.starmap(play, pairings)
         return
     batch = max(1, min(16, len(pairings) // (8 * workers)))
-    # Ctrl-C reaches the workers too; the parent alone answers it.
-    pool = ProcessPoolExecutor(
-        workers,
-        multiprocessing.get_context("spawn"),
-        signal.signal,
-        (signal.SIGINT, signal.SIG_IGN),
-    )
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
     try:
         yield from pool.map(play, *zip(*pairings, strict=True), chunksize=batch)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def usable_cores() -> int:
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end with it even if it is killed."""
+
+    def wait_for_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait_for_parent, daemon=True).start()
+
+
+def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,4 +1,4 @@
-// Runs straight at the enemy and fires whenever they nearly line up, even with a wall between.
+// Runs straight at the enemy, and fires when they nearly line up, walls or not.
 const MOVES = ["up", "down", "left", "right"];
 let previous = null;
 let detour = { move: "wait", until: 0 };

@@ -1,5 +1,4 @@
-// Hit and run. Waits next to the enemy's line of fire, shoots at what walks into its own,
-// and keeps out of sight while it reloads.
+// Hit and run: draws the enemy's shot, answers it, and hides while it reloads.
 const STEPS = [["up", 0, -1], ["down", 0, 1], ["left", -1, 0], ["right", 1, 0]];
 let walls = null;
 

@@ -1,5 +1,6 @@
-// Finds paths, uses cover and times both cooldowns. It counts how the enemy has behaved, and
-// takes the action that is worth most against what the enemy is likely to do next.
+// Finds paths, uses cover and times both cooldowns. Learns the enemy's habits.
+
+// On each tick it takes the action that is worth most against what the enemy is likely to do.
 const ACTIONS = ["up", "down", "left", "right", "shoot", "wait"];
 const [SHOOT, WAIT] = [4, 5];
 let size, neighbours, rowOf, columnOf, reloadTicks = 5, previous = null;
@@ -12,9 +13,10 @@ function survey(state) {
   [neighbours, rowOf, columnOf] = [[], [], []];
   for (let cell = 0; cell < size * size; cell++) {
     const x = cell % size;
-    const to = (inside, next) => (inside && !wall[next] ? next : cell);
-    const [up, left] = [to(cell >= size, cell - size), to(x > 0, cell - 1)];
-    const [down, right] = [to(cell < size * (size - 1), cell + size), to(x < size - 1, cell + 1)];
+    const up = cell >= size && !wall[cell - size] ? cell - size : cell;
+    const down = cell < size * (size - 1) && !wall[cell + size] ? cell + size : cell;
+    const left = x > 0 && !wall[cell - 1] ? cell - 1 : cell;
+    const right = x < size - 1 && !wall[cell + 1] ? cell + 1 : cell;
     neighbours.push([up, down, left, right, cell, cell]);
     rowOf.push(left === cell ? cell : rowOf[left]);
     columnOf.push(up === cell ? cell : columnOf[up]);
@@ -75,7 +77,8 @@ function threat(cell, cooldown, target) {
 }
 
 function worth(me, mine, enemy, theirs) {
-  let [here, there] = [neighbours[me.cell][mine], neighbours[enemy.cell][theirs]];
+  let here = neighbours[me.cell][mine];
+  let there = neighbours[enemy.cell][theirs];
   if (here === enemy.cell) here = me.cell;
   if (there === me.cell) there = enemy.cell;
   if (here === there) [here, there] = [me.cell, enemy.cell];

@@ -17,7 +17,7 @@ from arena.sandbox.machine import Machine, Program, compile_program
 
 #: The guest's stack lies below this address; its data and heap lie above.
 _HEAP_START: Final = 1 << 20
-#: Small enough to overflow before the native stack, whose frames differ from one CPU to another.
+#: Small enough that JavaScript overflows it before the native stack, whose frames differ by CPU.
 _STACK_BYTES: Final = 128 << 10
 #: harness.js leaves this in the mailbox, so that it can be found.
 _MAILBOX_MARK: Final = bytes(range(255, 223, -1))
@@ -37,7 +37,7 @@ class _Image:
 
 
 class Interpreter:
-    """A JavaScript engine of its own for one bot, with harness.js loaded and given JSON to set up."""
+    """A JavaScript engine of its own for one bot, with harness.js loaded. `setup` is JSON."""
 
     def __init__(self, setup: bytes) -> None:
         with _starting:
