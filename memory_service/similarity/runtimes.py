@@ -21,7 +21,24 @@ _MINILM_COMMIT = "751bff37182d3f1213fa05d7196b954e230abad9"
 _WEIGHTS, _TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
 
 # Sentences with nothing in common, to find what a model adds to every text.
-_UNRELATED = ["Water the ferns on Sunday.", "The invoice is overdue.", "Compile with warnings on.", "Who won the final?", "Glaciers carve valleys.", "Tune the violin first.", "Book a window seat.", "Primes have two divisors.", "My knee hurts.", "The senate voted late.", "Knead the dough gently.", "Owls hunt at night.", "Replace the brake pads.", "Translate this poem.", "Rome fell slowly.", "Wool shrinks when washed."]
+_UNRELATED = [
+    "Water the ferns on Sunday.",
+    "The invoice is overdue.",
+    "Compile with warnings on.",
+    "Who won the final?",
+    "Glaciers carve valleys.",
+    "Tune the violin first.",
+    "Book a window seat.",
+    "Primes have two divisors.",
+    "My knee hurts.",
+    "The senate voted late.",
+    "Knead the dough gently.",
+    "Owls hunt at night.",
+    "Replace the brake pads.",
+    "Translate this poem.",
+    "Rome fell slowly.",
+    "Wool shrinks when washed.",
+]
 _CROWDED = 0.3
 
 

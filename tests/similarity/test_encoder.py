@@ -1,0 +1,112 @@
+import os
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from memory_service.similarity import loading
+from memory_service.similarity.encoder import MULTILINGUAL_ENCODER, Encoder
+from memory_service.similarity.loading import Lazy, ModelUnavailableError
+
+
+def cosine(encoder, a, b):
+    first, second = encoder.encode([a, b])
+    return float(first @ second)
+
+
+def test_a_vector_does_not_depend_on_its_batch(encoder):
+    texts = [f"Lesson {'about walls ' * size}{size}" for size in range(10)] + ["检查日志"]
+    alone = np.concatenate([encoder.encode([text]) for text in texts])
+    assert np.array_equal(encoder.encode(texts), alone)
+    assert np.allclose(np.linalg.norm(alone, axis=1), 1)
+    assert encoder.encode([]).shape == (0, 384)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("部署之前先备份数据库", "给客户回复要礼貌"),
+        ("สำรองข้อมูลก่อนเสมอ", "ตอบลูกค้าอย่างสุภาพ"),
+        ("Проверяй резервные копии", "Отвечай клиентам вежливо"),
+        ("用 git 保存修改记录", "别把密码放进 git"),
+        ("👍", "🔥"),
+    ],
+)
+def test_unreadable_texts_do_not_match(encoder, a, b):
+    assert cosine(encoder, a, b) < 0.25
+
+
+def test_the_end_of_a_long_lesson_counts(encoder):
+    opening = "The nightly job reads the vendor file and loads it. " * 30
+    a, b = opening + "Then bake a cake. " * 15, opening + "Then page the engineer. " * 15
+    assert cosine(encoder, a, b) < 0.995
+
+
+def test_a_named_model_reads_other_languages(encoder):
+    named = Encoder(MULTILINGUAL_ENCODER)
+    assert named.name != encoder.name
+    assert cosine(named, "Back up the database before deploying", "部署之前先备份数据库") > 0.6
+    assert cosine(named, "Be polite to customers", "部署之前先备份数据库") < 0.25
+
+
+def test_a_missing_folder_is_named(tmp_path):
+    with pytest.raises(ModelUnavailableError, match=r"gone.*no such folder"):
+        Encoder(str(tmp_path / "gone")).encode(["text"])
+
+
+@pytest.fixture
+def run_without_hub():
+    """Run Python with the hub at a port that this test holds and that refuses connections."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{closed.getsockname()[1]}", "no_proxy": "*"}
+
+        def run(code, **environment):
+            source = f"import sys\nfrom memory_service.similarity.encoder import Encoder\n{code}"
+            return subprocess.run(
+                [sys.executable, "-c", source],
+                env=os.environ | hub | environment,
+                capture_output=True,
+                text=True,
+                timeout=60,
+            )
+
+        yield run
+
+
+def test_a_cached_start_loads_no_http_client_and_no_torch(encoder, run_without_hub):
+    encoder.model.get()
+    code = "Encoder().encode(['a']); print({'torch', 'httpx', 'httpx2'} & set(sys.modules))"
+    assert run_without_hub(code).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("name", [None, MULTILINGUAL_ENCODER])
+def test_no_model_is_one_clear_error(run_without_hub, tmp_path, name):
+    failed = run_without_hub(f"Encoder({name!r}).encode(['a'])", HF_HUB_CACHE=str(tmp_path))
+    assert "ModelUnavailableError: The model" in failed.stderr.splitlines()[-1]
+    assert "Retrying" not in failed.stderr
+
+
+def test_a_failure_is_remembered_and_can_be_retried(tmp_path, monkeypatch):
+    file = tmp_path / "model"
+    hasty, patient = Lazy("m", file.read_text), Lazy("m", file.read_text)
+    with pytest.raises(ModelUnavailableError):
+        hasty.get()
+    monkeypatch.setattr(loading, "RETRY_SECONDS", 0)
+    with pytest.raises(ModelUnavailableError):
+        patient.get()
+    file.write_text("weights")
+    with pytest.raises(ModelUnavailableError):
+        hasty.get()
+    assert hasty.get(retry=True) == patient.get() == "weights"
+    assert hasty.error is None
+
+
+def test_threads_share_one_load():
+    model = Lazy("m", lambda: np.sort(np.arange(10**6)))
+    with ThreadPoolExecutor(8) as pool:
+        loaded = list(pool.map(lambda _: model.get(), range(8)))
+    assert len(set(map(id, loaded))) == 1
