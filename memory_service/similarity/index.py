@@ -90,7 +90,8 @@ class LessonIndex:
         if not passing.all():
             bits = np.packbits(passing, bitorder="little")
             selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
-            options = faiss.SearchParameters(sel=selector)
+            options = faiss.SearchParameters()
+            options.sel = selector
         cosines, rows = self._vectors.search(vectors, min(limit, len(passing)), params=options)
         found = sorted(zip(cosines.ravel().tolist(), rows.ravel().tolist(), strict=True))
         return {row: cosine for cosine, row in found if row >= 0}  # each row keeps its highest

@@ -83,7 +83,7 @@ def _fold_plain_words(text: str) -> str:
         return text
     tokens = text.split(" ")
     shouted = len(tokens) > 2 and text.isupper()
-    titled = text.istitle()
+    titled = len(tokens) > 2 and text.istitle()
     in_code = False
     for position, token in enumerate(tokens):
         if "`" in token:

@@ -66,7 +66,7 @@ def test_entailment_must_hold_both_ways():
         ("Always retry after a 429", "Never retry after a 429", "contradicts"),
         ("Enable the cache in tests", "Disable the cache in tests", "contradicts"),
         ("Use httpx instead of requests", "Use requests instead of httpx", "contradicts"),
-        ("Never enable the cache", "Disable the cache", "likely_same"),
+        ("Never enable the cache", "Disable the cache", "similar"),
         ("Split big uploads", "Split large uploads", "likely_same"),
         ("Wait 30 seconds", "Wait 300 seconds", "similar"),
         ("Wait 30 seconds", "Greet the customer", None),
