@@ -13,7 +13,7 @@ function sees(a, b) {
 
 function stepsFrom({ x, y }, size) {
   return STEPS.map(([move, dx, dy]) => ({ move, x: x + dx, y: y + dy })).filter(
-    (to) => Math.min(to.x, to.y) >= 0 && Math.max(to.x, to.y) < size && !walls.has(to.y * 100 + to.x),
+    ({ x, y }) => Math.min(x, y) >= 0 && Math.max(x, y) < size && !walls.has(y * 100 + x),
   );
 }
 

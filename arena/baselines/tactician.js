@@ -54,7 +54,8 @@ function habitsIn(me, enemy) {
   return (habits[situation] ??= { shoot, stay: 0.15, show: 0.5, hide: 0.3 });
 }
 
-const kindOfStep = (from, to, watcher) => (to === from ? "stay" : sees(to, watcher) ? "show" : "hide");
+const kindOfStep = (from, to, watcher) =>
+  to === from ? "stay" : sees(to, watcher) ? "show" : "hide";
 
 function learn(enemy) {
   const fired = enemy.cooldown > previous.enemy.cooldown;
@@ -97,7 +98,8 @@ function worth(me, mine, enemy, theirs) {
 
 function act(state, lib) {
   if (!neighbours) survey(state);
-  const [me, enemy] = [state.me, state.enemy].map((bot) => ({ ...bot, cell: bot.y * size + bot.x }));
+  const placed = (bot) => ({ ...bot, cell: bot.y * size + bot.x });
+  const [me, enemy] = [placed(state.me), placed(state.enemy)];
   if (previous) learn(enemy);
   previous = { me, enemy };
 

@@ -53,8 +53,8 @@ const sprites = SEATS.map((seat) => {
   const layer = shape(ground, "g", { class: `seat-${seat}` });
   const piece = shape(air, "g", { class: `piece seat-${seat}` });
   // The seats differ in shape as well as in colour.
-  const corner = seat === 0 ? 0.32 : 0.14;
-  shape(piece, "rect", { class: "body", x: -0.32, y: -0.32, width: 0.64, height: 0.64, rx: corner });
+  const rx = seat === 0 ? 0.32 : 0.14;
+  shape(piece, "rect", { class: "body", x: -0.32, y: -0.32, width: 0.64, height: 0.64, rx });
   return {
     piece,
     sight: shape(layer, "path", { class: "sight" }),
@@ -88,7 +88,7 @@ function drawBot(seat, time) {
   set(piece, { transform: `translate(${x} ${y})` });
   set(trail, { points: `${past.map((pair) => [pair[seat].x, pair[seat].y]).join(" ")} ${x},${y}` });
   set(sight, { d: cross(frames[Math.round(time)][seat]), opacity: now.cooldown ? 0.03 : 0.1 });
-  set(reload, { "stroke-dasharray": `${charge(now)} 1` });
+  set(reload, { "stroke-dasharray": now.cooldown ? `${charge(now)} 2` : "none" });
   hp.textContent = now.hp;
   piece.classList.toggle("down", now.hp === 0);
   piece.classList.toggle("struck", replay.faults[seat].some((fault) => frameOf(fault) === frame));

@@ -1,6 +1,6 @@
 // The cards, the list of events and the transport. Follows board.js in one script.
 const find = (selector) => document.querySelector(selector);
-const ACTION_NAMES = { u: "↑ up", d: "↓ down", l: "← left", r: "→ right", s: "shoot", w: "wait" };
+const ACTIONS = { u: "↑ up", d: "↓ down", l: "← left", r: "→ right", s: "shoot", w: "wait" };
 
 function add(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
@@ -37,7 +37,8 @@ for (const event of events) {
 }
 
 // The verdict goes where it hides neither bot.
-const isClear = (height) => frames.at(-1).every(({ y }) => Math.abs((y + 0.5) / rules.size - height) > 0.15);
+const isClear = (height) =>
+  frames.at(-1).every(({ y }) => Math.abs((y + 0.5) / rules.size - height) > 0.15);
 find("#verdict").style.top = `${100 * [0.5, 0.12, 0.88].find(isClear)}%`;
 
 function drawCard(seat, frame) {
@@ -48,7 +49,7 @@ function drawCard(seat, frame) {
   part(".hp").ariaLabel = `${bot.hp} of ${rules.hp} hit points`;
   part(".gun").ariaLabel = bot.cooldown ? `ready in ${bot.cooldown}` : "ready";
   part(".gun i").style.width = `${100 * charge(bot)}%`;
-  part(".action").textContent = ACTION_NAMES[replay.moves[seat][frame - 1]] ?? "";
+  part(".action").textContent = ACTIONS[replay.moves[seat][frame - 1]] ?? "";
   part(".shots").textContent = `${bot.hits} / ${bot.shots}`;
   part(".strikes").textContent = `${strikes.length} / ${rules.strikes}`;
 }

@@ -1,9 +1,21 @@
 from collections import Counter
+from pathlib import Path
 from statistics import fmean
 
 import pytest
 
-from arena import BASELINES, RULE_BOUNDS, Bot, Outcome, Rules, play, play_all, rate, round_robin
+from arena import (
+    BASELINES,
+    RULE_BOUNDS,
+    Bot,
+    Outcome,
+    Rules,
+    check_bot,
+    play,
+    play_all,
+    rate,
+    round_robin,
+)
 
 BOTS = list(BASELINES.values())
 
@@ -55,3 +67,12 @@ def test_workers_give_the_same_replays_in_the_same_order(replays):
 def test_bots_of_one_name_cannot_be_rated_apart():
     with pytest.raises(ValueError, match="two bots are named hunter"):
         round_robin([*BOTS, Bot("hunter", "")], [0])
+
+
+def test_the_bot_in_the_manual_beats_the_four_weakest():
+    manual = (Path(__file__).parents[2] / "docs" / "arena.md").read_text("utf-8")
+    bot = Bot("manual", manual.split("```js\n")[1].split("```")[0])
+    for opponent in BOTS[:4]:
+        check = check_bot(bot, opponents=[opponent], seeds=range(8))
+        assert check.ok
+        assert fmean(replay.result.score(0) for replay in check.replays) > 0.5

@@ -83,6 +83,11 @@ def test_ordinary_javascript_runs(source):
     assert play(Bot("a", source), IDLE, 0, SHORT).moves[0] == "uuuuu"
 
 
+@pytest.mark.parametrize("filler", ["🙂", "\0", "\ud800"], ids=["emoji", "NUL", "half a pair"])
+def test_the_longest_source_loads_whatever_its_characters(filler):
+    assert first_error("const act = () => 'up'; //".ljust(200_000, filler)) is None
+
+
 def test_variables_last_for_one_match():
     counter = Bot("a", acting("return n++ < 2 ? 'shoot' : 'wait';", "let n = 0;"))
     assert [play(counter, counter, 0, SHORT).moves for _ in range(2)] == [("sswww", "sswww")] * 2
