@@ -1,0 +1,158 @@
+"""Should I act on this yet? The rule that turns a lesson's evidence into an answer."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from .alternatives import PROOF
+from .family import Family
+from .pool import Pool
+from .sums import Sums
+from .tally import Tally
+
+Action = Literal["act", "trial", "avoid", "inert"]
+Basis = Literal["own", "family", "recent", "pinned", "archived"]
+
+CONFIDENT = 0.8
+NEGLIGIBLE = 0.08
+"""In outcome sds: 4 points at a 50% rate."""
+
+
+@dataclass
+class Kin:
+    """A lesson's family, fetched only if an answer turns on it."""
+
+    name: str | None
+    fetch: Callable[[], Family]
+    fetch_best: Callable[[], Pool]
+
+    @cached_property
+    def family(self) -> Family:
+        return self.fetch()
+
+    @cached_property
+    def proven(self) -> bool:
+        if self.name is None or not self.family.can_be_proven:
+            return False
+        return self.family.is_proven_without(self.fetch_best())
+
+    @cached_property
+    def loud_agent(self) -> str | None:
+        tally = self.family.tally
+        return None if tally is None else tally.loud_agent(as_proof=True)
+
+
+@dataclass
+class Case:
+    """All that bears on one lesson, model and metric."""
+
+    pool: Pool
+    kin: Kin
+    pinned: bool = False
+    archived: bool = False
+    harmed_guardrail: str | None = None
+
+    @cached_property
+    def belief(self) -> float:
+        return _beliefs([self])[0]
+
+
+class Judgement(NamedTuple):
+    action: Action
+    basis: Basis | None = None
+    loud_agent: str | None = None
+    """Set when this agent's results alone would have opened the gate."""
+    guardrail: str | None = None
+    """Set when harm on this metric keeps the gate shut."""
+
+    @property
+    def held_back(self) -> bool:
+        return self.loud_agent is not None or self.guardrail is not None
+
+
+def judge(case: Case, *, strict: bool = False) -> Judgement:
+    """The first rule that applies. `strict` turns off the bet on a proven family."""
+    pool, sums = case.pool, case.pool.own.sums
+    if case.pinned:
+        return Judgement("act", "pinned")
+    if case.archived:
+        return Judgement("avoid", "archived")
+    if pool.harms:
+        return Judgement("avoid", "own")
+    if pool.helps:
+        return _guarded("own", case, pool.own.loud_agent(as_proof=True))
+    if pool.retired_at is not None:
+        return Judgement("avoid", "recent")
+    if not strict and _may_follow_family(sums) and case.kin.proven and case.belief >= CONFIDENT:
+        return _guarded("family", case, case.kin.loud_agent or pool.own.loud_agent(as_proof=False))
+    if _is_negligible(sums) and case.belief < CONFIDENT:
+        return Judgement("inert", "own")
+    return Judgement("trial")
+
+
+def judge_slice(case: Case, overall: Judgement, part: Tally, slices: int) -> Judgement | None:
+    """The answer under some conditions, or None where the overall answer stands.
+
+    The bar rises with the number of slices that could have been asked about, since one of many
+    will look good by luck.
+    """
+    retired = case.pool.retired_at is not None and not case.pool.helps
+    if case.pinned or case.archived or retired:
+        return None
+    e_benefit, e_harm = part.e_values()
+    if e_harm >= PROOF * slices:
+        return Judgement("avoid", "own")
+    if e_benefit >= PROOF * slices and not overall.held_back:
+        return _guarded("own", case, part.loud_agent(as_proof=True))
+    return None
+
+
+def judge_family(kin: Kin) -> Judgement:
+    """A family's own action, by the same tests on its summed pieces."""
+    tally = kin.family.tally or Tally()
+    if tally.e_values()[1] >= PROOF:
+        return Judgement("avoid", "family")
+    if kin.proven:
+        held = Judgement("trial", loud_agent=kin.loud_agent)
+        return held if held.held_back else Judgement("act", "family")
+    return Judgement("inert", "family") if _is_negligible(tally.sums) else Judgement("trial")
+
+
+def promise(pool: Pool, *, in_family: bool) -> float | None:
+    """A rank, highest first, for the pools that could be `act`; None for all the others."""
+    sums = pool.own.sums
+    if pool.harms or not (pool.helps or (in_family and _may_follow_family(sums))):
+        return None
+    cautious_effect = (sums.z - 1) / math.sqrt(sums.weight)
+    return math.tanh(cautious_effect) + 2 * pool.helps
+
+
+def weigh_beliefs(cases: Sequence[Case]) -> None:
+    """Work out many cases' beliefs a family at a time, which is far faster than one by one."""
+    relatives: dict[str | None, list[Case]] = {}
+    for case in cases:
+        relatives.setdefault(case.kin.name, []).append(case)
+    for members in relatives.values():
+        for case, belief in zip(members, _beliefs(members), strict=True):
+            case.belief = belief
+
+
+def _beliefs(relatives: Sequence[Case]) -> list[float]:
+    own = [case.pool.own.sums for case in relatives]
+    shares = [case.pool.family_share.sums for case in relatives]
+    return relatives[0].kin.family.fit.beliefs(own, shares)
+
+
+def _guarded(basis: Basis, case: Case, loud_agent: str | None) -> Judgement:
+    held = Judgement("trial", None, loud_agent, case.harmed_guardrail)
+    return held if held.held_back else Judgement("act", basis)
+
+
+def _may_follow_family(sums: Sums) -> bool:
+    return sums.has_enough and sums.z > -1
+
+
+def _is_negligible(sums: Sums) -> bool:
+    return sums.has_enough and sums.has_spread and sums.benefit + sums.margin < NEGLIGIBLE * sums.sd

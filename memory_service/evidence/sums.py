@@ -1,0 +1,72 @@
+"""The five numbers that add up across evidence, and what follows from them alone."""
+
+import math
+
+from msgspec import Struct
+
+ENOUGH_PER_ARM = 20
+# The any-time interval is tuned to be tightest at about this much weight.
+_TUNING_WEIGHT = 25
+
+
+class Sums(Struct, frozen=True, array_like=True, gc=False):
+    """Score, variance, weight and arm sizes. A positive score means benefit."""
+
+    score: float = 0.0
+    variance: float = 0.0
+    weight: float = 0.0
+    treated: float = 0.0
+    control: float = 0.0
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(
+            self.score + other.score,
+            self.variance + other.variance,
+            self.weight + other.weight,
+            self.treated + other.treated,
+            self.control + other.control,
+        )
+
+    def __sub__(self, other: "Sums") -> "Sums":
+        return self + other * -1
+
+    def __mul__(self, factor: float) -> "Sums":
+        return Sums(
+            self.score * factor,
+            self.variance * factor,
+            self.weight * factor,
+            self.treated * factor,
+            self.control * factor,
+        )
+
+    @property
+    def has_spread(self) -> bool:
+        return self.weight > 0 and self.variance / self.weight > 0
+
+    @property
+    def smaller_arm(self) -> float:
+        return min(self.treated, self.control)
+
+    @property
+    def has_enough(self) -> bool:
+        return self.smaller_arm >= ENOUGH_PER_ARM
+
+    @property
+    def benefit(self) -> float:
+        """The estimated effect in the metric's units, signed so that positive is good."""
+        return self.score / self.weight if self.weight > 0 else 0.0
+
+    @property
+    def z(self) -> float:
+        return self.score / math.sqrt(self.variance) if self.has_spread else 0.0
+
+    @property
+    def sd(self) -> float:
+        """The standard deviation of one outcome."""
+        return math.sqrt(self.variance / self.weight) if self.has_spread else 0.0
+
+    @property
+    def margin(self) -> float:
+        """Half the width of a 90% interval that holds at all times at once. Needs spread."""
+        padded = self.weight + _TUNING_WEIGHT
+        return self.sd * math.sqrt(padded * math.log(100 * padded / _TUNING_WEIGHT)) / self.weight

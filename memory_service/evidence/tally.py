@@ -1,0 +1,54 @@
+"""Pieces added up, remembering how much each agent put in."""
+
+from msgspec import Struct
+
+from .alternatives import Vector, e_values
+from .pieces import Piece
+from .sums import Sums
+
+_NOTHING = Sums()
+
+
+class Tally(Struct, array_like=True):
+    sums: Sums = _NOTHING
+    log_ratios: Vector | None = None
+    by_agent: dict[str, Sums] = {}
+
+    def add(self, piece: Piece, agent: str) -> None:
+        self._add_total(piece)
+        self.by_agent[agent] = self.by_agent.get(agent, _NOTHING) + piece.sums
+
+    def absorb(self, other: "Tally") -> None:
+        self._add_total(other.total)
+        for agent, sums in other.by_agent.items():
+            self.by_agent[agent] = self.by_agent.get(agent, _NOTHING) + sums
+
+    def _add_total(self, piece: Piece) -> None:
+        self.sums += piece.sums
+        if piece.log_ratios is not None:
+            mine = self.log_ratios
+            self.log_ratios = piece.log_ratios if mine is None else mine + piece.log_ratios
+
+    def copy(self) -> "Tally":
+        return Tally(self.sums, self.log_ratios, dict(self.by_agent))
+
+    @property
+    def total(self) -> Piece:
+        return Piece(self.sums, self.log_ratios)
+
+    def e_values(self) -> tuple[float, float]:
+        return e_values(self.sums, self.log_ratios)
+
+    def loud_agent(self, *, as_proof: bool) -> str | None:
+        """The agent with the best results, if the others' results fail to back it.
+
+        The others object when they point the other way. A proof needs more: when they hold
+        half the weight, they must lean towards benefit themselves.
+        """
+        if len(self.by_agent) < 3:
+            return None
+        loudest = max(self.by_agent, key=lambda agent: (self.by_agent[agent].score, agent))
+        rest = self.sums - self.by_agent[loudest]
+        objects = rest.has_enough and rest.z < -1
+        unconvinced = as_proof and rest.weight >= self.sums.weight / 2 * (1 - 1e-9) and rest.z < 1
+        return loudest if objects or unconvinced else None
