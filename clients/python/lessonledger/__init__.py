@@ -1,0 +1,33 @@
+"""A memory for AI agents that keeps every lesson, and acts on those that the evidence supports."""
+
+from .episode import AsyncEpisode, Episode
+from .errors import (
+    AccessError,
+    ConflictError,
+    InvalidInputError,
+    LedgerError,
+    NotFoundError,
+    TooLargeError,
+    UnavailableError,
+)
+from .memory import AsyncMemory, Memory
+from .wire.decisions import Decision
+from .wire.episodes import Playbook
+from .wire.lessons import Lesson
+
+__all__ = [
+    "AccessError",
+    "AsyncEpisode",
+    "AsyncMemory",
+    "ConflictError",
+    "Decision",
+    "Episode",
+    "InvalidInputError",
+    "LedgerError",
+    "Lesson",
+    "Memory",
+    "NotFoundError",
+    "Playbook",
+    "TooLargeError",
+    "UnavailableError",
+]

@@ -1,0 +1,75 @@
+"""Who is asking, and the conveniences that turn Python arguments into request fields."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
+from typing import Any, TypeVar
+
+from .errors import InvalidInputError
+from .steps import Call, Steps, call, given, new_key
+from .wire.common import LESSON_ID, MAX_PAGE, Operation, Page, Scalar, as_term
+from .wire.decisions import DECIDE
+from .wire.lessons import Lesson
+
+T = TypeVar("T")
+
+LessonLike = Lesson | str
+"""A lesson, its id, or its text."""
+Conditions = Mapping[str, Scalar]
+Where = Conditions | Sequence[str] | str
+Moment = int | date | str
+
+
+class Caller:
+    project: str
+    agent: str
+    model: str | None
+
+    def _model(self, override: str | None) -> str:
+        model = self.model if override is None else override
+        if model is None:
+            raise InvalidInputError("`model` is needed: pass it here, or when opening the memory")
+        return model
+
+    def _batch(
+        self, operation: Operation[Any, Any], items: Iterable[Mapping[str, Any]]
+    ) -> Steps[Any]:
+        mine, key = given({"agent": self.agent, "model": self.model}), new_key()
+        payload = [{**mine, "key": f"{key}-{i}", **given(item)} for i, item in enumerate(items)]
+        return (yield Call(operation, payload))
+
+
+def subject(lesson: LessonLike) -> dict[str, Any]:
+    if isinstance(lesson, Lesson):
+        return {"lesson": lesson.id}
+    return {"lesson" if isinstance(lesson, str) and LESSON_ID.fullmatch(lesson) else "text": lesson}
+
+
+def lesson_id(lesson: LessonLike) -> Steps[str]:
+    """For the calls that take only ids: a text is looked up, and passed on as it is if unknown."""
+    named = subject(lesson)
+    if "text" in named:
+        return (yield from call(DECIDE, **named, model="any")).lesson or str(lesson)[:40]
+    return str(named["lesson"])
+
+
+def terms(where: Where | None) -> list[str] | None:
+    if isinstance(where, Mapping):
+        return [f"{key}:{as_term(value)}" for key, value in where.items()]
+    return None if where is None else [where] if isinstance(where, str) else list(where)
+
+
+def moment(as_of: Moment | None) -> str | None:
+    return as_of.isoformat() if isinstance(as_of, date) else None if as_of is None else str(as_of)
+
+
+def all_pages(
+    operation: Operation[Any, Page[T]], limit: int | None, after: str | int | None, **query: Any
+) -> Steps[list[T]]:
+    items: list[T] = []
+    while limit is None or len(items) < limit:
+        size = MAX_PAGE if limit is None else min(MAX_PAGE, limit - len(items))
+        page = yield from call(operation, **query, limit=size, after=after)
+        items += page.items
+        if (after := page.next) is None:
+            break
+    return items

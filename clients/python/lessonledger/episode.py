@@ -1,0 +1,93 @@
+"""One task with its lessons, as a `with` block."""
+
+import logging
+from collections.abc import Awaitable, Callable, Generator
+from typing import Any, Literal, Self
+
+from .errors import ConflictError, LedgerError
+from .steps import Steps, call, method
+from .wire.common import Receipt
+from .wire.episodes import DISCARD_EPISODE, REPORT_OUTCOME, OpenedEpisode
+
+_log = logging.getLogger("lessonledger")
+
+
+class _BaseEpisode:
+    def __init__(self, opened: OpenedEpisode, run: Callable[[Steps[Any]], Any]) -> None:
+        self.id = opened.id
+        self.lessons = opened.lessons
+        self.prompt = opened.prompt
+        """The lessons as a block to add to a prompt; empty if there are none."""
+        self._run = run
+        self._closed = False
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.id} with {[lesson.id for lesson in self.lessons]}>"
+
+    @method
+    def report(self, /, value: float, **also: float) -> Steps[Receipt]:
+        """Say how the task went, as a bool or a number. Keywords are further metrics."""
+        # Set first: if the memory refuses the report, that is no failure of the agent's.
+        self._closed = True
+        return call(REPORT_OUTCOME, self.id, value=value, also=also)
+
+    @method
+    def discard(self, reason: str) -> Steps[Receipt]:
+        """Count this episode for nothing, after a fault that was not the agent's."""
+        self._closed = True
+        return call(DISCARD_EPISODE, self.id, reason=reason)
+
+    def _leave(self, error: BaseException | None) -> Steps[None]:
+        """A crash counts as the worst outcome, or a lesson that causes crashes would look good.
+
+        So does a cancellation, which is how a timeout arrives. A person's Ctrl-C does not.
+        """
+        exited_cleanly = isinstance(error, SystemExit) and not error.code
+        if error is None or self._closed or exited_cleanly or isinstance(error, GeneratorExit):
+            return
+        try:
+            if isinstance(error, KeyboardInterrupt):
+                yield from call(DISCARD_EPISODE, self.id, reason="Interrupted from the keyboard.")
+            else:
+                yield from call(REPORT_OUTCOME, self.id, failed=True)
+        except ConflictError:
+            pass  # another worker on this unit has already reported
+        except LedgerError as trouble:
+            _log.warning("Episode %s will count as failed when it expires: %s", self.id, trouble)
+
+
+class Episode(_BaseEpisode):
+    is_async: Literal[False] = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        self._run(self._leave(error))
+
+
+class AsyncEpisode(_BaseEpisode):
+    is_async: Literal[True] = True
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        await self._run(self._leave(error))
+
+
+class OpeningEpisode:
+    """What `AsyncMemory.episode` returns: await it, or use it in `async with`."""
+
+    def __init__(self, opening: Callable[[], Awaitable[AsyncEpisode]]) -> None:
+        self._opening = opening
+
+    def __await__(self) -> Generator[Any, None, AsyncEpisode]:
+        return self._opening().__await__()
+
+    async def __aenter__(self) -> AsyncEpisode:
+        self._episode = await self
+        return self._episode
+
+    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        await self._episode.__aexit__(kind, error, trace)

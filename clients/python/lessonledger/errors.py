@@ -1,0 +1,61 @@
+"""One set of errors, whether the memory is embedded or remote."""
+
+
+class LedgerError(Exception):
+    """The base of every error that the memory raises. `detail` names the cause."""
+
+    status = 500
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(detail)
+        self.detail = detail
+
+
+class InvalidInputError(LedgerError, ValueError):
+    """The request was refused, and nothing was stored."""
+
+    status = 422
+
+
+class TooLargeError(InvalidInputError):
+    status = 413
+
+
+class AccessError(LedgerError):
+    """The server does not let this caller do that."""
+
+    status = 403
+
+
+class NotFoundError(LedgerError, LookupError):
+    """An id names nothing in this project."""
+
+    status = 404
+
+
+class ConflictError(LedgerError):
+    """The request contradicts what the log already holds, and nothing was stored."""
+
+    status = 409
+
+
+class UnavailableError(LedgerError):
+    """The server or its database cannot be used now. A retry with the same key is safe."""
+
+    status = 503
+
+
+_BY_STATUS: dict[int, type[LedgerError]] = {
+    400: InvalidInputError,
+    401: AccessError,
+    403: AccessError,
+    404: NotFoundError,
+    409: ConflictError,
+    413: TooLargeError,
+    422: InvalidInputError,
+    **dict.fromkeys((408, 429, 502, 503, 504), UnavailableError),
+}
+
+
+def error_for(status: int, detail: str) -> LedgerError:
+    return _BY_STATUS.get(status, LedgerError)(detail)

@@ -1,0 +1,149 @@
+"""`Memory` and `AsyncMemory`: the same methods, embedded or over HTTP."""
+
+import copy
+import os
+from typing import Any, Literal, Self, TypeVar, Unpack
+
+from .episode import AsyncEpisode, Episode, OpeningEpisode
+from .errors import LedgerError
+from .methods.corrections import CorrectionMethods
+from .methods.episodes import EpisodeMethods, EpisodeOptions
+from .methods.evidence import EvidenceMethods
+from .methods.lessons import LessonMethods
+from .methods.questions import QuestionMethods
+from .methods.reports import ReportMethods
+from .methods.transfers import TransferMethods
+from .steps import Steps
+from .transport import Transport
+from .wire.common import checked_project
+
+T = TypeVar("T")
+
+
+class _BaseMemory(
+    LessonMethods,
+    EvidenceMethods,
+    QuestionMethods,
+    EpisodeMethods,
+    CorrectionMethods,
+    ReportMethods,
+    TransferMethods,
+):
+    def __init__(
+        self,
+        url: str | Transport = "http://127.0.0.1:8420",
+        *,
+        project: str = "default",
+        agent: str = "anonymous",
+        model: str | None = None,
+        token: str | None = None,
+        timeout: float = 120.0,
+        retries: int = 5,
+    ) -> None:
+        """Use the server at `url`, as `agent`, on behalf of the `model` that gets the lessons."""
+        self.project, self.agent, self.model = checked_project(project), agent, model
+        if isinstance(url, str):
+            from .remote import Remote
+
+            url = Remote(url, token or os.environ.get("LESSONLEDGER_TOKEN"), timeout, retries)
+        self._transport: Transport = url
+
+    @classmethod
+    def open(
+        cls,
+        database: str | os.PathLike[str],
+        *,
+        project: str = "default",
+        agent: str = "anonymous",
+        model: str | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Run the service in this process, on a SQLite file or a postgresql:// URL."""
+        from .embedded import Embedded
+
+        checked_project(project)
+        return cls(Embedded(database, **settings), project=project, agent=agent, model=model)
+
+    def using(
+        self, *, project: str | None = None, agent: str | None = None, model: str | None = None
+    ) -> Self:
+        """This memory as another agent, model or project, over the same connection."""
+        other = copy.copy(self)
+        other.project = self.project if project is None else checked_project(project)
+        other.agent = self.agent if agent is None else agent
+        other.model = self.model if model is None else model
+        return other
+
+    def __repr__(self) -> str:
+        who = f"project={self.project!r} agent={self.agent!r} model={self.model!r}"
+        return f"<{type(self).__name__} {who}>"
+
+
+class Memory(_BaseMemory):
+    """Safe to share between threads."""
+
+    is_async: Literal[False] = False
+
+    def episode(self, task: str | None = None, **options: Unpack[EpisodeOptions]) -> Episode:
+        """Get lessons for one task, chosen at random so that its outcome is evidence on them."""
+        return Episode(self._run(self._open_episode(task, **options)), self._run)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run(self, steps: Steps[T]) -> T:
+        try:
+            call = next(steps)
+            while True:
+                try:
+                    answer = self._transport.send(self.project, call)
+                except LedgerError as error:
+                    call = steps.throw(error)
+                else:
+                    call = steps.send(answer)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result
+
+
+class AsyncMemory(_BaseMemory):
+    """`Memory` for asyncio: await each method."""
+
+    is_async: Literal[True] = True
+
+    def episode(self, task: str | None = None, **options: Unpack[EpisodeOptions]) -> OpeningEpisode:
+        """Get lessons for one task, chosen at random so that its outcome is evidence on them."""
+
+        async def opening() -> AsyncEpisode:
+            return AsyncEpisode(await self._run(self._open_episode(task, **options)), self._run)
+
+        return OpeningEpisode(opening)
+
+    async def close(self) -> None:
+        await self._transport.close_async()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _run(self, steps: Steps[T]) -> T:
+        try:
+            call = next(steps)
+            while True:
+                try:
+                    answer = await self._transport.send_async(self.project, call)
+                except LedgerError as error:
+                    call = steps.throw(error)
+                else:
+                    call = steps.send(answer)
+        except StopIteration as finished:
+            result: T = finished.value
+            return result

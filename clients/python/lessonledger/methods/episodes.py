@@ -1,0 +1,93 @@
+"""Letting the service run the experiments."""
+
+from collections.abc import Iterable
+from typing import Any, TypedDict, Unpack
+
+from ..caller import Caller, Conditions, LessonLike, all_pages, lesson_id
+from ..errors import InvalidInputError, NotFoundError
+from ..steps import Steps, call, method
+from ..wire.common import Goal, Receipt
+from ..wire.episodes import (
+    DISCARD_EPISODE,
+    GET_EPISODE,
+    LIST_EPISODES,
+    OPEN_EPISODE,
+    REPORT_OUTCOME,
+    EpisodeDetail,
+    OpenedEpisode,
+)
+
+
+class EpisodeOptions(TypedDict, total=False):
+    unit: str | int | None
+    metric: str | None
+    goal: Goal | None
+    conditions: Conditions | None
+    family: str | None
+    lessons: Iterable[LessonLike] | None
+    limit: int | None
+    max_chars: int | None
+    holdout: float | None
+    model: str | None
+    key: str | None
+
+
+class EpisodeMethods(Caller):
+    @method
+    def report_outcome(
+        self,
+        /,
+        value: float,
+        *,
+        unit: str | int | None = None,
+        episode: str | None = None,
+        key: str | None = None,
+        **also: float,
+    ) -> Steps[Receipt]:
+        """Say how an episode went, from any process at any time. Keywords are further metrics."""
+        id = yield from self._episode_id(episode, unit)
+        return (yield from call(REPORT_OUTCOME, id, value=value, also=also, key=key))
+
+    @method
+    def discard_episode(
+        self, reason: str, *, unit: str | int | None = None, episode: str | None = None
+    ) -> Steps[Receipt]:
+        """Count an episode for nothing, after a fault that was not the agent's."""
+        id = yield from self._episode_id(episode, unit)
+        return (yield from call(DISCARD_EPISODE, id, reason=reason))
+
+    @method
+    def get_episode(
+        self, episode: str | None = None, *, unit: str | int | None = None
+    ) -> Steps[EpisodeDetail]:
+        """An episode with its candidates, their chances, and its outcome."""
+        return (yield from call(GET_EPISODE, (yield from self._episode_id(episode, unit))))
+
+    @method
+    def episodes(
+        self, *, limit: int | None = None, after: str | None = None
+    ) -> Steps[list[EpisodeDetail]]:
+        return all_pages(LIST_EPISODES, limit, after)
+
+    def _open_episode(
+        self, task: str | None, **options: Unpack[EpisodeOptions]
+    ) -> Steps[OpenedEpisode]:
+        fields: dict[str, Any] = {"agent": self.agent, "task": task, **options}
+        fields["model"] = self._model(options.get("model"))
+        if (unit := options.get("unit")) is not None:
+            fields["unit"] = str(unit)
+        if (named := options.get("lessons")) is not None:
+            fields["lessons"] = []
+            for lesson in named:
+                fields["lessons"].append((yield from lesson_id(lesson)))
+        return (yield from call(OPEN_EPISODE, **fields))
+
+    def _episode_id(self, episode: str | None, unit: str | int | None) -> Steps[str]:
+        if (episode is None) == (unit is None):
+            raise InvalidInputError("Give either `episode` or `unit`")
+        if episode is not None:
+            return episode
+        found = (yield from call(LIST_EPISODES, unit=str(unit))).items
+        if not found:
+            raise NotFoundError(f"`unit` {unit!r} has no episode in {self.project!r}")
+        return found[0].id

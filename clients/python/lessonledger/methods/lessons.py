@@ -1,0 +1,92 @@
+"""Remembering lessons, and the failures that lead to them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, cast
+
+from ..caller import Caller, Conditions, LessonLike, Where, all_pages, lesson_id, terms
+from ..steps import Steps, call, method
+from ..wire.lessons import (
+    GET_LESSON,
+    LIST_LESSONS,
+    REMEMBER,
+    LessonDetail,
+    ListedLesson,
+    Remembered,
+)
+from ..wire.observations import LIST_OBSERVATIONS, OBSERVE, Failure, Observed
+
+
+class LessonMethods(Caller):
+    @method
+    def remember(
+        self,
+        text: str,
+        *,
+        family: str | None = None,
+        tags: Sequence[str] | None = None,
+        scope: Conditions | None = None,
+        any_task: bool = False,
+        incumbent: bool = False,
+        metadata: Mapping[str, Any] | None = None,
+        key: str | None = None,
+    ) -> Steps[Remembered]:
+        """Keep a lesson for good. Advice that is already known gets its existing id."""
+        answer = yield from call(
+            REMEMBER,
+            text=text,
+            agent=self.agent,
+            model=self.model,
+            family=family,
+            tags=tags,
+            scope=scope,
+            any_task=any_task,
+            incumbent=incumbent,
+            metadata=metadata,
+            key=key,
+        )
+        return cast(Remembered, answer)
+
+    @method
+    def remember_all(self, lessons: Iterable[str | Mapping[str, Any]]) -> Steps[list[Remembered]]:
+        """Keep up to 10,000 lessons, all or none. Each is a text, or the fields of `remember`."""
+        items = ({"text": each} if isinstance(each, str) else each for each in lessons)
+        return self._batch(REMEMBER, items)
+
+    @method
+    def lesson(self, lesson: LessonLike) -> Steps[LessonDetail]:
+        """A lesson with its wordings, and its decision on each model."""
+        return (yield from call(GET_LESSON, (yield from lesson_id(lesson))))
+
+    @method
+    def lessons(
+        self,
+        *,
+        family: str | None = None,
+        tag: str | None = None,
+        where: Where | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> Steps[list[ListedLesson]]:
+        """The project's lessons, oldest first."""
+        query = {"model": self.model, "family": family, "tag": tag, "where": terms(where)}
+        return all_pages(LIST_LESSONS, limit, after, **query)
+
+    @method
+    def observe(
+        self,
+        text: str,
+        *,
+        conditions: Conditions | None = None,
+        model: str | None = None,
+        key: str | None = None,
+    ) -> Steps[Observed]:
+        """Record a failure. The fifth with one signature is `ripe` for a lesson."""
+        who = {"agent": self.agent, "model": self._model(model)}
+        return call(OBSERVE, **who, text=text, conditions=conditions, key=key)
+
+    @method
+    def observations(
+        self, *, ripe: bool | None = None, limit: int | None = None
+    ) -> Steps[list[Failure]]:
+        """The failures seen, one for each signature."""
+        return all_pages(LIST_OBSERVATIONS, limit, None, ripe=ripe)

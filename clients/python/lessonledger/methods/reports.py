@@ -1,0 +1,7 @@
+"""Pooled-evidence reports."""
+
+from ..caller import Caller
+
+
+class ReportMethods(Caller):
+    pass

@@ -1,0 +1,7 @@
+"""Moving data in and out in bulk."""
+
+from ..caller import Caller
+
+
+class TransferMethods(Caller):
+    pass

@@ -1,0 +1,121 @@
+"""The service over HTTP. Every write has a key, so any request may be tried again."""
+
+import asyncio
+import json
+import random
+import time
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import httpx
+import msgspec
+
+from .errors import InvalidInputError, LedgerError, TooLargeError, UnavailableError, error_for
+from .steps import Call
+from .wire.common import MAX_BODY_BYTES, Problem, as_term
+
+_FIRST_PAUSE = 0.1
+_LONGEST_PAUSE = 10.0
+_MAX_QUERY = 60_000
+
+
+class Remote:
+    def __init__(self, url: str, token: str | None, timeout: float, retries: int) -> None:
+        if not url.startswith(("http://", "https://")):
+            raise InvalidInputError(f"{url!r} is not an HTTP URL. For a file, use Memory.open")
+        self._url = url.rstrip("/")
+        self._retries = retries
+        headers = {"content-type": "application/json"}
+        if token:
+            headers["authorization"] = f"Bearer {token}"
+        self._headers = httpx.Headers(headers)
+        self._timeout = httpx.Timeout(timeout, connect=min(timeout, 5.0)).as_dict()
+
+    @cached_property
+    def _client(self) -> httpx.Client:
+        return httpx.Client()
+
+    @cached_property
+    def _async_client(self) -> httpx.AsyncClient:
+        return httpx.AsyncClient()
+
+    def send(self, project: str, call: Call) -> Any:
+        request, pauses = self._request(project, call), self._pauses()
+        while True:
+            try:
+                return _answer(call, self._client.send(request))
+            except (httpx.TransportError, UnavailableError) as error:
+                time.sleep(self._pause_after(error, pauses))
+
+    async def send_async(self, project: str, call: Call) -> Any:
+        request, pauses = self._request(project, call), self._pauses()
+        while True:
+            try:
+                return _answer(call, await self._async_client.send(request))
+            except (httpx.TransportError, UnavailableError) as error:
+                await asyncio.sleep(self._pause_after(error, pauses))
+
+    def close(self) -> None:
+        if client := vars(self).pop("_client", None):
+            client.close()
+
+    async def close_async(self) -> None:
+        if client := vars(self).pop("_async_client", None):
+            await client.aclose()
+
+    def _request(self, project: str, call: Call) -> httpx.Request:
+        operation, body = call.operation, call.body()
+        if len(body) > MAX_BODY_BYTES:
+            raise TooLargeError(f"The body is over {MAX_BODY_BYTES:,} bytes")
+        route = operation.route.replace("{id}", "{}")
+        url = self._url + route.format(*map(_segment, call.ids), project=project)
+        if operation.method == "GET":
+            url, body = f"{url}?{_query(json.loads(body))}", b""
+        extensions = {"timeout": self._timeout}
+        return httpx.Request(
+            operation.method, url, headers=self._headers, content=body, extensions=extensions
+        )
+
+    def _pauses(self) -> Iterator[float]:
+        for attempt in range(self._retries):
+            yield min(_FIRST_PAUSE * 2**attempt, _LONGEST_PAUSE) * _jitter.uniform(0.5, 1)
+
+    def _pause_after(self, error: Exception, pauses: Iterator[float]) -> float:
+        if (pause := next(pauses, None)) is not None:
+            return pause
+        if isinstance(error, LedgerError):
+            raise error
+        address = httpx.URL(self._url).copy_with(userinfo=b"")
+        cause = str(error) or type(error).__name__
+        raise UnavailableError(f"The memory at {address} cannot be reached: {cause}") from error
+
+
+# Its own generator, so that a retry does not disturb a program's seeded one.
+_jitter = random.Random()
+
+
+def _segment(id: str) -> str:
+    return quote(id, safe="", errors="surrogatepass").replace(".", "%2E") or "-"
+
+
+def _query(fields: dict[str, Any]) -> str:
+    terms = {k: v if isinstance(v, list) else as_term(v) for k, v in fields.items()}
+    query = urlencode(terms, doseq=True, errors="surrogatepass")
+    if len(query) > _MAX_QUERY:
+        longest = max(terms, key=lambda name: len(str(terms[name])))
+        raise InvalidInputError(f"`{longest}` is too long for a URL")
+    return query
+
+
+def _answer(call: Call, response: httpx.Response) -> Any:
+    try:
+        if response.is_success:
+            return msgspec.json.decode(response.content, type=call.operation.answer)
+        detail = msgspec.json.decode(response.content, type=Problem).detail
+    except msgspec.DecodeError:
+        detail = (
+            f"{response.url.host} answered {response.status_code}, but not as Lesson Ledger does"
+        )
+    raise error_for(response.status_code, detail)

@@ -1,0 +1,89 @@
+"""Each method is written once, as steps free of I/O, which `Memory` and `AsyncMemory` both run."""
+
+import functools
+import json
+import secrets
+import time
+from collections.abc import Callable, Coroutine, Generator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, Concatenate, Generic, Literal, ParamSpec, Protocol, Self, TypeVar, overload
+
+import msgspec
+
+from .errors import InvalidInputError
+from .wire.common import Operation
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Call:
+    operation: Operation[Any, Any]
+    payload: Any
+    ids: tuple[str, ...] = ()
+
+    def body(self) -> bytes:
+        """NaN is passed on for the service to refuse by name; msgspec would turn it into null."""
+        try:
+            return json.dumps(self.payload, default=_plain, separators=(",", ":")).encode()
+        except (TypeError, ValueError, RecursionError) as error:
+            raise InvalidInputError(f"The request cannot be sent as JSON: {error}") from None
+
+
+Steps = Generator[Call, Any, T]
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, date):
+        return value.isoformat()
+    if hasattr(value, "tolist"):  # numpy's and torch's numbers
+        return value.tolist()
+    return msgspec.to_builtins(value)
+
+
+def new_key() -> str:
+    """Starts with the time, so that new keys sit together in the database's index."""
+    return f"{time.time_ns() // 1_000_000:x}-{secrets.token_urlsafe(12)}"
+
+
+def given(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def call(operation: Operation[Any, T], *ids: str, **fields: Any) -> Steps[T]:
+    """One request. A write always carries a key, which is what makes retrying it safe."""
+    payload = given(fields)
+    if operation.method == "POST":
+        payload.setdefault("key", new_key())
+    answer: T = yield Call(operation, payload, ids)
+    return answer
+
+
+class Blocking(Protocol):
+    is_async: Literal[False]
+
+
+class Awaiting(Protocol):
+    is_async: Literal[True]
+
+
+class method(Generic[P, T]):  # noqa: N801 - a decorator, like `property`
+    """Makes steps a method: plain on a blocking object, a coroutine on an asynchronous one."""
+
+    def __init__(self, steps: Callable[Concatenate[Any, P], Steps[T]]) -> None:
+        @functools.wraps(steps)
+        def run(owner: Any, /, *args: Any, **kwargs: Any) -> Any:
+            return owner._run(steps(owner, *args, **kwargs))
+
+        self._function = run
+
+    @overload
+    def __get__(self, owner: None, kind: type) -> Self: ...
+    @overload
+    def __get__(self, owner: Blocking, kind: type) -> Callable[P, T]: ...
+    @overload
+    def __get__(self, owner: Awaiting, kind: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
+    def __get__(self, owner: Any, kind: type) -> Any:
+        return self._function.__get__(owner, kind)

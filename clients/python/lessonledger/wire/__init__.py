@@ -1,0 +1,1 @@
+"""What passes between a client and the service: each operation and its types, written once."""

@@ -1,0 +1,85 @@
+"""Changes of mind. Each is an event in the log, and can itself be retracted."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from .common import Id, Name, Note, Operation, Receipt, Seq, Write
+
+
+class BaseCorrection(Write, kw_only=True, tag_field="kind", tag=str.lower):
+    names = ("agent",)
+
+    agent: Name
+    reason: Annotated[Note, Meta(min_length=1)]
+
+
+class Retract(BaseCorrection, kw_only=True):
+    """Stop counting an event. It stays in the log."""
+
+    seq: Seq
+
+
+class Merge(BaseCorrection, kw_only=True):
+    """Pool one lesson's evidence with another's."""
+
+    lesson: Id
+    into: Id
+
+
+class Split(BaseCorrection, kw_only=True):
+    """Make a merged wording a lesson of its own again."""
+
+    lesson: Id
+
+
+class Distinct(BaseCorrection, kw_only=True):
+    """Rule that two lessons that look alike are different advice."""
+
+    lesson: Id
+    other: Id
+
+
+class Alias(BaseCorrection, kw_only=True):
+    """Say that `model` is another name for the model `into`."""
+
+    model_names = ("model", "into")
+
+    model: Name
+    into: Name
+
+
+class Pin(BaseCorrection, kw_only=True):
+    """Always act on a lesson, and never withhold it."""
+
+    lesson: Id
+
+
+class Archive(BaseCorrection, kw_only=True):
+    """Stop using a lesson, perhaps because it is superseded `by` another."""
+
+    lesson: Id
+    by: Id | None = None
+
+
+class Retest(BaseCorrection, kw_only=True):
+    """Start the evidence afresh for a lesson or a model; or let a new model `follow` an old one."""
+
+    model_names = ("model", "follows")
+
+    lesson: Id | None = None
+    model: Name | None = None
+    follows: Name | None = None
+
+    def check(self) -> None:
+        if self.lesson is None and self.model is None:
+            raise ValueError("Give `lesson`, `model` or both")
+        if self.follows is not None and self.model in (None, self.follows):
+            raise ValueError("`follows` needs a different `model` to do the following")
+
+
+Correction = Retract | Merge | Split | Distinct | Alias | Pin | Archive | Retest
+
+CORRECT: Operation[Correction, Receipt] = Operation(
+    "correct", "POST", "/corrections", Correction, Receipt, "Correct the record by adding to it"
+)

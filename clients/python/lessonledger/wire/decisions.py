@@ -1,0 +1,139 @@
+"""Should I act on this yet?"""
+
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+from .common import (
+    Action,
+    Goal,
+    Id,
+    LessonText,
+    Name,
+    Operation,
+    Page,
+    PageSize,
+    Request,
+    ShortName,
+    Where,
+    exactly_one,
+    non_blank,
+    parse_moment,
+    parse_where,
+)
+
+Basis = Literal["own", "family", "recent", "pinned", "archived"]
+
+
+class Effect(Struct, frozen=True):
+    """Treated minus control, with a 90% interval that holds however often one looks."""
+
+    estimate: float | None
+    low: float | None
+    high: float | None
+
+
+class Evidence(Struct, frozen=True):
+    trials: int
+    episodes: int
+    treated: int
+    control: int
+    agents: int
+    verdicts: int
+    e_benefit: float
+    e_harm: float
+
+
+class OtherModel(Struct, frozen=True):
+    model: str
+    action: Action
+
+
+class Waiting(Struct, frozen=True):
+    """Outcomes that cannot count until an earlier episode is reported or expires."""
+
+    outcomes: int
+    on: str
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    lesson: str | None
+    text: str
+    model: str
+    metric: str
+    goal: Goal | None
+    action: Action
+    basis: Basis | None
+    reason: str
+    effect: Effect
+    evidence: Evidence
+    more_tasks: int | None
+    """For an undecided lesson, roughly how many more tasks a decision would take."""
+    waiting: Waiting | None
+    other_models: list[OtherModel]
+    seq: int
+    """The last event that the answer reflects. Ask with it as `as_of` to get it again."""
+
+    def __bool__(self) -> bool:
+        return self.action == "act"
+
+
+class ModelQuery(Request, kw_only=True):
+    names: ClassVar[tuple[str, ...]] = ("metric",)
+    model_names = ("model",)
+
+    model: Name
+    metric: ShortName | None = None
+    strict: bool = False
+    """Act only on a lesson's own proof, never on its family's."""
+
+
+class SlicedQuery(ModelQuery, kw_only=True):
+    where: Where = []
+    as_of: ShortName | None = None
+
+    def check(self) -> None:
+        parse_where(self.where)
+        if self.as_of is not None:
+            parse_moment(self.as_of)
+
+
+class Question(SlicedQuery, kw_only=True):
+    lesson: Id | None = None
+    text: LessonText | None = None
+
+    def check(self) -> None:
+        super().check()
+        exactly_one(self, "lesson", "text")
+        if self.text is not None:
+            non_blank("text", self.text)
+
+
+class DecisionQuery(ModelQuery, kw_only=True):
+    names = ("metric", "family")
+
+    action: Action | None = None
+    family: ShortName | None = None
+    limit: PageSize = 100
+    after: Id | None = None
+
+
+DECIDE: Operation[Question, Decision] = Operation(
+    "decide", "GET", "/decision", Question, Decision, "Should this model act on this lesson?"
+)
+LIST_DECISIONS: Operation[DecisionQuery, Page[Decision]] = Operation(
+    "list_decisions",
+    "GET",
+    "/decisions",
+    DecisionQuery,
+    Page[Decision],
+    "The decision on every lesson, for one model",
+)
+MEASURE_GAIN: Operation[SlicedQuery, Decision] = Operation(
+    "measure_gain",
+    "GET",
+    "/gain",
+    SlicedQuery,
+    Decision,
+    "Does the memory as a whole help? The evidence of episodes with a holdout",
+)

@@ -1,0 +1,156 @@
+"""Tasks for which the service chooses the lessons at random."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from .common import (
+    Conditions,
+    Goal,
+    Id,
+    LongText,
+    Name,
+    Note,
+    Number,
+    Operation,
+    Page,
+    PageSize,
+    Receipt,
+    Request,
+    ShortName,
+    Where,
+    Write,
+    check_condition_keys,
+    parse_where,
+)
+from .decisions import ModelQuery
+from .lessons import Lesson
+
+MaxChars = Annotated[int, Meta(ge=0, le=10**7)]
+Value = Number | bool
+
+
+class NewEpisode(Write, kw_only=True):
+    names = ("agent", "metric", "family")
+    model_names = ("model",)
+
+    agent: Name
+    model: Name
+    task: LongText | None = None
+    unit: Name | None = None
+    """A ticket, user or conversation. Every call that names it gets the same episode."""
+    metric: ShortName = "success"
+    goal: Goal | None = None
+    conditions: Conditions = {}
+    family: ShortName | None = None
+    lessons: Annotated[list[Id], Meta(max_length=1_000)] | None = None
+    limit: Annotated[int, Meta(ge=0, le=1_000)] = 12
+    max_chars: MaxChars | None = None
+    """The longest prompt. By default, 4,000 more than the pinned and incumbent lessons take."""
+    holdout: Annotated[float, Meta(ge=0, le=1)] = 0.0
+
+    def check(self) -> None:
+        check_condition_keys("conditions", self.conditions)
+
+
+class Playbook(Struct, frozen=True):
+    lessons: list[Lesson]
+    prompt: str
+    """The lessons as a block to add to a prompt; empty if there are none."""
+
+
+class OpenedEpisode(Playbook, frozen=True):
+    id: str
+
+
+class Candidate(Struct, frozen=True):
+    lesson: str
+    chance: float
+    given: bool
+
+
+class EpisodeDetail(OpenedEpisode, frozen=True, kw_only=True):
+    at: datetime
+    agent: str
+    model: str
+    metric: str
+    task: str | None
+    unit: str | None
+    conditions: Conditions
+    candidates: list[Candidate]
+    held_out: bool
+    status: Literal["open", "reported", "expired", "discarded"]
+    value: float | None
+    also: dict[str, float]
+
+
+class Outcome(Write, kw_only=True):
+    value: Value | None = None
+    failed: bool = False
+    """In place of a value: the agent crashed, which counts as the metric's worst value."""
+    also: Annotated[dict[ShortName, Value], Meta(max_length=32)] = {}
+
+    def check(self) -> None:
+        if (self.value is not None) == self.failed:
+            raise ValueError("Give either `value` or `failed`")
+        for name in self.also:
+            if name != name.strip():
+                raise ValueError(f"The metric {name!r} in `also` has spaces around it")
+
+
+class Discard(Write, kw_only=True):
+    reason: Annotated[Note, Meta(min_length=1)]
+
+
+class EpisodeQuery(Request, kw_only=True):
+    unit: Name | None = None
+    limit: PageSize = 100
+    after: Id | None = None
+
+
+class PlaybookQuery(ModelQuery, kw_only=True):
+    names = ("metric", "family")
+
+    family: ShortName | None = None
+    where: Where = []
+    """The conditions that scoped lessons are matched against."""
+    max_chars: MaxChars | None = None
+
+    def check(self) -> None:
+        parse_where(self.where)
+
+
+OPEN_EPISODE: Operation[NewEpisode, OpenedEpisode] = Operation(
+    "open_episode", "POST", "/episodes", NewEpisode, OpenedEpisode, "Get lessons for one task"
+)
+REPORT_OUTCOME: Operation[Outcome, Receipt] = Operation(
+    "report_outcome", "POST", "/episodes/{id}/outcome", Outcome, Receipt, "Say how the task went"
+)
+DISCARD_EPISODE: Operation[Discard, Receipt] = Operation(
+    "discard_episode",
+    "POST",
+    "/episodes/{id}/discard",
+    Discard,
+    Receipt,
+    "Count an episode for nothing, after a fault that was not the agent's",
+)
+GET_EPISODE: Operation[Request, EpisodeDetail] = Operation(
+    "get_episode", "GET", "/episodes/{id}", Request, EpisodeDetail, "An episode and its outcome"
+)
+LIST_EPISODES: Operation[EpisodeQuery, Page[EpisodeDetail]] = Operation(
+    "list_episodes",
+    "GET",
+    "/episodes",
+    EpisodeQuery,
+    Page[EpisodeDetail],
+    "List episodes, or find one by its unit",
+)
+GET_PLAYBOOK: Operation[PlaybookQuery, Playbook] = Operation(
+    "get_playbook",
+    "GET",
+    "/playbook",
+    PlaybookQuery,
+    Playbook,
+    "What to follow now on this model, with no experiment",
+)

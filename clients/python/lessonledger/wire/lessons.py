@@ -1,0 +1,161 @@
+"""Remembering lessons and reading them back."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from .common import (
+    MAX_BATCH,
+    Action,
+    Conditions,
+    Id,
+    LessonText,
+    LongText,
+    Name,
+    Operation,
+    Page,
+    PageSize,
+    Request,
+    Scalar,
+    ShortName,
+    Where,
+    Write,
+    check_condition_keys,
+    non_blank,
+    parse_where,
+)
+from .decisions import Decision
+
+_MAX_METADATA_BYTES = 16_000
+_MAX_METADATA_DEPTH = 16
+
+Relation = Literal["likely_same", "contradicts", "similar"]
+
+
+class NewLesson(Write, kw_only=True):
+    names = ("agent", "family")
+    model_names = ("model",)
+
+    text: LessonText
+    agent: Name
+    model: Name | None = None
+    family: ShortName | None = None
+    tags: Annotated[list[Name], Meta(max_length=32)] = []
+    scope: Conditions = {}
+    any_task: bool = False
+    incumbent: bool = False
+    metadata: dict[str, Any] = {}
+
+    def check(self) -> None:
+        non_blank("text", self.text)
+        check_condition_keys("scope", self.scope)
+        if self.metadata and _nests_deeper_than(self.metadata, _MAX_METADATA_DEPTH):
+            raise ValueError(f"`metadata` nests more than {_MAX_METADATA_DEPTH} deep")
+        if self.metadata and len(msgspec.json.encode(self.metadata)) > _MAX_METADATA_BYTES:
+            raise ValueError(f"`metadata` is over {_MAX_METADATA_BYTES:,} bytes")
+
+
+def _nests_deeper_than(value: object, depth: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return depth == 0 or any(_nests_deeper_than(item, depth - 1) for item in inner)
+
+
+class Lesson(Struct, frozen=True):
+    id: str
+    text: str
+
+
+class Related(Lesson, frozen=True):
+    relation: Relation
+
+
+class Remembered(Lesson, frozen=True):
+    duplicate: bool
+    """True if the project already had this advice. `id` and `text` are then the existing ones."""
+    related: list[Related]
+
+
+class StoredLesson(Lesson, frozen=True, kw_only=True):
+    agent: str
+    at: datetime
+    family: str | None
+    tags: list[str]
+    scope: dict[str, Scalar]
+    any_task: bool
+    incumbent: bool
+    pinned: bool
+    archived: bool
+    metadata: dict[str, Any]
+
+
+class ListedLesson(StoredLesson, frozen=True, kw_only=True):
+    action: Action | None = None
+    """The decision on the model that was named, if one was."""
+    score: float | None = None
+    """How well it matches `q`, if there was one."""
+
+
+class Wording(Struct, frozen=True):
+    """One time that an agent wrote the lesson down."""
+
+    id: str
+    """What evidence for this wording is stored against, and what a `split` takes."""
+    seq: int
+    at: datetime
+    text: str
+    agent: str
+    model: str | None
+    metadata: dict[str, Any]
+
+
+class LessonDetail(StoredLesson, frozen=True, kw_only=True):
+    superseded_by: str | None
+    wordings: list[Wording]
+    decisions: list[Decision]
+    """One for each model and metric with evidence."""
+
+
+class LessonQuery(Request, kw_only=True):
+    names = ("family", "metric")
+    model_names = ("model",)
+
+    q: LongText | None = None
+    model: Name | None = None
+    metric: ShortName | None = None
+    family: ShortName | None = None
+    tag: Name | None = None
+    where: Where = []
+    include_avoided: bool = False
+    """Let a search find archived lessons, and those to avoid on `model`."""
+    limit: PageSize = 100
+    after: Id | None = None
+
+    def check(self) -> None:
+        parse_where(self.where)
+
+
+NewLessons = NewLesson | Annotated[list[NewLesson], Meta(max_length=MAX_BATCH)]
+
+REMEMBER: Operation[NewLessons, Remembered | list[Remembered]] = Operation(
+    "remember",
+    "POST",
+    "/lessons",
+    NewLessons,
+    Remembered | list[Remembered],
+    "Keep a lesson, or an array of them",
+)
+LIST_LESSONS: Operation[LessonQuery, Page[ListedLesson]] = Operation(
+    "list_lessons", "GET", "/lessons", LessonQuery, Page[ListedLesson], "List or search lessons"
+)
+GET_LESSON: Operation[Request, LessonDetail] = Operation(
+    "get_lesson",
+    "GET",
+    "/lessons/{id}",
+    Request,
+    LessonDetail,
+    "A lesson, its wordings, and its decision on each model",
+)
