@@ -1,0 +1,68 @@
+"""Events as they are stored and hashed."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+
+class Head(NamedTuple):
+    seq: int = 0
+    at: int = 0
+    hash: str = ""
+
+
+class Record(NamedTuple):
+    """A row of `events` with its row of `texts`."""
+
+    project: str
+    seq: int
+    at: int
+    """Microseconds since 1970. Never less than the event before."""
+    kind: str
+    body: str
+    key: str | None
+    request_hash: str | None
+    text_hash: str | None
+    hash: str
+    salt: str | None
+    prose: str | None
+
+
+_CHAINED_FIELDS = Record._fields.index("hash")
+
+
+def link(previous_hash: str, fields: tuple[object, ...]) -> str:
+    """The hash of an event: of the one before it, and of its own fields up to `hash`."""
+    chained = msgspec.json.encode((previous_hash, *fields[:_CHAINED_FIELDS]))
+    return hashlib.sha256(chained).hexdigest()
+
+
+def salted_hash(salt: str | None, content: bytes) -> str:
+    return hashlib.sha256((salt or "").encode() + content).hexdigest()
+
+
+def check(records: Iterable[Record], claimed: Head) -> tuple[Head, str | None]:
+    """The last sound event of a chain, and what is wrong after it, if anything."""
+    sound = Head()
+    for record in records:
+        if problem := _fault(record, sound):
+            return sound, problem
+        sound = Head(record.seq, record.at, record.hash)
+    if sound.seq < claimed.seq:
+        return sound, f"the log ends at event {sound.seq}, but {claimed.seq} were written"
+    if sound != claimed:
+        return sound, f"the log ends at event {sound.seq}, which is not the last one written"
+    return sound, None
+
+
+def _fault(record: Record, previous: Head) -> str | None:
+    if record.seq != previous.seq + 1:
+        return f"event {previous.seq + 1} is missing"
+    if record.hash != link(previous.hash, record):
+        return f"event {record.seq} was edited or moved"
+    stored = None if record.prose is None else salted_hash(record.salt, record.prose.encode())
+    if stored != record.text_hash:
+        return f"the text of event {record.seq} was edited or removed"
+    return None

@@ -1,0 +1,107 @@
+"""Transactions, and the few things that SQLite and PostgreSQL do differently."""
+
+import os
+import threading
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TypeVar
+
+from sqlalchemy import Connection, Engine
+
+from lessonledger.errors import UnavailableError
+
+from .commits import CommitQueue
+from .sql import Session, outages
+
+T = TypeVar("T")
+
+_open_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
+
+
+class Database(ABC):
+    is_local: bool
+    """Whether reads never wait on a network or a lock."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self._outages = outages(engine.dialect)
+        self._queues_lock = threading.Lock()
+        self._queues: weakref.WeakValueDictionary[str, CommitQueue] = weakref.WeakValueDictionary()
+        _open_databases.add(self)
+
+    @abstractmethod
+    def reading(self) -> AbstractContextManager[Session]:
+        """A snapshot that holds every acknowledged write."""
+
+    def write(self, project: str, work: Callable[[Session], T]) -> T:
+        """Run `work` as the project's only writer, and return once its rows are durable."""
+        lock = self._lock_name(project)
+        with self._queues_lock:
+            queue = self._queues.get(lock) or self._queues.setdefault(lock, CommitQueue())
+        return queue.run(work, lambda: self._writing(project))
+
+    @abstractmethod
+    def migrating(self) -> AbstractContextManager[Connection]:
+        """A transaction for changing the schema, which only one process holds at a time."""
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @abstractmethod
+    def _lock_name(self, project: str) -> str:
+        """Writes with the same lock name take turns, and so may share a commit."""
+
+    @abstractmethod
+    def _writing(self, project: str) -> AbstractContextManager[Session]: ...
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Session]:
+        try:
+            connection = self.engine.raw_connection()
+            try:
+                session = Session(connection.cursor(), self.engine.dialect)
+                session.command(begin)
+                yield session
+                session.flush()
+                session.command("COMMIT")
+            except self._outages:
+                connection.invalidate()
+                # If the server went away, the idle connections are dead too.
+                self.engine.dispose()
+                raise
+            except BaseException:
+                connection.rollback()
+                raise
+            finally:
+                connection.close()
+        except self._outages as error:
+            raise self._unavailable(error) from error
+
+    @contextmanager
+    def explaining_failures(self) -> Iterator[None]:
+        """Turn whatever the driver raises into an error for people."""
+        try:
+            yield
+        except self.engine.dialect.loaded_dbapi.Error as error:
+            raise self._unavailable(error) from error
+
+    def _unavailable(self, error: Exception) -> UnavailableError:
+        cause = str(error).partition("\n")[0]
+        return UnavailableError(f"The database {self.engine.url.database} cannot be used: {cause}")
+
+
+def _close_idle_connections() -> None:
+    """A child process must not inherit connections, or SQLite's locks stop protecting it."""
+    for database in list(_open_databases):
+        database.engine.dispose()
+
+
+def _forget_writers() -> None:
+    for database in _open_databases:
+        database._queues.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_close_idle_connections, after_in_child=_forget_writers)

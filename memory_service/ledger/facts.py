@@ -1,0 +1,192 @@
+"""What an event can say. These types are the stored format: add to them, never change them."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from lessonledger.wire.common import Action, Goal, Scalar
+from lessonledger.wire.episodes import Candidate
+from lessonledger.wire.lessons import Relation
+from lessonledger.wire.metrics import Kind
+from lessonledger.wire.trials import Arm, Paired, Verdict
+
+SERVICE = "lessonledger"
+"""The agent of the events that the service writes by itself."""
+
+
+class Prose(Struct, kw_only=True, omit_defaults=True):
+    """An event's free text, which is kept outside the chain."""
+
+    text: str | None = None
+    note: str | None = None
+    reason: str | None = None
+    task: str | None = None
+    signature: str | None = None
+    metadata: dict[str, Any] = {}
+
+
+class BaseFact(Struct, kw_only=True, omit_defaults=True, tag_field="kind"):
+    agent: str
+
+
+class LessonWritten(BaseFact, kw_only=True, tag="lesson"):
+    lesson: str
+    """The id that the writer was given."""
+    wording: str
+    """The id of this text: new, unless the same text was already known."""
+    model: str | None = None
+    family: str | None = None
+    tags: list[str] = []
+    scope: dict[str, Scalar] = {}
+    any_task: bool = False
+    incumbent: bool = False
+    related: dict[str, Relation] = {}
+
+
+class TrialRun(BaseFact, kw_only=True, tag="trial"):
+    lesson: str
+    wording: str | None = None
+    """The wording that was tested, if it had been merged into `lesson`."""
+    model: str
+    metric: str
+    treated: Arm | None = None
+    control: Arm | None = None
+    paired: Paired | None = None
+    conditions: dict[str, Scalar] = {}
+    verdict: Verdict | None = None
+    dataset: str | None = None
+    shared_control: int = 1
+    planned_share: float | None = None
+    ran_at: str | None = None
+
+
+class VerdictGiven(BaseFact, kw_only=True, tag="verdict"):
+    lesson: str
+    wording: str | None = None
+    model: str
+    verdict: Verdict
+    conditions: dict[str, Scalar] = {}
+
+
+class FailureSeen(BaseFact, kw_only=True, tag="observation"):
+    model: str
+    first: int
+    """The first observation with this signature."""
+    count: int
+    conditions: dict[str, Scalar] = {}
+
+
+class EpisodeOpened(BaseFact, kw_only=True, tag="episode"):
+    model: str
+    metric: str
+    unit: str | None = None
+    conditions: dict[str, Scalar] = {}
+    standing: list[str] = []
+    """Pinned and incumbent lessons that were given with no coin."""
+    candidates: list[Candidate] = []
+    holdout: float = 0.0
+    held_out: bool = False
+
+
+class OutcomeReported(BaseFact, kw_only=True, tag="outcome"):
+    episode: str
+    value: float
+    failed: bool = False
+    also: dict[str, float] = {}
+
+
+class EpisodeExpired(BaseFact, kw_only=True, tag="expired"):
+    episode: str
+    value: float
+
+
+class EpisodeDiscarded(BaseFact, kw_only=True, tag="discard"):
+    episode: str
+
+
+class MetricDeclared(BaseFact, kw_only=True, tag="metric"):
+    name: str
+    goal: Goal | None
+    values: Kind | None
+    window: float
+    default: float | None = None
+    guardrail: bool = False
+
+
+class Retracted(BaseFact, kw_only=True, tag="retract"):
+    target: int
+
+
+class Merged(BaseFact, kw_only=True, tag="merge"):
+    lesson: str
+    into: str
+
+
+class SplitOff(BaseFact, kw_only=True, tag="split"):
+    lesson: str
+
+
+class RuledDistinct(BaseFact, kw_only=True, tag="distinct"):
+    lesson: str
+    other: str
+
+
+class Aliased(BaseFact, kw_only=True, tag="alias"):
+    model: str
+    into: str
+
+
+class Pinned(BaseFact, kw_only=True, tag="pin"):
+    lesson: str
+
+
+class Archived(BaseFact, kw_only=True, tag="archive"):
+    lesson: str
+    by: str | None = None
+
+
+class FormerAction(Struct, frozen=True):
+    lesson: str
+    model: str
+    metric: str
+    action: Action
+
+
+class Retested(BaseFact, kw_only=True, tag="retest"):
+    lesson: str | None = None
+    model: str | None = None
+    follows: str | None = None
+    former: list[FormerAction] = []
+    """Each action until now, which sets the first chances of the new test."""
+
+
+Closing = OutcomeReported | EpisodeExpired | EpisodeDiscarded
+Ruling = (
+    MetricDeclared
+    | Retracted
+    | Merged
+    | SplitOff
+    | RuledDistinct
+    | Aliased
+    | Pinned
+    | Archived
+    | Retested
+)
+Fact = LessonWritten | TrialRun | VerdictGiven | FailureSeen | EpisodeOpened | Closing | Ruling
+
+
+def kind_of(fact: Fact) -> str:
+    return str(fact.__struct_config__.tag)
+
+
+def lesson_id(seq: int) -> str:
+    return f"les_{seq}"
+
+
+def episode_id(seq: int) -> str:
+    return f"ep_{seq}"
+
+
+def seq_of(identifier: str) -> int:
+    """The event that a well-formed lesson or episode id is named after."""
+    return int(identifier.partition("_")[2])

@@ -1,0 +1,172 @@
+"""One project's log, within one transaction."""
+
+import bisect
+import secrets
+import time
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import bindparam, insert, select
+
+from lessonledger.errors import ConflictError
+from lessonledger.wire.common import Write
+
+from . import chain
+from .chain import Head, Record
+from .facts import Fact, Prose, kind_of
+from .sql import Among, Session, Statement, listed, matching, upsert
+from .tables import events, heads, texts
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_PAGE = 2_000
+NO_PROSE = Prose()
+
+RECORDS = select(*events.c, texts.c.salt, texts.c.prose).outerjoin_from(
+    events, texts, (texts.c.project == events.c.project) & (texts.c.seq == events.c.seq)
+)
+_IN_PROJECT = RECORDS.where(*matching(events, "project"))
+_ONE = Statement(_IN_PROJECT.where(*matching(events, "seq")))
+_AFTER = Statement(
+    _IN_PROJECT.where(events.c.seq > bindparam("after"))
+    .order_by(events.c.seq)
+    .limit(bindparam("limit"))
+)
+_WITH_KEYS = Statement(_IN_PROJECT.where(Among(events.c.key, "keys")))
+_HEAD = Statement(select(heads.c.seq, heads.c.at, heads.c.hash).where(*matching(heads, "project")))
+_HEADED = Statement(select(heads.c.project))
+_NEXT_PROJECT = Statement(
+    select(events.c.project)
+    .where(events.c.project > bindparam("after"))
+    .order_by(events.c.project)
+    .limit(1)
+)
+_ADD_EVENT = Statement(insert(events))
+_ADD_TEXT = Statement(insert(texts))
+_MOVE_HEAD = upsert(heads, "seq", "at", "hash")
+
+decode_fact = msgspec.json.Decoder[Fact](Fact).decode
+_decode_prose = msgspec.json.Decoder(Prose).decode
+_encode = msgspec.json.Encoder().encode
+_encode_sorted = msgspec.json.Encoder(order="deterministic").encode
+
+
+class Event(NamedTuple):
+    seq: int
+    at: int
+    fact: Fact
+    prose: Prose
+    key: str | None
+    hash: str
+
+    @classmethod
+    def of(cls, record: Record) -> "Event":
+        prose = NO_PROSE if record.prose is None else _decode_prose(record.prose)
+        return cls(record.seq, record.at, decode_fact(record.body), prose, record.key, record.hash)
+
+
+def now() -> int:
+    return time.time_ns() // 1_000
+
+
+def as_datetime(at: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=at)
+
+
+def project_names(session: Session) -> list[str]:
+    """Looks in the events too, so that `verify` meets a project whose head was deleted."""
+    names = {name for (name,) in session.rows(_HEADED)}
+    name = ""
+    while row := session.first(_NEXT_PROJECT, after=name):
+        names.add(name := row[0])
+    return sorted(names)
+
+
+class Log:
+    def __init__(self, session: Session, project: str) -> None:
+        self.session = session
+        self.project = project
+        self.head = self._saved_head = Head(*session.first(_HEAD, project=project) or ())
+        self._keyed: dict[str, Record | None] = {}
+
+    def append(
+        self, fact: Fact, prose: Prose = NO_PROSE, request: Write | None = None, *about: str
+    ) -> Event:
+        """Add an event. `request`, and any ids that it is `about`, are what a retry must match."""
+        key = None if request is None else request.key
+        salt = text = text_hash = request_hash = None
+        if prose != NO_PROSE:
+            salt, encoded = secrets.token_hex(16), _encode(prose)
+            text, text_hash = encoded.decode(), chain.salted_hash(salt, encoded)
+        if request is not None and key is not None:
+            request_hash = _request_hash(salt, request, about)
+        seq, at = self.head.seq + 1, max(now(), self.head.at)
+        body = _encode(fact).decode()
+        fields = (self.project, seq, at, kind_of(fact), body, key, request_hash, text_hash)
+        record = Record(*fields, chain.link(self.head.hash, fields), salt, text)
+        self.put(record)
+        if key is not None:
+            self._keyed[key] = record
+        return Event(seq, at, fact, prose, key, record.hash)
+
+    def put(self, record: Record) -> None:
+        """Store a record that is already hashed."""
+        row = record._asdict()
+        self.session.add(_ADD_EVENT, row)
+        if record.text_hash is not None:
+            self.session.add(_ADD_TEXT, row)
+        self.head = Head(record.seq, record.at, record.hash)
+
+    def save(self) -> None:
+        if self.head != self._saved_head:
+            self.session.add(_MOVE_HEAD, {"project": self.project, **self.head._asdict()})
+            self._saved_head = self.head
+
+    def load_keys(self, requests: Iterable[Write]) -> None:
+        keys = [r.key for r in requests if r.key is not None and r.key not in self._keyed]
+        if keys:
+            self._keyed.update(dict.fromkeys(keys))
+            for row in self.session.rows(_WITH_KEYS, project=self.project, keys=listed(keys)):
+                record = Record(*row)
+                self._keyed[str(record.key)] = record
+
+    def already_written(self, request: Write, *about: str) -> Event | None:
+        """The event that an earlier try at this request made, if there was one."""
+        if request.key is None:
+            return None
+        if request.key not in self._keyed:
+            self.load_keys([request])
+        if (record := self._keyed[request.key]) is None:
+            return None
+        if record.request_hash != _request_hash(record.salt, request, about):
+            raise ConflictError(
+                f"`key` {request.key!r} was used for a different request (event {record.seq})"
+            )
+        return Event.of(record)
+
+    def get(self, seq: int) -> Event | None:
+        row = self.session.first(_ONE, project=self.project, seq=seq)
+        return None if row is None else Event.of(Record(*row))
+
+    def __getitem__(self, seq: int) -> Event:
+        if (event := self.get(seq)) is None:
+            raise LookupError(f"Event {seq} of {self.project} is missing; run verify")
+        return event
+
+    def records(self, after: int = 0, page: int = _PAGE) -> Iterator[Record]:
+        while rows := self.session.rows(_AFTER, project=self.project, after=after, limit=page):
+            records = [Record(*row) for row in rows]
+            yield from records
+            after = records[-1].seq
+
+    def seq_at(self, moment: int | datetime) -> int:
+        """The last event at or before a `seq` or a time."""
+        if isinstance(moment, int):
+            return min(moment, self.head.seq)
+        at = (moment - _EPOCH) // timedelta(microseconds=1)
+        return bisect.bisect_right(range(1, self.head.seq + 1), at, key=lambda seq: self[seq].at)
+
+
+def _request_hash(salt: str | None, request: Write, about: tuple[str, ...]) -> str:
+    return chain.salted_hash(salt, _encode_sorted((request, *about)))[:32]

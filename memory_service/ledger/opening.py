@@ -1,0 +1,81 @@
+"""Opening a database by path or URL, with its schema brought up to date."""
+
+import os
+import threading
+from pathlib import Path
+
+from sqlalchemy import column, select, table
+from sqlalchemy.exc import DBAPIError
+
+from lessonledger.errors import InvalidInputError, UnavailableError
+
+from .database import Database
+from .sql import Statement
+
+SCHEMA_REVISION = "0001"
+
+_VERSION_TABLE = "lessonledger_version"
+_REVISION = Statement(select(column("version_num")).select_from(table(_VERSION_TABLE)))
+# Alembic keeps the migration in progress in module globals.
+_one_migration_at_a_time = threading.Lock()
+
+
+def open_database(location: str | os.PathLike[str], *, create: bool = True) -> Database:
+    database = _choose(os.fspath(location), create)
+    with database.explaining_failures():
+        if _revision(database) != SCHEMA_REVISION:
+            _migrate(database)
+    return database
+
+
+def _choose(location: str, create: bool) -> Database:
+    scheme, is_url, rest = location.partition("://")
+    if is_url and scheme.partition("+")[0] in ("postgres", "postgresql"):
+        from .postgres import PostgresDatabase
+
+        return PostgresDatabase(location)
+    if is_url and scheme != "sqlite":
+        raise InvalidInputError(f"A database is a file or a postgresql:// URL, not {scheme}://")
+    path = rest.removeprefix("/") if is_url else location
+    if path in ("", ":memory:"):
+        raise InvalidInputError("A database needs a file, so that what it acknowledges is kept")
+    if not create and not Path(path).expanduser().exists():
+        raise InvalidInputError(f"There is no database at {path}")
+    from .sqlite import SqliteDatabase
+
+    return SqliteDatabase(Path(path))
+
+
+def _revision(database: Database) -> str | None:
+    """Read without Alembic, whose import takes longer than answering a question."""
+    try:
+        with database.reading() as session:
+            row = session.first(_REVISION)
+    except (UnavailableError, database.engine.dialect.loaded_dbapi.ProgrammingError):
+        return None  # a new database; any other fault comes up again in the migration
+    return None if row is None else str(row[0])
+
+
+def _migrate(database: Database) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"version_table": _VERSION_TABLE})
+    config.set_main_option("script_location", str(_migrations()).replace("%", "%%"))
+    try:
+        with _one_migration_at_a_time, database.migrating() as connection:
+            if (found := _revision(database) or "") > SCHEMA_REVISION:
+                raise InvalidInputError(
+                    f"The database has format {found}, and this version of Lesson Ledger knows "
+                    f"only up to {SCHEMA_REVISION}. Upgrade Lesson Ledger."
+                )
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+    except DBAPIError as error:
+        raise error.orig or error from None
+
+
+def _migrations() -> Path:
+    package = Path(__file__).parent.parent
+    installed = package / "_migrations"
+    return installed if installed.is_dir() else package.parent / "migrations"

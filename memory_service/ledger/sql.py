@@ -1,0 +1,124 @@
+"""SQLAlchemy Core statements, compiled once and run straight on the driver's cursor.
+
+`Connection.execute` costs ten times what SQLite takes to answer a lookup, and a write makes
+about a dozen. The tables use only types that need no conversion on the way in or out.
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import msgspec
+from sqlalchemy import Boolean, ClauseElement, ColumnElement, Dialect, Insert, Table, bindparam
+from sqlalchemy.engine.interfaces import DBAPICursor
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.sql.util import find_tables
+
+Row = tuple[Any, ...]
+
+
+class Statement:
+    def __init__(self, clause: ClauseElement, suffix: str = "") -> None:
+        self._clause = clause
+        self._suffix = suffix
+        self._compiled: dict[str, tuple[str, dict[str, Any]]] = {}
+
+    @cached_property
+    def tables(self) -> frozenset[object]:
+        return frozenset(find_tables(self._clause, include_crud=True))
+
+    def compiled(self, dialect: Dialect) -> tuple[str, dict[str, Any]]:
+        """The SQL, and the values of the constants in it."""
+        if dialect.name not in self._compiled:
+            compiled = self._clause.compile(dialect=dialect)
+            constants = {k: v for k, v in (compiled.params or {}).items() if v is not None}
+            self._compiled[dialect.name] = (compiled.string + self._suffix, constants)
+        return self._compiled[dialect.name]
+
+
+def upsert(table: Table, *changing: str) -> Statement:
+    """Insert a row, or set these columns of the one with its key. The same in both dialects."""
+    key = ", ".join(column.name for column in table.primary_key)
+    changes = ", ".join(f"{name} = excluded.{name}" for name in changing)
+    return Statement(Insert(table), f" ON CONFLICT ({key}) DO UPDATE SET {changes}")
+
+
+def matching(table: Table, *columns: str) -> list[ColumnElement[bool]]:
+    """Each of these columns equals the parameter of the same name."""
+    return [table.c[name] == bindparam(name) for name in columns]
+
+
+class Among(FunctionElement[bool]):
+    """A text column is in a list, passed by `listed` as one parameter so that the SQL is fixed."""
+
+    type = Boolean()
+    inherit_cache = True
+
+    def __init__(self, column: ColumnElement[str], parameter: str) -> None:
+        super().__init__(column, bindparam(parameter))
+
+    def self_group(self, against: object = None) -> "Among":
+        return self  # otherwise SQLite gets "... = 1", which hides the test from its planner
+
+
+@compiles(Among)
+def _compile_among(element: Among, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(part, **options) for part in element.clauses)
+    if compiler.dialect.name == "sqlite":
+        return f"{column} IN (SELECT value FROM json_each({values}))"
+    return f"{column} = ANY(ARRAY(SELECT json_array_elements_text({values}::json)))"
+
+
+def listed(values: Iterable[str]) -> str:
+    return msgspec.json.encode(list(values)).decode()
+
+
+def outages(dialect: Dialect) -> tuple[type[Exception], ...]:
+    """The driver's errors that mean a lost connection or a full disk, not a fault of ours."""
+    return dialect.loaded_dbapi.OperationalError, dialect.loaded_dbapi.InterfaceError
+
+
+class Session:
+    """One transaction. Rows that are added go out in bulk, before anything reads their table."""
+
+    def __init__(self, cursor: DBAPICursor, dialect: Dialect) -> None:
+        self._cursor = cursor
+        self._dialect = dialect
+        self._pending: dict[Statement, list[Mapping[str, Any]]] = {}
+
+    @property
+    def outages(self) -> tuple[type[Exception], ...]:
+        return outages(self._dialect)
+
+    def add(self, statement: Statement, row: Mapping[str, Any]) -> None:
+        self._pending.setdefault(statement, []).append(row)
+
+    def execute(self, statement: Statement, **parameters: Any) -> None:
+        for waiting in [each for each in self._pending if each.tables & statement.tables]:
+            self._send(waiting)
+        sql, constants = statement.compiled(self._dialect)
+        self._cursor.execute(sql, constants | parameters if constants else parameters)
+
+    def rows(self, statement: Statement, **parameters: Any) -> list[Row]:
+        self.execute(statement, **parameters)
+        return self._cursor.fetchall()  # type: ignore[return-value]
+
+    def first(self, statement: Statement, **parameters: Any) -> Row | None:
+        rows = self.rows(statement, **parameters)
+        return rows[0] if rows else None
+
+    def command(self, sql: str) -> None:
+        self._cursor.execute(sql)
+
+    def flush(self) -> None:
+        for statement in list(self._pending):
+            self._send(statement)
+
+    def forget_pending(self) -> None:
+        self._pending.clear()
+
+    def _send(self, statement: Statement) -> None:
+        sql, _ = statement.compiled(self._dialect)
+        self._cursor.executemany(sql, self._pending.pop(statement))

@@ -1,0 +1,52 @@
+"""The tables of record. Triggers, made by the migrations, keep them append-only."""
+
+from sqlalchemy import BigInteger, Column, Index, MetaData, Table, Text, text
+
+metadata = MetaData()
+
+events = Table(
+    "events",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("at", BigInteger, nullable=False),
+    Column("kind", Text, nullable=False),
+    # Text, not JSONB, which would rewrite what was hashed.
+    Column("body", Text, nullable=False),
+    Column("key", Text),
+    Column("request_hash", Text),
+    Column("text_hash", Text),
+    Column("hash", Text, nullable=False),
+    Index(
+        "events_by_key",
+        "project",
+        "key",
+        unique=True,
+        sqlite_where=text("key IS NOT NULL"),
+        postgresql_where=text("key IS NOT NULL"),
+    ),
+    sqlite_with_rowid=False,
+)
+
+# Free text lies beside the chain, which holds only its salted hash. So it can be blanked for
+# good while the chain still verifies.
+texts = Table(
+    "texts",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("salt", Text),
+    Column("prose", Text),
+    sqlite_with_rowid=False,
+)
+
+# Where each chain ends. Without it, nothing would show that the last events had been cut off.
+heads = Table(
+    "heads",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("seq", BigInteger, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("hash", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
