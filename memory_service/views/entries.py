@@ -1,0 +1,115 @@
+"""Evidence as the fold takes it in: one entry for each trial, verdict and coin flip."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, select
+
+from memory_service.evidence.pool import Position
+from memory_service.ledger.facts import EpisodeOpened, Fact, TrialRun, VerdictGiven
+from memory_service.ledger.log import Log, decode_fact
+from memory_service.ledger.sql import Statement, matching
+
+from .episodes import EpisodeState, Report, unpack_episode
+from .mentions import WHOLE_MEMORY, event_column
+from .tables import episodes, mentions
+
+_HISTORY = Statement(
+    select(
+        mentions.c.seq,
+        event_column(mentions, "body"),
+        select(episodes.c.state)
+        .where(episodes.c.project == mentions.c.project, episodes.c.seq == mentions.c.seq)
+        .scalar_subquery(),
+    ).where(*matching(mentions, "project", "lesson"), mentions.c.seq <= bindparam("until"))
+)
+
+
+class Exposure(NamedTuple):
+    """One lesson's coin in one episode, and how one metric then came out."""
+
+    metric: str
+    chance: float
+    given: bool
+    value: float
+    residual: float
+    replaces: tuple[Position, float] | None
+    """The position and residual of the expiry that stood in for this late outcome."""
+
+
+class Entry(NamedTuple):
+    position: Position
+    wording: str
+    fact: TrialRun | VerdictGiven | EpisodeOpened
+    exposure: Exposure | None = None
+
+    @property
+    def seq(self) -> int:
+        """The event at which the trial was recorded or the episode began."""
+        return self.position[1]
+
+    @property
+    def metric(self) -> str | None:
+        if self.exposure is not None:
+            return self.exposure.metric
+        return self.fact.metric if isinstance(self.fact, TrialRun) else None
+
+
+def of_statement(seq: int, fact: TrialRun | VerdictGiven) -> Entry:
+    return Entry((seq, seq), fact.wording or fact.lesson, fact)
+
+
+def standing_reports(
+    episode: EpisodeState, retracted: Mapping[int, int], until: int
+) -> list[Report]:
+    return [r for r in episode.reports if r.seq <= until and r.seq not in retracted]
+
+
+def of_episode(
+    episode: EpisodeState,
+    fact: EpisodeOpened,
+    retracted: Mapping[int, int],
+    until: int,
+    only: str | None = None,
+) -> Iterator[Entry]:
+    """What an episode counts for: each metric's first outcome, which may replace an expiry."""
+    reports = standing_reports(episode, retracted, until)
+    if episode.seq in retracted or any(report.kind == "discarded" for report in reports):
+        return
+    coins = [(c.lesson, c.chance, c.given) for c in fact.candidates]
+    coins.append((WHOLE_MEMORY, 1 - fact.holdout, not fact.held_out))
+    coins = [coin for coin in coins if 0 < coin[1] < 1 and only in (None, coin[0])]
+    counted: dict[str, Report] = {}
+    for report in reports:
+        for metric, residual in report.residuals.items() if report.entered <= until else ():
+            earlier = counted.get(metric)
+            if earlier is not None and earlier.kind != "expired":
+                continue
+            counted[metric] = report
+            replaces = (
+                ((earlier.entered, episode.seq), earlier.residuals[metric]) if earlier else None
+            )
+            for wording, chance, given in coins:
+                exposure = Exposure(
+                    metric, chance, given, report.values[metric], residual, replaces
+                )
+                yield Entry((report.entered, episode.seq), wording, fact, exposure)
+
+
+def history(
+    log: Log, wordings: Iterable[str], retracted: Mapping[int, int], until: int
+) -> list[Entry]:
+    """All the entries of some wordings up to an event, in the order in which they counted."""
+    entries: list[Entry] = []
+    # Sorted here and in the live fold, so that two wordings in one episode tie the same way.
+    for wording in sorted(wordings):
+        for seq, body, state in log.session.rows(
+            _HISTORY, project=log.project, lesson=wording, until=until
+        ):
+            fact: Fact = decode_fact(body)
+            if isinstance(fact, EpisodeOpened):
+                entries += of_episode(unpack_episode(state), fact, retracted, until, wording)
+            elif isinstance(fact, TrialRun | VerdictGiven) and seq not in retracted:
+                entries.append(of_statement(seq, fact))
+    entries.sort(key=lambda entry: entry.position)
+    return entries

@@ -1,0 +1,77 @@
+"""What a decision reads: the evidence as it stands, or as it stood at some past event."""
+
+from collections.abc import Iterable, Mapping
+from typing import Protocol
+
+from memory_service.evidence.family import Family
+from memory_service.evidence.pool import Pool
+from memory_service.ledger.log import Log
+
+from . import entries
+from .entries import Entry
+from .families import FamilyKey
+from .fold import Fold
+from .lessons import Lessons
+from .rulings import Rulings
+
+Pools = Mapping[tuple[str, str], Pool]
+"""One lesson's pools, by model and metric."""
+
+
+class Evidence(Protocol):
+    rulings: Rulings
+
+    def load(self, lessons: Iterable[str]) -> None:
+        """Fetch many lessons' pools at once, ahead of asking for each."""
+
+    def pools_of(self, lesson: str) -> Pools: ...
+
+    def verdict_count(self, lesson: str, model: str) -> int: ...
+
+    def family(self, key: FamilyKey) -> Family: ...
+
+    def best_of_family(self, key: FamilyKey) -> Pool: ...
+
+
+def history(log: Log, rulings: Rulings, lesson: str, until: int) -> list[Entry]:
+    return entries.history(log, rulings.wordings(lesson), rulings.retracted, until)
+
+
+class PastEvidence:
+    """Refolds from the log only the lessons that it is asked about."""
+
+    def __init__(self, log: Log, lessons: Lessons, rulings: Rulings, until: int) -> None:
+        self.rulings = rulings
+        self._log = log
+        self._lessons = lessons
+        self._until = until
+        self._folds: dict[str, Fold] = {}
+
+    def load(self, lessons: Iterable[str]) -> None:
+        for lesson in lessons:
+            self._fold(lesson)
+
+    def pools_of(self, lesson: str) -> Pools:
+        return {(key.model, key.metric): pool for key, pool in self._fold(lesson).pools.items()}
+
+    def verdict_count(self, lesson: str, model: str) -> int:
+        return self._fold(lesson).verdicts[lesson, model]
+
+    def family(self, key: FamilyKey) -> Family:
+        return Family.of(self._members(key).values(), named=key.name is not None)
+
+    def best_of_family(self, key: FamilyKey) -> Pool:
+        members = self._members(key)
+        return members[max(members, key=lambda id: (members[id].family_share.sums.score, id))]
+
+    def _members(self, key: FamilyKey) -> dict[str, Pool]:
+        ids = (record.id for record in self._lessons.of_family(key.name))
+        roots = (id for id in ids if id not in self.rulings.merged_into)
+        found = {id: self.pools_of(id).get((key.model, key.metric)) for id in roots}
+        return {id: pool for id, pool in found.items() if pool and pool.own.sums.weight > 0}
+
+    def _fold(self, lesson: str) -> Fold:
+        if lesson not in self._folds:
+            past = history(self._log, self.rulings, lesson, self._until)
+            self._folds[lesson] = Fold(self.rulings, past)
+        return self._folds[lesson]

@@ -1,0 +1,201 @@
+"""The wordings that a project knows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from sqlalchemy import Select, bindparam, insert, select
+
+from lessonledger.wire.common import Scalar
+from lessonledger.wire.lessons import Relation
+from memory_service.ledger.facts import LessonWritten, lesson_id
+from memory_service.ledger.log import Event, Log
+from memory_service.ledger.sql import Among, Row, Statement, listed, matching, upsert
+from memory_service.similarity.wording import canonical
+
+from . import scopes
+from .codec import fingerprint
+from .tables import lessons, wordings
+
+_WHEEL = 2**32
+_GOLDEN_STEP = 2_654_435_769
+_PAGE = 256
+
+
+class LessonRecord(Struct, array_like=True):
+    id: str
+    text: str
+    seq: int = 0
+    at: int = 0
+    agent: str = ""
+    family: str | None = None
+    tags: list[str] = []
+    scope: dict[str, Scalar] = {}
+    any_task: bool = False
+    incumbent: bool = False
+    metadata: dict[str, Any] = {}
+    related: dict[str, Relation] = {}
+
+
+def _clockwise(query: Select[Any]) -> Statement:
+    ahead = query.where(*matching(lessons, "project", "scope"), lessons.c.spot >= bindparam("spot"))
+    return Statement(ahead.order_by(lessons.c.spot).limit(bindparam("limit")))
+
+
+_STATES = select(lessons.c.state).where(*matching(lessons, "project"))
+_BY_IDS = Statement(_STATES.where(Among(lessons.c.id, "ids")))
+_BY_TEXTS = Statement(
+    _STATES.add_columns(lessons.c.fingerprint).where(Among(lessons.c.fingerprint, "prints"))
+)
+_OF_FAMILY = Statement(_STATES.where(*matching(lessons, "family")))
+_INCUMBENTS = Statement(
+    _STATES.where(lessons.c.incumbent.is_not(None), Among(lessons.c.scope, "scopes"))
+)
+_AFTER = Statement(
+    _STATES.where(lessons.c.seq > bindparam("after")).order_by(lessons.c.seq).limit(_PAGE)
+)
+_WHEEL_OF_ALL = _clockwise(select(lessons.c.spot, lessons.c.seq))
+_WHEEL_OF_FAMILY = _clockwise(
+    select(lessons.c.spot, lessons.c.seq).where(*matching(lessons, "family"))
+)
+_WRITTEN = Statement(select(wordings.c.seq).where(*matching(wordings, "project", "lesson")))
+_SAVE = upsert(lessons, "incumbent", "state")
+_ADD_WORDING = Statement(insert(wordings))
+# JSON, because metadata may hold integers too large for MessagePack.
+_decode = msgspec.json.Decoder(LessonRecord).decode
+
+
+class Lessons:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._by_id: dict[str, LessonRecord | None] = {}
+        self._by_print: dict[str, list[LessonRecord]] = {}
+        self._prints: dict[str, str] = {}
+
+    def get(self, wording: str) -> LessonRecord | None:
+        if wording not in self._by_id:
+            self.load([wording])
+        return self._by_id[wording]
+
+    def __getitem__(self, wording: str) -> LessonRecord:
+        if (record := self.get(wording)) is None:
+            raise LookupError(f"The views of {self._log.project} lack {wording}; run rebuild")
+        return record
+
+    def load(self, ids: Iterable[str]) -> None:
+        if missing := {wording for wording in ids if wording not in self._by_id}:
+            self._query(_BY_IDS, ids=listed(missing))
+            self._by_id.update(dict.fromkeys(missing.difference(self._by_id)))
+
+    def with_text(self, text: str) -> list[LessonRecord]:
+        """The wordings that are this text, apart from spelling: at most one in each scope."""
+        self.load_texts([text])
+        return self._by_print[self._print(text)]
+
+    def load_texts(self, texts: Iterable[str]) -> None:
+        if missing := {self._print(text) for text in texts}.difference(self._by_print):
+            self._by_print.update({each: [] for each in missing})
+            for state, found in self._rows(_BY_TEXTS, prints=listed(missing)):
+                self._by_print[found].append(self._keep(state))
+
+    def after(self, seq: int) -> Iterator[list[LessonRecord]]:
+        """All wordings in the order they came, a page at a time."""
+        while page := self._query(_AFTER, after=seq):
+            yield page
+            seq = page[-1].seq
+
+    def of_family(self, family: str | None) -> list[LessonRecord]:
+        if family is None:
+            return [record for page in self.after(0) for record in page if record.family is None]
+        return sorted(self._query(_OF_FAMILY, family=family), key=lambda record: record.seq)
+
+    def incumbents(self, scope_labels: Sequence[str]) -> list[LessonRecord]:
+        found = self._query(_INCUMBENTS, scopes=listed(scope_labels))
+        return sorted(found, key=lambda record: record.seq)
+
+    def window(self, turn: int, size: int, labels: Sequence[str], family: str | None) -> list[str]:
+        """A different `size` wordings each turn, at a cost that ignores how many there are.
+
+        Each wording has a fixed spot on a wheel. These are the next ones clockwise from a pointer
+        that moves by the golden angle, and so comes to every part of the wheel evenly.
+        """
+        statement = _WHEEL_OF_ALL if family is None else _WHEEL_OF_FAMILY
+        pointer = _spot(turn)
+        found: set[Row] = set()
+        for scope in labels:
+            ahead = self._rows(statement, scope=scope, family=family, spot=pointer, limit=size)
+            found.update(ahead)
+            if rest := size - len(ahead):
+                found.update(self._rows(statement, scope=scope, family=family, spot=0, limit=rest))
+        nearest = sorted(found, key=lambda row: (row[0] - pointer) % _WHEEL)[:size]
+        return [lesson_id(seq) for seq in sorted(seq for _, seq in nearest)]
+
+    def times_written(self, wording: str) -> list[int]:
+        return [seq for (seq,) in self._rows(_WRITTEN, lesson=wording)]
+
+    def add(self, event: Event, fact: LessonWritten) -> None:
+        project, text = self._log.project, event.prose.text or ""
+        written = {"project": project, "lesson": fact.wording, "seq": event.seq}
+        self._log.session.add(_ADD_WORDING, written)
+        if fact.wording == lesson_id(event.seq):
+            record = self._by_id[fact.wording] = LessonRecord(
+                id=fact.wording,
+                seq=event.seq,
+                at=event.at,
+                text=text,
+                agent=fact.agent,
+                family=fact.family,
+                tags=list(dict.fromkeys(fact.tags)),
+                scope=fact.scope,
+                any_task=fact.any_task,
+                incumbent=fact.incumbent,
+                metadata=event.prose.metadata,
+                related=fact.related,
+            )
+            if (same_text := self._by_print.get(self._print(text))) is not None:
+                same_text.append(record)
+            self._save(record)
+        for wording in {fact.wording, fact.lesson} - {lesson_id(event.seq)}:
+            self._widen(self[wording], fact)
+
+    def _widen(self, record: LessonRecord, repeat: LessonWritten) -> None:
+        """A repeat can add tags and reach, but not a family: that would let winners be picked."""
+        record.tags = list(dict.fromkeys([*record.tags, *repeat.tags]))
+        record.any_task |= repeat.any_task
+        record.incumbent |= repeat.incumbent
+        self._save(record)
+
+    def _save(self, record: LessonRecord) -> None:
+        row = {
+            "project": self._log.project,
+            "id": record.id,
+            "seq": record.seq,
+            "fingerprint": self._print(record.text),
+            "scope": scopes.label(record.scope),
+            "family": record.family,
+            "spot": _spot(record.seq),
+            "incumbent": 1 if record.incumbent else None,
+            "state": msgspec.json.encode(record),
+        }
+        self._log.session.add(_SAVE, row)
+
+    def _print(self, text: str) -> str:
+        if text not in self._prints:
+            self._prints[text] = fingerprint(canonical(text))
+        return self._prints[text]
+
+    def _rows(self, statement: Statement, **parameters: object) -> list[Row]:
+        return self._log.session.rows(statement, project=self._log.project, **parameters)
+
+    def _query(self, statement: Statement, **parameters: object) -> list[LessonRecord]:
+        return [self._keep(state) for (state,) in self._rows(statement, **parameters)]
+
+    def _keep(self, state: bytes) -> LessonRecord:
+        record = _decode(state)
+        kept = self._by_id[record.id] = self._by_id.get(record.id) or record
+        return kept
+
+
+def _spot(number: int) -> int:
+    return number * _GOLDEN_STEP % _WHEEL

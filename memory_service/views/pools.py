@@ -1,0 +1,210 @@
+"""The fold as it stands now, read from the database and written back once a transaction."""
+
+from collections.abc import Iterable, Iterator
+
+from sqlalchemy import bindparam, delete, insert, select, union
+
+from memory_service.evidence.family import Family
+from memory_service.evidence.gate import promise
+from memory_service.evidence.pieces import Piece
+from memory_service.evidence.pool import Pool
+from memory_service.evidence.sums import Sums
+from memory_service.ledger.facts import TrialRun
+from memory_service.ledger.log import Log
+from memory_service.ledger.sql import Among, Row, Statement, listed, matching, upsert
+
+from .codec import pack, unpacker
+from .entries import Entry
+from .evidence import history
+from .families import Families, FamilyKey
+from .fold import Fold, PoolKey
+from .lessons import Lessons
+from .mentions import WHOLE_MEMORY
+from .rulings import Rulings
+from .tables import datasets, pools, verdicts
+
+_OF_LESSONS = Statement(
+    select(pools.c.lesson, pools.c.model, pools.c.metric, pools.c.state).where(
+        *matching(pools, "project"), Among(pools.c.lesson, "lessons")
+    )
+)
+_ON_MODEL = matching(pools, "project", "model", "metric")
+_IN_FAMILY = select(pools.c.state).where(
+    *_ON_MODEL, *matching(pools, "family"), pools.c.family_score.is_not(None)
+)
+_MEMBERS = Statement(_IN_FAMILY)
+_BEST_MEMBER = Statement(
+    _IN_FAMILY.order_by(pools.c.family_score.desc(), pools.c.lesson.desc()).limit(1)
+)
+_WITH_NO_FAMILY = Statement(
+    select(pools.c.state).where(
+        *_ON_MODEL, pools.c.family.is_(None), pools.c.lesson != WHOLE_MEMORY
+    )
+)
+_PROMISING = Statement(
+    select(pools.c.lesson)
+    .where(*_ON_MODEL, pools.c.promise.is_not(None))
+    .order_by(pools.c.promise.desc(), pools.c.lesson.desc())
+    .limit(bindparam("limit"))
+    .offset(bindparam("offset"))
+)
+_KEYS = Statement(
+    select(pools.c.lesson, pools.c.model, pools.c.metric).where(*matching(pools, "project"))
+)
+_ON_MODELS = Statement(
+    union(
+        *(
+            select(table.c.lesson).where(
+                *matching(table, "project"), Among(table.c.model, "models")
+            )
+            for table in (pools, verdicts)
+        )
+    )
+)
+_DATASET = Statement(
+    select(datasets.c.seq).where(*matching(datasets, *datasets.primary_key.columns.keys()))
+)
+_VERDICTS = Statement(
+    select(verdicts.c["count"]).where(*matching(verdicts, "project", "lesson", "model"))
+)
+_FORGET = [
+    Statement(delete(table).where(*matching(table, "project", "lesson")))
+    for table in (pools, datasets, verdicts)
+]
+_SAVE = upsert(pools, "family_score", "promise", "state")
+_ADD_DATASET = Statement(insert(datasets))
+_ADD_VERDICTS = Statement(
+    insert(verdicts),
+    " ON CONFLICT (project, lesson, model) DO UPDATE SET count = verdicts.count + excluded.count",
+)
+_unpack = unpacker(Pool)
+
+
+class StoredPools(Fold):
+    def __init__(self, log: Log, lessons: Lessons, rulings: Rulings) -> None:
+        super().__init__(rulings)
+        self._log = log
+        self._lessons = lessons
+        self._families = Families(log)
+        self._loaded: dict[str, dict[tuple[str, str], Pool]] = {}
+        self._share_before: dict[PoolKey, Sums] = {}
+
+    def load(self, lessons: Iterable[str]) -> None:
+        if missing := {lesson for lesson in lessons if lesson not in self._loaded}:
+            self._loaded.update({lesson: {} for lesson in missing})
+            for lesson, model, metric, state in self._rows(_OF_LESSONS, lessons=listed(missing)):
+                self._loaded[lesson][model, metric] = _unpack(state)
+
+    def pools_of(self, lesson: str) -> dict[tuple[str, str], Pool]:
+        if lesson not in self._loaded:
+            self.load([lesson])
+        return self._loaded[lesson]
+
+    def verdict_count(self, lesson: str, model: str) -> int:
+        return sum(count for (count,) in self._rows(_VERDICTS, lesson=lesson, model=model))
+
+    def family(self, key: FamilyKey) -> Family:
+        return self._families.get(key)
+
+    def best_of_family(self, key: FamilyKey) -> Pool:
+        return next(self._members(key, _BEST_MEMBER))
+
+    def promising(self, model: str, metric: str, page: int) -> Iterator[list[str]]:
+        """The lessons that could be `act`, strongest first, a page at a time."""
+        offset = 0
+        while rows := self._rows(_PROMISING, model=model, metric=metric, limit=page, offset=offset):
+            yield [lesson for (lesson,) in rows if lesson != WHOLE_MEMORY]
+            if len(rows) < page:
+                return
+            offset, page = offset + page, page * 2
+
+    def all_keys(self) -> list[PoolKey]:
+        return [PoolKey(*row) for row in self._rows(_KEYS)]
+
+    def lessons_on(self, models: Iterable[str]) -> set[str]:
+        return {lesson for (lesson,) in self._rows(_ON_MODELS, models=listed(models))}
+
+    def first_on_dataset(self, key: PoolKey, dataset: str) -> int | None:
+        if unsaved := super().first_on_dataset(key, dataset):
+            return unsaved
+        rows = self._rows(_DATASET, dataset=dataset, **key._asdict())
+        return rows[0][0] if rows else None
+
+    def add(self, entry: Entry) -> tuple[PoolKey, Piece] | None:
+        added = super().add(entry)
+        if added is not None and (family := self._family_key(added[0])) is not None:
+            key, piece = added
+            if self.pools[key].retired_at == entry.position:
+                self._families.member_lost_evidence(family)
+            elif (tally := self._families.get(family).tally) is not None:
+                shared = entry.fact.shared_control if isinstance(entry.fact, TrialRun) else 1
+                tally.add(piece if shared == 1 else piece * (1 / shared), entry.fact.agent)
+        return added
+
+    def refold(self, lessons: Iterable[str], until: int) -> None:
+        """Work these lessons out again from the log, after what it means for them has changed."""
+        for lesson in lessons:
+            self.flush()
+            for model, metric in self.pools_of(lesson):
+                if family := self._family_key(PoolKey(lesson, model, metric)):
+                    self._families.member_lost_evidence(family)
+            for statement in _FORGET:
+                self._log.session.execute(statement, project=self._log.project, lesson=lesson)
+            self._loaded[lesson] = {}
+            if lesson not in self.rulings.merged_into:
+                for entry in history(self._log, self.rulings, lesson, until):
+                    self.add(entry)
+
+    def save(self) -> None:
+        self.flush()
+        self._families.save(
+            lambda key: self._members(key, _MEMBERS if key.name else _WITH_NO_FAMILY)
+        )
+
+    def _pool(self, key: PoolKey) -> Pool:
+        """A pool that is about to change."""
+        if key not in self.pools:
+            known = self.pools_of(key.lesson)
+            pool = self.pools[key] = known[key[1:]] = known.get(key[1:]) or Pool()
+            self._share_before[key] = pool.family_share.sums
+        return self.pools[key]
+
+    def flush(self) -> None:
+        add, project = self._log.session.add, self._log.project
+        for key, pool in self.pools.items():
+            family, share = self._family_key(key), pool.family_share.sums
+            name = family and family.name
+            if family is not None:
+                self._families.member_moved(family, self._share_before[key], share)
+            row = {
+                "project": project,
+                "lesson": key.lesson,
+                "model": key.model,
+                "metric": key.metric,
+                "family": name,
+                "family_score": share.score if name and share.weight > 0 else None,
+                "promise": promise(pool, in_family=name is not None),
+                "state": pack(pool),
+            }
+            add(_SAVE, row)
+        for (key, dataset), seq in self.datasets.items():
+            add(_ADD_DATASET, {"project": project, **key._asdict(), "dataset": dataset, "seq": seq})
+        for (lesson, model), count in self.verdicts.items():
+            add(
+                _ADD_VERDICTS,
+                {"project": project, "lesson": lesson, "model": model, "count": count},
+            )
+        for unsaved in (self.pools, self._share_before, self.datasets, self.verdicts):
+            unsaved.clear()
+
+    def _family_key(self, key: PoolKey) -> FamilyKey | None:
+        if key.lesson == WHOLE_MEMORY:
+            return None
+        return FamilyKey(self._lessons[key.lesson].family, key.model, key.metric)
+
+    def _members(self, key: FamilyKey, statement: Statement) -> Iterator[Pool]:
+        rows = self._rows(statement, family=key.name, model=key.model, metric=key.metric)
+        return (_unpack(state) for (state,) in rows)
+
+    def _rows(self, statement: Statement, **parameters: object) -> list[Row]:
+        return self._log.session.rows(statement, project=self._log.project, **parameters)

@@ -1,0 +1,97 @@
+"""The views' tables. Nothing here is of record: `rebuild` empties and refills them all."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, MetaData, Table, Text, text
+
+metadata = MetaData()
+
+
+def _view(name: str, key: dict[str, Any], *rest: Column[Any] | Index, narrow: bool = True) -> Table:
+    """`narrow` rows live in the key's own tree, which SQLite does badly for wide ones."""
+    primary = [Column(column, kind, primary_key=True) for column, kind in key.items()]
+    project = Column("project", Text, primary_key=True)
+    return Table(name, metadata, project, *primary, *rest, sqlite_with_rowid=not narrow)
+
+
+def _sparse_index(name: str, present: str, *columns: str) -> Index:
+    where = text(f"{present} IS NOT NULL")
+    return Index(name, "project", *columns, sqlite_where=where, postgresql_where=where)
+
+
+def _state() -> Column[bytes]:
+    return Column("state", LargeBinary, nullable=False)
+
+
+_POOL_KEY = {"lesson": Text, "model": Text, "metric": Text}
+
+projects = _view("projects", {}, _state())
+
+rulings = _view("rulings", {}, _state(), narrow=False)
+ruling_events = _view("ruling_events", {"seq": BigInteger})
+
+# One row for each distinct text in a scope, whether or not it has been merged into another.
+lessons = _view(
+    "lessons",
+    {"id": Text},
+    Column("seq", BigInteger, nullable=False),
+    Column("fingerprint", Text),
+    Column("scope", Text, nullable=False),
+    Column("family", Text),
+    Column("spot", BigInteger, nullable=False),
+    Column("incumbent", BigInteger),
+    _state(),
+    Index("lessons_in_order", "project", "seq"),
+    Index("lessons_by_text", "project", "fingerprint"),
+    Index("lessons_on_the_wheel", "project", "scope", "spot"),
+    _sparse_index("lessons_by_family", "family", "family", "scope", "spot"),
+    _sparse_index("incumbent_lessons", "incumbent", "scope"),
+    narrow=False,
+)
+
+# Every event that names a wording, and apart from those, each time that it was written down.
+mentions = _view("mentions", {"lesson": Text, "seq": BigInteger})
+wordings = _view("wordings", {"lesson": Text, "seq": BigInteger})
+
+pools = _view(
+    "pools",
+    _POOL_KEY,
+    Column("family", Text),
+    Column("family_score", Double),
+    Column("promise", Double),
+    _state(),
+    _sparse_index("pools_by_family", "family_score", "model", "metric", "family", "family_score"),
+    _sparse_index("promising_pools", "promise", "model", "metric", "promise"),
+    narrow=False,
+)
+datasets = _view(
+    "datasets", {**_POOL_KEY, "dataset": Text}, Column("seq", BigInteger, nullable=False)
+)
+verdicts = _view(
+    "verdicts", {"lesson": Text, "model": Text}, Column("count", BigInteger, nullable=False)
+)
+families = _view(
+    "families", {"family": Text, "model": Text, "metric": Text}, _state(), narrow=False
+)
+
+streams = _view("streams", {"model": Text, "metric": Text}, _state())
+episodes = _view(
+    "episodes",
+    {"seq": BigInteger},
+    Column("model", Text, nullable=False),
+    Column("metric", Text, nullable=False),
+    Column("unit", Text),
+    Column("closed", BigInteger, nullable=False),
+    Column("entered", BigInteger, nullable=False),
+    _state(),
+    Index("episodes_in_line", "project", "model", "metric", "entered", "seq", "closed"),
+    _sparse_index("episodes_by_unit", "unit", "unit"),
+)
+
+failures = _view(
+    "failures",
+    {"first": BigInteger},
+    Column("fingerprint", Text),
+    Column("count", BigInteger, nullable=False),
+    Index("failures_by_signature", "project", "fingerprint"),
+)
