@@ -1,0 +1,1 @@
+"""The Lesson Ledger service. Programs use it through the `lessonledger` package."""

@@ -1,0 +1,143 @@
+"""Correcting the record by adding to it.
+
+A correction that already holds logs nothing, and answers with the event that made it hold. So a
+program may pin its rules at every start, and one retraction still undoes the pin.
+"""
+
+from lessonledger.errors import ConflictError, InvalidInputError, NotFoundError
+from lessonledger.wire import corrections as wire
+from lessonledger.wire.common import Receipt
+from memory_service.ledger import facts
+from memory_service.ledger.facts import FormerAction, Prose, Ruling
+from memory_service.views import scopes
+from memory_service.views.mentions import WHOLE_MEMORY
+from memory_service.views.project import Views
+
+from . import finding
+from .deciding import Decider
+from .dispatch import handles
+from .project import Project
+from .writing import append
+
+
+@handles(wire.CORRECT)
+def correct(project: Project, correction: wire.Correction) -> Receipt:
+    def work(views: Views) -> int:
+        if event := views.log.already_written(correction):
+            return event.seq
+        ruling = _ruling(views, correction)
+        if isinstance(ruling, int):
+            return ruling
+        return append(views, ruling, Prose(reason=correction.reason), correction).seq
+
+    return Receipt(project.write(work))
+
+
+def _ruling(views: Views, correction: wire.Correction) -> Ruling | int:
+    """The fact to log, or the event that already says it."""
+    match correction:
+        case wire.Retract():
+            return _retract(views, correction)
+        case wire.Merge():
+            return _merge(views, correction)
+        case wire.Split():
+            return _split(views, correction)
+        case wire.Distinct():
+            return _distinct(views, correction)
+        case wire.Alias():
+            return _alias(views, correction)
+        case wire.Pin():
+            lesson = finding.root_by_id(views, correction.lesson).id
+            pin = facts.Pinned(agent=correction.agent, lesson=lesson)
+            return views.rulings.pinned.get(lesson, pin)
+        case wire.Archive():
+            return _archive(views, correction)
+        case wire.Retest():
+            return _retest(views, correction)
+
+
+def _retract(views: Views, request: wire.Retract) -> Ruling | int:
+    if (target := views.log.get(request.seq)) is None:
+        raise NotFoundError(f"`seq` {request.seq} is not an event of {views.log.project!r}")
+    if isinstance(target.fact, facts.LessonWritten):
+        raise InvalidInputError(
+            f"`seq` {request.seq} is a lesson, kept for good; archive it instead"
+        )
+    if isinstance(target.fact, facts.MetricDeclared):
+        raise InvalidInputError(f"`seq` {request.seq} declares a metric; declare it again instead")
+    retraction = facts.Retracted(agent=request.agent, target=request.seq)
+    return views.rulings.retracted.get(request.seq, retraction)
+
+
+def _merge(views: Views, request: wire.Merge) -> Ruling:
+    lesson = finding.root_by_id(views, request.lesson)
+    into = finding.root_by_id(views, request.into, "into")
+    if lesson is into:
+        raise ConflictError(f"`lesson` and `into` are already one lesson, {into.id}")
+    if scopes.label(lesson.scope) != scopes.label(into.scope):
+        raise ConflictError("`lesson` and `into` have different scopes")
+    if event := views.rulings.pinned.get(lesson.id) or views.rulings.archived.get(lesson.id):
+        raise ConflictError(
+            f"`lesson` {lesson.id} was pinned or archived by event {event}; "
+            "retract that, or merge the other way"
+        )
+    return facts.Merged(agent=request.agent, lesson=lesson.id, into=into.id)
+
+
+def _split(views: Views, request: wire.Split) -> Ruling:
+    wording = finding.by_id(views, request.lesson).id
+    if wording not in views.rulings.merged_into:
+        others = ", ".join(views.rulings.wordings(wording)[1:10])
+        hint = f"; name one of the wordings merged into it: {others}" if others else ""
+        raise ConflictError(f"`lesson` {wording} is not merged into another{hint}")
+    return facts.SplitOff(agent=request.agent, lesson=wording)
+
+
+def _distinct(views: Views, request: wire.Distinct) -> Ruling:
+    lesson = finding.root_by_id(views, request.lesson).id
+    other = finding.root_by_id(views, request.other, "other").id
+    if lesson == other:
+        raise ConflictError(f"`lesson` and `other` are one lesson, {lesson}; split them instead")
+    return facts.RuledDistinct(agent=request.agent, lesson=lesson, other=other)
+
+
+def _alias(views: Views, request: wire.Alias) -> Ruling:
+    if views.rulings.model(request.model) == views.rulings.model(request.into):
+        raise ConflictError("`model` and `into` already name one model")
+    return facts.Aliased(agent=request.agent, model=request.model, into=request.into)
+
+
+def _archive(views: Views, request: wire.Archive) -> Ruling | int:
+    lesson = finding.root_by_id(views, request.lesson).id
+    by = request.by and finding.root_by_id(views, request.by, "by").id
+    if by == lesson:
+        raise InvalidInputError("`by` is the lesson itself")
+    if by is None and lesson in views.rulings.archived:
+        return views.rulings.archived[lesson]
+    return facts.Archived(agent=request.agent, lesson=lesson, by=by)
+
+
+def _retest(views: Views, request: wire.Retest) -> Ruling:
+    rulings = views.rulings
+    lesson = request.lesson and finding.root_by_id(views, request.lesson).id
+    named = request.follows or request.model
+    source = named and rulings.model(named)
+    lessons = {lesson} if lesson else views.pools.lessons_on([source or ""]) - {WHOLE_MEMORY}
+    if request.follows and not lessons:
+        raise NotFoundError(f"`follows` {request.follows!r} has no evidence to follow")
+    views.lessons.load(lessons)
+    views.pools.load(lessons)
+    former = []
+    for id in sorted(lessons):
+        for model, metric in views.pools.pools_of(id):
+            if source in (None, model):
+                action = Decider(views, model, metric).judge(views.lessons[id]).action
+                heir = rulings.model(request.model or model)
+                former.append(FormerAction(id, heir, metric, action))
+    return facts.Retested(
+        agent=request.agent,
+        lesson=lesson,
+        model=request.model,
+        follows=request.follows,
+        former=former,
+    )

@@ -1,0 +1,62 @@
+"""Should I act on this yet?"""
+
+from itertools import islice
+
+from lessonledger.wire.common import Page, parse_moment, parse_where
+from lessonledger.wire.decisions import (
+    DECIDE,
+    LIST_DECISIONS,
+    MEASURE_GAIN,
+    Decision,
+    DecisionQuery,
+    Question,
+    SlicedQuery,
+)
+from memory_service.views.lessons import LessonRecord
+from memory_service.views.mentions import WHOLE_MEMORY
+from memory_service.views.project import Views
+
+from . import finding
+from .deciding import Decider
+from .dispatch import handles
+from .paging import lessons_after, page_of
+from .project import Project
+
+
+@handles(DECIDE, quick=lambda question: not question.where and question.as_of is None)
+def decide(project: Project, question: Question) -> Decision:
+    with project.reading() as views:
+        decider, where = _decider(views, question), parse_where(question.where)
+        if question.text is None:
+            wording = finding.by_id(views, question.lesson or "")
+        elif known := finding.by_text(views, question.text, where, decider.until):
+            wording = known
+        else:
+            return decider.decide(LessonRecord(id="", text=question.text))
+        return decider.decide(views.lessons[decider.rulings.root(wording.id)], where)
+
+
+@handles(MEASURE_GAIN)
+def measure_gain(project: Project, query: SlicedQuery) -> Decision:
+    with project.reading() as views:
+        whole = LessonRecord(id=WHOLE_MEMORY, text="All lessons but the pinned ones, together.")
+        return _decider(views, query).decide(whole, parse_where(query.where))
+
+
+@handles(LIST_DECISIONS)
+def list_decisions(project: Project, query: DecisionQuery) -> Page[Decision]:
+    with project.reading() as views:
+        decider = Decider(views, query.model, query.metric, strict=query.strict)
+
+        def wanted(page: list[LessonRecord]) -> list[LessonRecord]:
+            views.pools.load(lesson.id for lesson in page)
+            return [each for each in page if query.action in (None, decider.judge(each).action)]
+
+        pages = map(wanted, lessons_after(views, query.after, query.family))
+        lessons = islice((lesson for page in pages for lesson in page), query.limit + 1)
+        return page_of([decider.decide(each) for each in lessons], query.limit, lambda d: d.lesson)
+
+
+def _decider(views: Views, query: SlicedQuery) -> Decider:
+    until = None if query.as_of is None else views.log.seq_at(parse_moment(query.as_of))
+    return Decider(views, query.model, query.metric, strict=query.strict, until=until)

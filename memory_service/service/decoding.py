@@ -1,0 +1,65 @@
+"""From JSON to a checked request, or to an error that names the field."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from lessonledger.errors import InvalidInputError, TooLargeError
+from lessonledger.wire.common import MAX_BODY_BYTES
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def decode(kind: Any, body: bytes, *, is_query: bool = False) -> Any:
+    """A query's numbers and flags may come as text; a body's must be what they claim."""
+    if len(body) > MAX_BODY_BYTES:
+        raise TooLargeError(f"The body is over {MAX_BODY_BYTES:,} bytes")
+    try:
+        request = _decoder(kind, not is_query).decode(body)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InvalidInputError(_unstorable(body) or _describe(error)) from None
+    if b"\\u0000" in body and (problem := _unstorable(body)):
+        raise InvalidInputError(problem)
+    return request
+
+
+@cache
+def _decoder(kind: Any, strict: bool) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind, strict=strict)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, msgspec.ValidationError):
+        return str(error)
+    if isinstance(error, RecursionError):
+        return "The body nests too deeply"
+    return f"The body is not valid JSON in UTF-8: {error}"
+
+
+def _unstorable(body: bytes) -> str | None:
+    """msgspec calls NaN and lone surrogates malformed, without saying in which field."""
+    try:
+        return next(_faults(json.loads(body), "$"), None)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _faults(value: object, path: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _faults(key, f"a key of {path}")
+            yield from _faults(item, f"{path}.{key[:100]}")
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _faults(item, f"{path}[{index}]")
+    elif isinstance(value, float) and not math.isfinite(value):
+        yield f"Expected a finite number, got {'NaN' if math.isnan(value) else value} - at `{path}`"
+    elif isinstance(value, str) and "\0" in value:
+        yield f"Text may not hold NUL - at `{path}`"
+    elif isinstance(value, str) and _SURROGATE.search(value):
+        yield f"Text may not hold a lone surrogate - at `{path}`"

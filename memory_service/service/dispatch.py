@@ -1,0 +1,57 @@
+"""The one door through which HTTP and embedded requests both reach a use case."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from lessonledger.wire.common import Operation, checked_project
+from memory_service.ledger.database import Database
+from memory_service.ledger.log import project_names
+from memory_service.settings import Settings
+
+from .decoding import decode
+from .project import Project
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Handler:
+    run: Callable[..., Any]
+    """Takes the project, the request, and the ids in the operation's path."""
+    is_quick: Callable[[Any], bool]
+    """Whether a request takes only a few lookups, so that a thread would cost more than it."""
+
+
+HANDLERS: dict[Operation[Any, Any], Handler] = {}
+
+
+def handles(
+    operation: Operation[Any, Any], *, quick: Callable[[Any], bool] = lambda _: False
+) -> Callable[[F], F]:
+    def register(function: F) -> F:
+        HANDLERS[operation] = Handler(function, quick)
+        return function
+
+    return register
+
+
+@dataclass(frozen=True)
+class Service:
+    database: Database
+    settings: Settings
+
+    def project(self, name: str, *, hurried: bool = False) -> Project:
+        return Project(checked_project(name), self.database, self.settings, hurried)
+
+    def perform(self, project: str, operation: Operation[Any, Any], body: bytes, *ids: str) -> Any:
+        """Check a request given as JSON, carry it out, and return the typed answer."""
+        request = decode(operation.request, body, is_query=operation.method == "GET")
+        return HANDLERS[operation].run(self.project(project), request, *ids)
+
+    def project_names(self) -> list[str]:
+        with self.database.reading() as session:
+            return project_names(session)
+
+    def close(self) -> None:
+        self.database.close()

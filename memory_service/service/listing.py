@@ -1,0 +1,102 @@
+"""Reading lessons back."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from lessonledger.wire.common import Page, Request, parse_where
+from lessonledger.wire.lessons import (
+    GET_LESSON,
+    LIST_LESSONS,
+    LessonDetail,
+    LessonQuery,
+    ListedLesson,
+    Wording,
+)
+from memory_service.ledger.facts import LessonWritten
+from memory_service.ledger.log import as_datetime
+from memory_service.views import scopes
+from memory_service.views.lessons import LessonRecord
+from memory_service.views.project import Views
+
+from . import finding
+from .deciding import Decider
+from .dispatch import handles
+from .paging import lessons_after, page_of
+from .project import Project
+
+
+@handles(LIST_LESSONS)
+def list_lessons(project: Project, query: LessonQuery) -> Page[ListedLesson]:
+    with project.reading() as views:
+        where = parse_where(query.where)
+        wanted = (
+            record
+            for page in lessons_after(views, query.after, query.family)
+            for record in page
+            if (query.tag is None or query.tag in record.tags)
+            and (not where or scopes.holds(record.scope, where))
+        )
+        found = list(describe(views, islice(wanted, query.limit + 1), query))
+        return page_of(found, query.limit, lambda lesson: lesson.id)
+
+
+def describe(
+    views: Views, records: Iterable[LessonRecord], query: LessonQuery
+) -> Iterator[ListedLesson]:
+    records = list(records)
+    decider = Decider(views, query.model, query.metric) if query.model else None
+    if decider:
+        views.pools.load(record.id for record in records)
+    for record in records:
+        action = decider.judge(record).action if decider else None
+        yield ListedLesson(**_fields(views, record), action=action)
+
+
+@handles(GET_LESSON)
+def get_lesson(project: Project, _: Request, id: str) -> LessonDetail:
+    with project.reading() as views:
+        record = finding.root_by_id(views, id)
+        return LessonDetail(
+            **_fields(views, record),
+            superseded_by=views.rulings.superseded_by.get(record.id),
+            wordings=_wordings(views, record.id),
+            decisions=[
+                Decider(views, model, metric).decide(record)
+                for model, metric in sorted(views.pools.pools_of(record.id))
+            ],
+        )
+
+
+def _fields(views: Views, record: LessonRecord) -> dict[str, Any]:
+    return {
+        "id": record.id,
+        "text": record.text,
+        "agent": record.agent,
+        "at": as_datetime(record.at),
+        "family": record.family,
+        "tags": record.tags,
+        "scope": record.scope,
+        "any_task": record.any_task,
+        "incumbent": record.incumbent,
+        "pinned": record.id in views.rulings.pinned,
+        "archived": record.id in views.rulings.archived,
+        "metadata": record.metadata,
+    }
+
+
+def _wordings(views: Views, lesson: str) -> list[Wording]:
+    seqs = (s for each in views.rulings.wordings(lesson) for s in views.lessons.times_written(each))
+    return [
+        Wording(
+            id=fact.wording,
+            seq=event.seq,
+            at=as_datetime(event.at),
+            text=event.prose.text or "",
+            agent=fact.agent,
+            model=fact.model,
+            metadata=event.prose.metadata,
+        )
+        for event in map(views.log.__getitem__, sorted(seqs))
+        if isinstance(fact := event.fact, LessonWritten)
+    ]

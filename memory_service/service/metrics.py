@@ -1,0 +1,131 @@
+"""Metrics: set by their first use, and corrected by declaring them."""
+
+from msgspec import structs
+
+from lessonledger.errors import ConflictError, InvalidInputError
+from lessonledger.wire.common import Goal, Page, Request
+from lessonledger.wire.metrics import DECLARE_METRIC, LIST_METRICS, Kind, Metric, MetricDeclaration
+from memory_service.ledger.facts import MetricDeclared, TrialRun
+from memory_service.ledger.log import NO_PROSE
+from memory_service.views import entries
+from memory_service.views.project import Views
+from memory_service.views.rulings import Rulings, metric_of
+
+from .dispatch import handles
+from .project import Project
+from .writing import append
+
+DEFAULT = Metric("success", goal="increase")
+
+_KIND_NAMES = {"yes_no": "yes/no", "numeric": "numeric"}
+
+
+def known_metric(rulings: Rulings, name: str) -> Metric:
+    return rulings.metrics.get(name) or (DEFAULT if name == DEFAULT.name else Metric(name))
+
+
+def metric_asked(rulings: Rulings, name: str | None) -> Metric:
+    """A question that names no metric means the only one that it could mean, else `success`."""
+    if name is None:
+        metrics = list(rulings.metrics.values())
+        main = [metric for metric in metrics if metric.goal and not metric.guardrail]
+        choices = metrics if len(metrics) == 1 or DEFAULT.name in rulings.metrics else main
+        name = choices[0].name if len(choices) == 1 else DEFAULT.name
+    return known_metric(rulings, name)
+
+
+def use_metric(
+    views: Views,
+    name: str,
+    agent: str,
+    *,
+    goal: Goal | None = None,
+    kind: Kind | None = None,
+    needs_goal: bool = True,
+) -> Metric:
+    """Hold a write to what is known of its metric, and log whatever it is the first to say."""
+    old = views.rulings.metrics.get(name) or Metric(name)
+    if goal and old.goal and goal != old.goal:
+        raise ConflictError(
+            f"`goal` is {goal}, but the goal of {name!r} is {old.goal}. "
+            "If that is wrong, declare the metric to correct it"
+        )
+    if kind and old.kind and kind != old.kind:
+        raise ConflictError(
+            f"`metric` {name!r} is {_KIND_NAMES[old.kind]}, but this is {_KIND_NAMES[kind]}. "
+            "Use another metric, or declare this one's `kind` to correct it"
+        )
+    if old.goal and (old.kind or not kind):
+        return old
+    goal = old.goal or goal or known_metric(views.rulings, name).goal
+    if goal is None and needs_goal:
+        raise InvalidInputError(
+            f"`goal` is needed the first time that {name!r} is used: increase or decrease"
+        )
+    return _declare(views, structs.replace(old, goal=goal, kind=old.kind or kind), agent, None)
+
+
+@handles(DECLARE_METRIC)
+def declare_metric(project: Project, request: MetricDeclaration) -> Metric:
+    def work(views: Views) -> Metric:
+        if (event := views.log.already_written(request)) is not None:
+            assert isinstance(event.fact, MetricDeclared)
+            return metric_of(event.seq, event.fact)
+        old = known_metric(views.rulings, request.name)
+        given = {
+            field: getattr(request, field) for field in ("goal", "kind", "window", "guardrail")
+        }
+        changes = {field: value for field, value in given.items() if value is not None}
+        if request.default is not None:
+            changes["default"] = float(request.default)
+        new = structs.replace(old, **changes)
+        _check(views, old, new)
+        return _declare(views, new, request.agent, request)
+
+    return project.write(work)
+
+
+@handles(LIST_METRICS)
+def list_metrics(project: Project, _: Request) -> Page[Metric]:
+    with project.reading() as views:
+        return Page(list(views.rulings.metrics.values()), None)
+
+
+def _declare(views: Views, metric: Metric, agent: str, request: MetricDeclaration | None) -> Metric:
+    """Declaring what already holds logs nothing, so a program may do it at every start."""
+    if views.rulings.metrics.get(metric.name) != metric:
+        fact = MetricDeclared(
+            agent=agent,
+            name=metric.name,
+            goal=metric.goal,
+            values=metric.kind,
+            window=metric.window,
+            default=metric.default,
+            guardrail=metric.guardrail,
+        )
+        if metric.kind == "yes_no" and not 0 <= (metric.default or 0) <= 1:
+            raise ConflictError(f"{metric.name!r} cannot be yes/no with `default` {metric.default}")
+        append(views, fact, NO_PROSE, request)
+    return views.rulings.metrics[metric.name]
+
+
+def _check(views: Views, old: Metric, new: Metric) -> None:
+    if new.goal is None:
+        raise InvalidInputError(f"`goal` is needed for {new.name!r}: increase or decrease")
+    if (old.kind, new.kind) == ("numeric", "yes_no") and _has_numbers(views, new.name):
+        raise ConflictError(
+            f"`kind` cannot be yes_no: {new.name!r} has values other than 0 and 1. "
+            "Use another metric"
+        )
+
+
+def _has_numbers(views: Views, metric: str) -> bool:
+    """Retracted evidence is looked at too, since it could come back."""
+    for lesson in {key.lesson for key in views.pools.all_keys() if key.metric == metric}:
+        wordings = views.rulings.wordings(lesson)
+        for entry in entries.history(views.log, wordings, {}, views.log.head.seq):
+            arm = entry.fact.treated if isinstance(entry.fact, TrialRun) else None
+            fractional = entry.exposure is not None and entry.exposure.value not in (0, 1)
+            if entry.metric == metric and (fractional or (arm and arm.count is None)):
+                return True
+    return False

@@ -1,0 +1,54 @@
+"""What to follow now on a model, with no experiment."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+
+from lessonledger.wire.common import Scalar, parse_where
+from lessonledger.wire.episodes import GET_PLAYBOOK, Playbook, PlaybookQuery
+from memory_service.views import scopes
+from memory_service.views.lessons import LessonRecord
+
+from .deciding import Decider
+from .dispatch import handles
+from .project import Project
+from .prompts import Budget, block
+
+
+@handles(GET_PLAYBOOK)
+def get_playbook(project: Project, query: PlaybookQuery) -> Playbook:
+    with project.reading() as views:
+        decider = Decider(views, query.model, query.metric, strict=query.strict)
+        conditions = parse_where(query.where)
+        standing = standing_lessons(decider, conditions)
+        budget = Budget(standing.values(), query.max_chars, math.inf)
+        proven = [
+            lesson
+            for page in views.pools.promising(decider.model, decider.metric.name, 256)
+            for lesson in in_reach(decider, page, conditions, query.family)
+            if lesson.id not in standing
+            and decider.judge(lesson).action == "act"
+            and budget.admit(lesson)
+        ]
+        return Playbook(*block([*standing.values(), *sorted(proven, key=lambda r: r.seq)]))
+
+
+def standing_lessons(decider: Decider, conditions: Mapping[str, Scalar]) -> dict[str, LessonRecord]:
+    """The pinned lessons in scope, then the incumbents that are not to be avoided."""
+    views = decider.views
+    labels = scopes.labels_within(conditions, views.summary.scope_shapes)
+    incumbents = (record.id for record in views.lessons.incumbents(labels))
+    lessons = in_reach(decider, [*decider.rulings.pinned, *incumbents], conditions, None)
+    return {lesson.id: lesson for lesson in lessons if decider.judge(lesson).action != "avoid"}
+
+
+def in_reach(
+    decider: Decider, wordings: Iterable[str], conditions: Mapping[str, Scalar], family: str | None
+) -> Iterator[LessonRecord]:
+    """The lessons of these wordings that are in scope and in the family, ready to be judged."""
+    ids = dict.fromkeys(map(decider.rulings.root, wordings))
+    lessons = decider.views.lessons
+    lessons.load(ids)
+    records = (lessons[id] for id in ids)
+    kept = [r for r in records if family in (None, r.family) and scopes.holds(r.scope, conditions)]
+    decider.evidence.load(record.id for record in kept)
+    return iter(kept)

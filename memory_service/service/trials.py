@@ -1,0 +1,109 @@
+"""Recording comparisons that agents ran themselves, and their opinions."""
+
+from lessonledger.wire.common import Receipt, parse_time
+from lessonledger.wire.lessons import NewLesson
+from lessonledger.wire.metrics import Kind
+from lessonledger.wire.trials import (
+    RECORD_TRIALS,
+    RECORD_VERDICT,
+    NewTrial,
+    NewTrials,
+    NewVerdict,
+    TrialReceipt,
+)
+from memory_service.ledger.facts import Prose, TrialRun, VerdictGiven, lesson_id
+from memory_service.ledger.log import NO_PROSE, Event
+from memory_service.views.fold import PoolKey
+from memory_service.views.project import Views
+
+from . import finding
+from .dispatch import handles
+from .lessons import write_lesson
+from .metrics import use_metric
+from .project import Project
+from .writing import append, as_list, write_each
+
+
+@handles(RECORD_TRIALS)
+def record_trials(project: Project, request: NewTrials) -> TrialReceipt | list[TrialReceipt]:
+    def work(views: Views) -> TrialReceipt | list[TrialReceipt]:
+        trials = as_list(request)
+        ids = {trial.lesson for trial in trials if trial.lesson}
+        texts = {trial.text for trial in trials if trial.text}
+        views.lessons.load(ids)
+        views.lessons.load_texts(texts)
+        ids.update(record.id for text in texts for record in views.lessons.with_text(text))
+        views.pools.load(map(views.rulings.root, ids))
+        return write_each(views, request, _write_trial, _receipt)
+
+    return project.write(work)
+
+
+@handles(RECORD_VERDICT)
+def record_verdict(project: Project, request: NewVerdict) -> Receipt:
+    def work(views: Views) -> Event:
+        return views.log.already_written(request) or _write_verdict(views, request)
+
+    return Receipt(project.write(work).seq)
+
+
+def _write_trial(views: Views, trial: NewTrial) -> Event:
+    lesson, wording = _subject(views, trial, trial.family)
+    kind: Kind = "numeric" if trial.is_numeric else "yes_no"
+    use_metric(views, trial.metric, trial.agent, goal=trial.goal, kind=kind)
+    fact = TrialRun(
+        agent=trial.agent,
+        lesson=lesson,
+        wording=wording,
+        model=trial.model,
+        metric=trial.metric,
+        treated=trial.treated,
+        control=trial.control,
+        paired=trial.paired,
+        conditions=trial.conditions,
+        verdict=trial.verdict,
+        dataset=trial.dataset,
+        shared_control=trial.shared_control,
+        planned_share=trial.planned_share,
+        ran_at=trial.at and parse_time("at", trial.at).isoformat(),
+    )
+    return append(views, fact, Prose(note=trial.note) if trial.note else NO_PROSE, trial)
+
+
+def _receipt(views: Views, event: Event) -> TrialReceipt:
+    trial, rulings = event.fact, views.rulings
+    assert isinstance(trial, TrialRun)
+    if trial.dataset is None:
+        return TrialReceipt(event.seq, trial.lesson, counted=True)
+    lesson = rulings.root(trial.wording or trial.lesson)
+    key = PoolKey(lesson, rulings.model(trial.model), trial.metric)
+    first = views.pools.first_on_dataset(key, trial.dataset)
+    return TrialReceipt(event.seq, trial.lesson, counted=first is None or first >= event.seq)
+
+
+def _write_verdict(views: Views, verdict: NewVerdict) -> Event:
+    lesson, wording = _subject(views, verdict, None)
+    fact = VerdictGiven(
+        agent=verdict.agent,
+        lesson=lesson,
+        wording=wording,
+        model=verdict.model,
+        verdict=verdict.verdict,
+        conditions=verdict.conditions,
+    )
+    return append(views, fact, Prose(note=verdict.note), verdict)
+
+
+def _subject(
+    views: Views, request: NewTrial | NewVerdict, family: str | None
+) -> tuple[str, str | None]:
+    """The lesson, and the wording tested if that is another. A new text is remembered here."""
+    if request.text is None:
+        wording = finding.by_id(views, request.lesson or "").id
+    elif known := finding.by_text(views, request.text, request.conditions):
+        wording = known.id
+    else:
+        new = NewLesson(text=request.text, agent=request.agent, model=request.model, family=family)
+        wording = lesson_id(write_lesson(views, new).seq)
+    lesson = views.rulings.root(wording)
+    return lesson, None if wording == lesson else wording

@@ -1,0 +1,44 @@
+"""What all writes share: append, update the views, and answer a retry as the first try was."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from lessonledger.errors import LedgerError
+from lessonledger.wire.common import Write
+from memory_service.ledger.facts import Fact, Prose
+from memory_service.ledger.log import NO_PROSE, Event
+from memory_service.views.project import Views
+
+W = TypeVar("W", bound=Write)
+A = TypeVar("A")
+
+
+def append(
+    views: Views, fact: Fact, prose: Prose = NO_PROSE, request: Write | None = None, *about: str
+) -> Event:
+    event = views.log.append(fact, prose, request, *about)
+    views.apply(event)
+    return event
+
+
+def as_list(request: W | list[W]) -> Sequence[W]:
+    return request if isinstance(request, list) else [request]
+
+
+def write_each(
+    views: Views,
+    request: W | list[W],
+    write: Callable[[Views, W], Event],
+    answer: Callable[[Views, Event], A],
+) -> A | list[A]:
+    """Answers come from the events alone, so a retry's answer cannot differ from the first."""
+    if not isinstance(request, list):
+        return answer(views, views.log.already_written(request) or write(views, request))
+    views.log.load_keys(request)
+    answers = []
+    for index, item in enumerate(request):
+        try:
+            answers.append(answer(views, views.log.already_written(item) or write(views, item)))
+        except LedgerError as error:
+            raise type(error)(f"{error.detail} - at `$[{index}]`") from None
+    return answers
