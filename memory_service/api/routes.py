@@ -1,0 +1,63 @@
+"""One route for each operation, made from its description."""
+
+import asyncio
+import json
+from concurrent.futures import Executor
+from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qsl
+
+import msgspec
+from litestar import Request, Response
+from litestar.handlers import HTTPRouteHandler
+
+from lessonledger.errors import InvalidInputError
+from lessonledger.wire.common import Operation
+from memory_service.service import HANDLERS, MustWaitError, Service
+from memory_service.service.decoding import decode
+
+_encode = msgspec.json.Encoder().encode
+
+
+def route(service: Service, threads: Executor, operation: Operation[Any, Any]) -> HTTPRouteHandler:
+    handler, is_query = HANDLERS[operation], operation.method == "GET"
+
+    def perform(project: str, body: bytes, ids: list[str]) -> bytes:
+        return _encode(service.perform(project, operation, body, *ids))
+
+    def perform_if_quick(project: str, body: bytes, ids: list[str]) -> bytes | None:
+        query = decode(operation.request, body, is_query=True)
+        if handler.is_quick(query):
+            with suppress(MustWaitError):
+                return _encode(handler.run(service.project(project, hurried=True), query, *ids))
+        return None
+
+    async def respond(request: Request[Any, Any, Any]) -> Response[bytes]:
+        project, *ids = request.path_params.values() or ["default"]
+        answer = None
+        if is_query:
+            body = query_as_json(request.scope["query_string"])
+            if service.database.is_local:
+                answer = perform_if_quick(project, body, ids)
+        else:
+            body = await request.body()
+        if answer is None:
+            loop = asyncio.get_running_loop()
+            answer = await loop.run_in_executor(threads, perform, project, body, ids)
+        return Response(answer, media_type="application/json")
+
+    path = operation.route.replace("}", ":str}")
+    options = {"http_method": operation.method, "name": operation.name, "status_code": 200}
+    return HTTPRouteHandler(path, **options)(respond)  # type: ignore[arg-type]
+
+
+def query_as_json(query_string: bytes) -> bytes:
+    """So that a query is checked by the same code, with the same messages, as a body."""
+    fields: dict[str, Any] = {}
+    text = query_string.decode(errors="surrogateescape")
+    for name, value in parse_qsl(text, keep_blank_values=True, errors="surrogateescape"):
+        if name == "where":
+            fields.setdefault(name, []).append(value)
+        elif fields.setdefault(name, value) != value:
+            raise InvalidInputError(f"{name!a} is given twice")
+    return json.dumps(fields).encode()
