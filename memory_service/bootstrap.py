@@ -5,6 +5,7 @@ from typing import Any
 
 from .ledger.opening import open_database
 from .service import Service
+from .service.meaning import Meaning
 from .settings import load_settings
 
 
@@ -12,4 +13,4 @@ def open_service(
     location: str | os.PathLike[str], *, create: bool = True, **settings: Any
 ) -> Service:
     chosen = load_settings(**settings)
-    return Service(open_database(location, create=create), chosen)
+    return Service(open_database(location, create=create), chosen, Meaning(chosen.encoder))

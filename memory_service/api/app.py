@@ -21,23 +21,35 @@ _THREADS = 48
 
 def create_app(service: Service) -> ASGIApp:
     threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="request")
+    # Apart, so that requests held up by a download leave threads for trials and decisions.
+    model_threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="model-request")
     release = version("lessonledger")
 
     @get("/health", sync_to_thread=True)
-    def health() -> dict[str, str]:
+    def health() -> dict[str, object]:
+        models = service.meaning.health()
+        lacking = any(model["state"] == "unavailable" for model in models.values())
         with service.database.reading():
-            return {"status": "ok", "version": release}
+            return {"status": "degraded" if lacking else "ok", "version": release, **models}
 
     @get(["/openapi.json", "/schema/openapi.json"], sync_to_thread=True)
     def openapi() -> dict[str, object]:
         return openapi_document(HANDLERS, release)
 
+    routes = [
+        route(service, model_threads if handler.waits_for_models else threads, operation)
+        for operation, handler in HANDLERS.items()
+    ]
     app = Litestar(
-        [health, openapi, *pages(service), *(route(service, threads, each) for each in HANDLERS)],
+        [health, openapi, *pages(service), *routes],
         exception_handlers={Exception: as_problem},
         request_max_body_size=MAX_BODY_BYTES,
         openapi_config=None,
         logging_config=None,
-        on_shutdown=[lambda: threads.shutdown(), lambda: service.close()],
+        on_shutdown=[
+            lambda: threads.shutdown(),
+            lambda: model_threads.shutdown(),
+            lambda: service.close(),
+        ],
     )
     return loopback_guard(app)

@@ -41,6 +41,15 @@ class LessonWritten(BaseFact, kw_only=True, tag="lesson"):
     any_task: bool = False
     incumbent: bool = False
     related: dict[str, Relation] = {}
+    compared: bool = False
+    """Whether an encoder compared it with the others. If not, that is done later."""
+
+
+class LessonCompared(BaseFact, kw_only=True, tag="compared"):
+    """What a lesson that came with no encoder was later found to repeat or contradict."""
+
+    lesson: str
+    related: dict[str, Relation]
 
 
 class TrialRun(BaseFact, kw_only=True, tag="trial"):
@@ -172,7 +181,16 @@ Ruling = (
     | Archived
     | Retested
 )
-Fact = LessonWritten | TrialRun | VerdictGiven | FailureSeen | EpisodeOpened | Closing | Ruling
+Fact = (
+    LessonWritten
+    | LessonCompared
+    | TrialRun
+    | VerdictGiven
+    | FailureSeen
+    | EpisodeOpened
+    | Closing
+    | Ruling
+)
 
 
 def kind_of(fact: Fact) -> str:

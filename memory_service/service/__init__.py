@@ -4,6 +4,7 @@
 from . import (  # noqa: F401
     corrections,
     decisions,
+    duplicates,
     episodes,
     events,
     lessons,

@@ -31,8 +31,10 @@ class Selection:
         self._former = decider.rulings.former.get((decider.model, request.metric), {})
         self._chosen: dict[str, LessonRecord] = {}
 
-    def among(self, shortlist: Sequence[str] | None) -> list[LessonRecord]:
-        """Choose from a shortlist, or from all the project's lessons."""
+    def among(
+        self, shortlist: Sequence[str] | None, nearest: Sequence[str] = ()
+    ) -> list[LessonRecord]:
+        """Choose from a shortlist, or from all lessons. The `nearest` skip the rotation."""
         limit = self._request.limit
         if shortlist is None:
             promising, shortlist = self._strongest(), self._window()
@@ -44,7 +46,7 @@ class Selection:
         self._fill(leaders, limit - reserved)
 
         passed_over: dict[str, list[LessonRecord]] = {"act": [], "inert": [], "avoid": []}
-        for lesson in self._rotation(shortlist):
+        for lesson in chain(self._eligible(nearest), self._rotation(shortlist)):
             action = self._decider.judge(lesson).action
             if action == "trial":
                 self._fill([lesson], limit)

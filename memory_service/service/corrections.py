@@ -63,6 +63,8 @@ def _retract(views: Views, request: wire.Retract) -> Ruling | int:
         raise InvalidInputError(
             f"`seq` {request.seq} is a lesson, kept for good; archive it instead"
         )
+    if isinstance(target.fact, facts.LessonCompared):
+        raise InvalidInputError(f"`seq` {request.seq} only relates lessons; rule on them instead")
     if isinstance(target.fact, facts.MetricDeclared):
         raise InvalidInputError(f"`seq` {request.seq} declares a metric; declare it again instead")
     retraction = facts.Retracted(agent=request.agent, target=request.seq)

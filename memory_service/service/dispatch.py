@@ -10,6 +10,7 @@ from memory_service.ledger.log import project_names
 from memory_service.settings import Settings
 
 from .decoding import decode
+from .meaning import Meaning
 from .project import Project
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -21,16 +22,21 @@ class Handler:
     """Takes the project, the request, and the ids in the operation's path."""
     is_quick: Callable[[Any], bool]
     """Whether a request takes only a few lookups, so that a thread would cost more than it."""
+    waits_for_models: bool
+    """Whether a request may stand still while a model downloads."""
 
 
 HANDLERS: dict[Operation[Any, Any], Handler] = {}
 
 
 def handles(
-    operation: Operation[Any, Any], *, quick: Callable[[Any], bool] = lambda _: False
+    operation: Operation[Any, Any],
+    *,
+    quick: Callable[[Any], bool] = lambda _: False,
+    waits_for_models: bool = False,
 ) -> Callable[[F], F]:
     def register(function: F) -> F:
-        HANDLERS[operation] = Handler(function, quick)
+        HANDLERS[operation] = Handler(function, quick, waits_for_models)
         return function
 
     return register
@@ -40,9 +46,10 @@ def handles(
 class Service:
     database: Database
     settings: Settings
+    meaning: Meaning
 
     def project(self, name: str, *, hurried: bool = False) -> Project:
-        return Project(checked_project(name), self.database, self.settings, hurried)
+        return Project(checked_project(name), self.database, self.settings, self.meaning, hurried)
 
     def perform(self, project: str, operation: Operation[Any, Any], body: bytes, *ids: str) -> Any:
         """Check a request given as JSON, carry it out, and return the typed answer."""

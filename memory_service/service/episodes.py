@@ -33,26 +33,36 @@ from .paging import page_of
 from .playbook import standing_lessons
 from .project import Project
 from .prompts import block
+from .shortlist import Relevant, relevant_to
 from .writing import append
 
 
-@handles(OPEN_EPISODE)
+@handles(OPEN_EPISODE, waits_for_models=True)
 def open_episode(project: Project, request: NewEpisode) -> OpenedEpisode:
+    relevant = relevant_to(project, request)
+
     def work(views: Views) -> OpenedEpisode:
         event = views.log.already_written(request)
         if event is None and request.unit and (known := views.episodes.of_unit(request.unit)):
             event = views.log[known.seq]
-        event = event or _start(views, request, project.settings.proven_chance)
+        event = event or _start(views, request, relevant, project.settings.proven_chance)
         return OpenedEpisode(**_handout(views, event))
 
     return project.write(work)
 
 
-def _start(views: Views, request: NewEpisode, proven_chance: float) -> Event:
+def _start(
+    views: Views, request: NewEpisode, relevant: Relevant | None, proven_chance: float
+) -> Event:
     use_metric(views, request.metric, request.agent, goal=request.goal)
     decider = Decider(views, request.model, request.metric)
     standing = standing_lessons(decider, request.conditions)
-    chosen = Selection(decider, request, standing).among(_shortlist(views, request))
+    selection = Selection(decider, request, standing)
+    if relevant is None:
+        chosen = selection.among(_named(views, request))
+    else:
+        shortlist = relevant.shortlist(views, request)
+        chosen = selection.among(shortlist, relevant.nearest(views, request))
     seed = (request.unit or request.key or secrets.token_hex(), request.agent)
     held_out = not allocation.flip(1 - request.holdout, *seed, WHOLE_MEMORY)
     if held_out:
@@ -72,7 +82,7 @@ def _start(views: Views, request: NewEpisode, proven_chance: float) -> Event:
     return append(views, fact, Prose(task=request.task), request)
 
 
-def _shortlist(views: Views, request: NewEpisode) -> list[str] | None:
+def _named(views: Views, request: NewEpisode) -> list[str] | None:
     if request.lessons is None:
         return None
     views.lessons.load(request.lessons)

@@ -1,6 +1,6 @@
 """Reading lessons back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -24,33 +24,40 @@ from .deciding import Decider
 from .dispatch import handles
 from .paging import lessons_after, page_of
 from .project import Project
+from .searching import search
 
 
-@handles(LIST_LESSONS)
+@handles(LIST_LESSONS, waits_for_models=True)
 def list_lessons(project: Project, query: LessonQuery) -> Page[ListedLesson]:
     with project.reading() as views:
-        where = parse_where(query.where)
-        wanted = (
-            record
-            for page in lessons_after(views, query.after, query.family)
-            for record in page
-            if (query.tag is None or query.tag in record.tags)
-            and (not where or scopes.holds(record.scope, where))
-        )
-        found = list(describe(views, islice(wanted, query.limit + 1), query))
+        if text := (query.q or "").strip():
+            found = list(describe(views, search(project, views, query, text), query))
+        else:
+            records = islice(_in_order(views, query), query.limit + 1)
+            found = list(describe(views, [(record, None) for record in records], query))
         return page_of(found, query.limit, lambda lesson: lesson.id)
 
 
+def _in_order(views: Views, query: LessonQuery) -> Iterator[LessonRecord]:
+    where = {} if query.all_scopes else parse_where(query.where)
+    return (
+        record
+        for page in lessons_after(views, query.after, query.family)
+        for record in page
+        if (query.tag is None or query.tag in record.tags)
+        and (not where or scopes.holds(record.scope, where))
+    )
+
+
 def describe(
-    views: Views, records: Iterable[LessonRecord], query: LessonQuery
+    views: Views, scored: Sequence[tuple[LessonRecord, float | None]], query: LessonQuery
 ) -> Iterator[ListedLesson]:
-    records = list(records)
     decider = Decider(views, query.model, query.metric) if query.model else None
     if decider:
-        views.pools.load(record.id for record in records)
-    for record in records:
+        views.pools.load(record.id for record, _ in scored)
+    for record, score in scored:
         action = decider.judge(record).action if decider else None
-        yield ListedLesson(**_fields(views, record), action=action)
+        yield ListedLesson(**_fields(views, record), action=action, score=score)
 
 
 @handles(GET_LESSON)

@@ -12,6 +12,7 @@ from memory_service.settings import Settings
 from memory_service.views.project import Views
 
 from . import expiry
+from .meaning import Meaning
 
 T = TypeVar("T")
 
@@ -25,6 +26,7 @@ class Project:
     name: str
     database: Database
     settings: Settings
+    meaning: Meaning
     hurried: bool = False
 
     @contextmanager

@@ -3,7 +3,7 @@
 import threading
 from typing import Any
 
-from memory_service.similarity.loading import Lazy, fetch
+from memory_service.similarity.loading import Lazy, fetch, quiet_weights
 
 ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 _COMMIT = "a150876415327c80daeff35ca6f68f5ed8cf5c24"
@@ -40,4 +40,5 @@ def _load() -> Any:
     folder = fetch(ENTAILMENT_MODEL, _COMMIT, _FILES)
     from sentence_transformers import CrossEncoder
 
-    return CrossEncoder(str(folder), device="cpu", local_files_only=True)
+    with quiet_weights():
+        return CrossEncoder(str(folder), device="cpu", local_files_only=True)

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A lesson as the index knows it. Labels and scope items are any hashable values."""
+    """A lesson as the index knows it."""
 
     id: int
     text: str
     labels: Collection[Hashable] = ()
     """What a search may ask for, such as `("tag", "sql")` or `("family", "bots")`."""
-    scope: Collection[Hashable] = ()
+    scope: Collection[tuple[str, str]] = ()
     """What a search's conditions must all include, such as `("map", "maze")`."""
 
 
@@ -28,12 +28,17 @@ class Filter:
 
     labels: Collection[Hashable] = ()
     """It has all of these."""
-    conditions: Collection[Hashable] | None = None
+    conditions: Collection[tuple[str, str]] | None = None
     """Its scope lies within these. With `()` only unscoped lessons pass; with None, any."""
-    scope: Collection[Hashable] | None = None
+    scope: Collection[tuple[str, str]] | None = None
     """Its scope is exactly this."""
+    overlapping: Collection[tuple[str, str]] | None = None
+    """It can apply together with this scope: no key has another value in it."""
     among: Collection[int] | None = None
     exclude: Collection[int] = ()
+
+
+EVERYTHING = Filter()
 
 
 class Catalogue:
@@ -46,6 +51,11 @@ class Catalogue:
         self._scope_sizes = array("h")
         self._labelled: defaultdict[Hashable, array[int]] = defaultdict(partial(array, "i"))
         self._scoped: defaultdict[Hashable, array[int]] = defaultdict(partial(array, "i"))
+        self._keyed: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
+
+    @property
+    def has_scopes(self) -> bool:
+        return bool(self._scoped)
 
     def add(self, entry: Entry) -> None:
         self.remove(entry.id)
@@ -58,6 +68,7 @@ class Catalogue:
             self._labelled[label].append(row)
         for item in scope:
             self._scoped[item].append(row)
+            self._keyed[item[0]].append(row)
 
     def remove(self, lesson: int) -> None:
         if (row := self.row_of.pop(lesson, None)) is not None:
@@ -67,11 +78,14 @@ class Catalogue:
         passes = np.array(self._live, dtype=np.uint8).view(np.bool_)
         for label in wanted.labels:
             passes &= self._only(self._labelled.get(label, []))
-        if wanted.conditions is not None:
+        if wanted.conditions is not None and self.has_scopes:
             passes &= self._met(wanted.conditions) == np.array(self._scope_sizes)
-        if wanted.scope is not None:
+        if wanted.scope is not None and (wanted.scope or self.has_scopes):
             size = len(set(wanted.scope))
             passes &= (self._met(wanted.scope) == size) & (np.array(self._scope_sizes) == size)
+        for key, value in wanted.overlapping or ():
+            agrees = self._only(self._scoped.get((key, value), []))
+            passes &= agrees | ~self._only(self._keyed.get(key, []))
         if wanted.among is not None:
             passes &= self._only(self._rows(wanted.among))
         if wanted.exclude:

@@ -1,26 +1,23 @@
 """The lessons of one project in memory, searched by meaning and by spelling."""
 
 import threading
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import takewhile
+from typing import Any
 
-import faiss
 import numpy as np
 from numpy.typing import NDArray
 
 from memory_service.similarity.exact import ExactMatcher
-from memory_service.similarity.filters import Catalogue, Entry, Filter
+from memory_service.similarity.filters import EVERYTHING, Catalogue, Entry, Filter
+from memory_service.similarity.ranking import Hit, best_first, widening
 from memory_service.similarity.runtimes import Vectors
 
-_EVERYTHING = Filter()
+_AT_ONCE = 256
+_FIRST_LOOK = 16
 _TOO_COMMON = 1000
 """A spelling that more lessons than this share does not tell them apart."""
-
-
-class Hit(NamedTuple):
-    id: int
-    score: float
-    """At most 1: the cosine, raised by any exact match."""
 
 
 class LessonIndex:
@@ -38,6 +35,10 @@ class LessonIndex:
     def __contains__(self, lesson: int) -> bool:
         return lesson in self._catalogue.row_of
 
+    @property
+    def has_scopes(self) -> bool:
+        return self._catalogue.has_scopes
+
     def add(self, entries: Sequence[Entry], vectors: Vectors) -> None:
         """Add lessons, with one row of `vectors` each. An id that is here already is replaced."""
         if len(entries) != len(vectors):
@@ -46,6 +47,8 @@ class LessonIndex:
             return
         with self._lock:
             if self._vectors is None:
+                import faiss
+
                 self._vectors = faiss.IndexFlatIP(vectors.shape[1])
             self._check_width(vectors)
             self._vectors.add(vectors)
@@ -62,16 +65,36 @@ class LessonIndex:
         with self._lock:
             return np.array(self._matrix()[self._catalogue.row_of[lesson]])
 
-    def nearest(self, vector: Vectors, limit: int, where: Filter = _EVERYTHING) -> list[Hit]:
+    def nearest(self, vector: Vectors, limit: int, where: Filter = EVERYTHING) -> list[Hit]:
         """Rank by the cosine alone, as the comparison of two lessons needs."""
-        return self.search("", vector.reshape(1, -1), limit, where)
+        return self._nearest(vector.reshape(1, -1), limit, where)[0]
+
+    def nearest_each(
+        self, vectors: Vectors, least: float, where: Filter = EVERYTHING
+    ) -> Iterator[Iterator[Hit]]:
+        """Yield for each vector its lessons down to a cosine of `least`, found as they are read."""
+        for start in range(0, len(vectors), _AT_ONCE):
+            some = vectors[start : start + _AT_ONCE]
+            for vector, first in zip(some, self._nearest(some, _FIRST_LOOK, where), strict=True):
+                hits = widening(partial(self.nearest, vector, where=where), _FIRST_LOOK, first)
+                yield takewhile(lambda hit: hit.score >= least, hits)
+
+    def _nearest(self, vectors: Vectors, limit: int, where: Filter) -> list[list[Hit]]:
+        with self._lock:
+            if self._vectors is None or limit < 1:
+                return [[] for _ in vectors]
+            self._check_width(vectors)
+            cosines, rows = self._scan(vectors, limit, self._catalogue.passing(where))
+            pairs = map(zip, rows.tolist(), cosines.tolist())
+            return [self._hits(each) for each in pairs]
 
     def search(
-        self, text: str, vectors: Vectors, limit: int, where: Filter = _EVERYTHING
+        self, text: str, vectors: Vectors, limit: int, where: Filter = EVERYTHING
     ) -> list[Hit]:
         """Return the best of the lessons that pass the filter, best first.
 
-        `vectors` is `Encoder.encode_query(text)`. A lesson counts by its closest row.
+        `vectors` is `Encoder.encode_query(text)`. A score is the cosine with its closest row,
+        raised by any exact match.
         """
         with self._lock:
             if self._vectors is None or limit < 1:
@@ -80,21 +103,31 @@ class LessonIndex:
             passing = self._catalogue.passing(where)
             scores = self._by_meaning(vectors, limit, passing)
             scores.update(self._by_spelling(text, vectors, limit, passing))
-            hits = [Hit(self._catalogue.ids[row], min(score, 1.0)) for row, score in scores.items()]
-        return sorted(hits, key=lambda hit: (-hit.score, hit.id))[:limit]
+            return self._hits(scores.items())[:limit]
 
-    def _by_meaning(
-        self, vectors: Vectors, limit: int, passing: NDArray[np.bool_]
-    ) -> dict[int, float]:
+    def _hits(self, scores: Iterable[tuple[int, float]]) -> list[Hit]:
+        ids = self._catalogue.ids
+        hits = (Hit(ids[row], min(score, 1.0)) for row, score in scores if row >= 0)
+        return sorted(hits, key=best_first)
+
+    def _scan(self, vectors: Vectors, limit: int, passing: NDArray[np.bool_]) -> Any:
+        """Return the best cosines for each vector, and their rows: -1 where too few pass."""
+        import faiss
+
         options = None
         if not passing.all():
             bits = np.packbits(passing, bitorder="little")
             selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
             options = faiss.SearchParameters()
             options.sel = selector
-        cosines, rows = self._vectors.search(vectors, min(limit, len(passing)), params=options)
+        return self._vectors.search(vectors, min(limit, len(passing)), params=options)
+
+    def _by_meaning(
+        self, vectors: Vectors, limit: int, passing: NDArray[np.bool_]
+    ) -> dict[int, float]:
+        cosines, rows = self._scan(vectors, limit, passing)
         found = sorted(zip(cosines.ravel().tolist(), rows.ravel().tolist(), strict=True))
-        return {row: cosine for cosine, row in found if row >= 0}  # each row keeps its highest
+        return {row: cosine for cosine, row in found}  # each row keeps its highest
 
     def _by_spelling(
         self, text: str, vectors: Vectors, limit: int, passing: NDArray[np.bool_]
@@ -116,6 +149,8 @@ class LessonIndex:
 
     def _matrix(self) -> Vectors:
         """View faiss's own memory, which moves at the next `add`."""
+        import faiss
+
         count, width = self._vectors.ntotal, self._vectors.d
         flat: Vectors = faiss.rev_swig_ptr(self._vectors.get_xb(), count * width)
         return flat.reshape(count, width)

@@ -3,9 +3,10 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 Model = TypeVar("Model")
 
@@ -29,7 +30,7 @@ class Lazy(Generic[Model]):
     """
 
     def __init__(self, name: str, load: Callable[[], Model]) -> None:
-        self._name = name
+        self.name = name
         self._load = load
         self._lock = threading.Lock()
         self._model: Model | None = None
@@ -50,7 +51,7 @@ class Lazy(Generic[Model]):
                 self._model = self._load()
             except Exception as cause:  # the hub, onnxruntime and torch share no narrower base
                 self._retry_at = time.monotonic() + RETRY_SECONDS
-                self.error = _explain(self._name, cause)
+                self.error = _explain(self.name, cause)
                 raise ModelUnavailableError(self.error) from cause
             self.error = None
             return self._model
@@ -85,6 +86,21 @@ def cached_first(repository: str, load: Callable[[bool], Model]) -> Model:
             pass  # an earlier download was cut short, and the one below completes it
     _probe(repository, None)
     return load(False)
+
+
+@contextmanager
+def quiet_weights() -> Iterator[None]:
+    """Silence the bar that transformers draws as it reads weights, but not those of downloads."""
+    from transformers.utils import logging
+
+    def hidden(make: Callable[..., Any], arguments: Any, options: dict[str, Any]) -> Any:
+        return make(*arguments, **options | {"disable": True})
+
+    before = logging.set_tqdm_hook(hidden)
+    try:
+        yield
+    finally:
+        logging.set_tqdm_hook(before)
 
 
 def _cache(repository: str) -> Path:

@@ -133,10 +133,15 @@ def _classify(token: str) -> tuple[str, Kind]:
     return _stem(token.replace("-", "")), Kind.CONTENT
 
 
-def _stem(word: str) -> str:
+@lru_cache(maxsize=16384)
+def snowball(word: str) -> str:
     import snowballstemmer
 
-    stem: str = snowballstemmer.stemmer("english").stemWord(word)  # one each: it holds state
+    return str(snowballstemmer.stemmer("english").stemWord(word))  # one each: it holds state
+
+
+def _stem(word: str) -> str:
+    stem = snowball(word)
     # The stemmer also strips endings that make a new word: "importer" is not "import".
     inflected = word.removeprefix(stem[:-1]).removesuffix("s")
     return stem if len(inflected) <= 2 or inflected.endswith(("ed", "ing")) else f"{stem}+"

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_service.similarity.loading import cached_first, fetch
+from memory_service.similarity.loading import cached_first, fetch, quiet_weights
 
 Vectors = NDArray[np.float32]
 
@@ -125,9 +125,10 @@ class SentenceTransformer:
 
 def _load_named(name: str) -> Any:
     def load(source: str, local_files_only: bool) -> Any:
-        import sentence_transformers
+        from sentence_transformers import SentenceTransformer as Model
 
-        return sentence_transformers.SentenceTransformer(source, local_files_only=local_files_only)
+        with quiet_weights():
+            return Model(source, local_files_only=local_files_only)
 
     folder = Path(name).expanduser()
     if folder.is_dir():

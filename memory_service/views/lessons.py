@@ -1,6 +1,6 @@
 """The wordings that a project knows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -9,7 +9,7 @@ from sqlalchemy import Select, bindparam, insert, select
 
 from lessonledger.wire.common import Scalar
 from lessonledger.wire.lessons import Relation
-from memory_service.ledger.facts import LessonWritten, lesson_id
+from memory_service.ledger.facts import LessonCompared, LessonWritten, lesson_id
 from memory_service.ledger.log import Event, Log
 from memory_service.ledger.sql import Among, Row, Statement, listed, matching, upsert
 from memory_service.similarity.wording import canonical
@@ -36,6 +36,7 @@ class LessonRecord(Struct, array_like=True):
     incumbent: bool = False
     metadata: dict[str, Any] = {}
     related: dict[str, Relation] = {}
+    compared: bool = False
 
 
 def _clockwise(query: Select[Any]) -> Statement:
@@ -52,6 +53,16 @@ _OF_FAMILY = Statement(_STATES.where(*matching(lessons, "family")))
 _INCUMBENTS = Statement(
     _STATES.where(lessons.c.incumbent.is_not(None), Among(lessons.c.scope, "scopes"))
 )
+_FOR_ANY_TASK = Statement(
+    select(lessons.c.id).where(
+        *matching(lessons, "project"),
+        lessons.c.any_task.is_not(None),
+        Among(lessons.c.scope, "scopes"),
+    )
+)
+_FIRST = Statement(
+    select(lessons.c.seq).where(*matching(lessons, "project")).order_by(lessons.c.seq).limit(1)
+)
 _AFTER = Statement(
     _STATES.where(lessons.c.seq > bindparam("after")).order_by(lessons.c.seq).limit(_PAGE)
 )
@@ -60,10 +71,10 @@ _WHEEL_OF_FAMILY = _clockwise(
     select(lessons.c.spot, lessons.c.seq).where(*matching(lessons, "family"))
 )
 _WRITTEN = Statement(select(wordings.c.seq).where(*matching(wordings, "project", "lesson")))
-_SAVE = upsert(lessons, "incumbent", "state")
+_SAVE = upsert(lessons, "incumbent", "any_task", "changed", "state")
 _ADD_WORDING = Statement(insert(wordings))
 # JSON, because metadata may hold integers too large for MessagePack.
-_decode = msgspec.json.Decoder(LessonRecord).decode
+decode_record = msgspec.json.Decoder(LessonRecord).decode
 
 
 class Lessons:
@@ -93,6 +104,11 @@ class Lessons:
         self.load_texts([text])
         return self._by_print[self._print(text)]
 
+    def same(self, text: str, scope: Mapping[str, Scalar]) -> LessonRecord | None:
+        """The wording that is this text in exactly this scope."""
+        label = scopes.label(scope)
+        return next((r for r in self.with_text(text) if scopes.label(r.scope) == label), None)
+
     def load_texts(self, texts: Iterable[str]) -> None:
         if missing := {self._print(text) for text in texts}.difference(self._by_print):
             self._by_print.update({each: [] for each in missing})
@@ -113,6 +129,12 @@ class Lessons:
     def incumbents(self, scope_labels: Sequence[str]) -> list[LessonRecord]:
         found = self._query(_INCUMBENTS, scopes=listed(scope_labels))
         return sorted(found, key=lambda record: record.seq)
+
+    def for_any_task(self, scope_labels: Sequence[str]) -> list[str]:
+        return [id for (id,) in self._rows(_FOR_ANY_TASK, scopes=listed(scope_labels))]
+
+    def exist(self) -> bool:
+        return bool(self._rows(_FIRST))
 
     def window(self, turn: int, size: int, labels: Sequence[str], family: str | None) -> list[str]:
         """A different `size` wordings each turn, at a cost that ignores how many there are.
@@ -152,21 +174,30 @@ class Lessons:
                 incumbent=fact.incumbent,
                 metadata=event.prose.metadata,
                 related=fact.related,
+                compared=fact.compared,
             )
             if (same_text := self._by_print.get(self._print(text))) is not None:
                 same_text.append(record)
-            self._save(record)
+            self._save(record, event.seq)
         for wording in {fact.wording, fact.lesson} - {lesson_id(event.seq)}:
-            self._widen(self[wording], fact)
+            self._widen(self[wording], fact, event.seq)
 
-    def _widen(self, record: LessonRecord, repeat: LessonWritten) -> None:
+    def relate(self, event: Event, fact: LessonCompared) -> None:
+        record = self[fact.lesson]
+        record.related = record.related | fact.related
+        record.compared = True
+        self._save(record, event.seq)
+
+    def _widen(self, record: LessonRecord, repeat: LessonWritten, seq: int) -> None:
         """A repeat can add tags and reach, but not a family: that would let winners be picked."""
+        before = (record.tags, record.any_task, record.incumbent)
         record.tags = list(dict.fromkeys([*record.tags, *repeat.tags]))
         record.any_task |= repeat.any_task
         record.incumbent |= repeat.incumbent
-        self._save(record)
+        if (record.tags, record.any_task, record.incumbent) != before:
+            self._save(record, seq)
 
-    def _save(self, record: LessonRecord) -> None:
+    def _save(self, record: LessonRecord, changed: int) -> None:
         row = {
             "project": self._log.project,
             "id": record.id,
@@ -176,6 +207,8 @@ class Lessons:
             "family": record.family,
             "spot": _spot(record.seq),
             "incumbent": 1 if record.incumbent else None,
+            "any_task": 1 if record.any_task else None,
+            "changed": changed,
             "state": msgspec.json.encode(record),
         }
         self._log.session.add(_SAVE, row)
@@ -192,7 +225,7 @@ class Lessons:
         return [self._keep(state) for (state,) in self._rows(statement, **parameters)]
 
     def _keep(self, state: bytes) -> LessonRecord:
-        record = _decode(state)
+        record = decode_record(state)
         kept = self._by_id[record.id] = self._by_id.get(record.id) or record
         return kept
 

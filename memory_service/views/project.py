@@ -9,7 +9,7 @@ from memory_service.ledger import facts
 from memory_service.ledger.log import Event, Log
 from memory_service.ledger.sql import Statement, matching, upsert
 
-from . import entries, failures, mentions, ruling_store, tables
+from . import duplicates, entries, failures, mentions, ruling_store, tables
 from .codec import pack, unpacker
 from .consequences import lessons_affected
 from .episodes import Episodes
@@ -57,6 +57,7 @@ class Views:
 
     def apply(self, event: Event) -> None:
         mentions.add(self.log, event)
+        before = self.rulings
         match fact := event.fact:
             case facts.TrialRun() | facts.VerdictGiven():
                 self.pools.add(entries.of_statement(event.seq, fact))
@@ -70,10 +71,13 @@ class Views:
                 if fact.scope:
                     shapes = self.summary.scope_shapes | {tuple(sorted(fact.scope))}
                     self.summary = structs.replace(self.summary, scope_shapes=shapes)
+            case facts.LessonCompared():
+                self.lessons.relate(event, fact)
             case facts.FailureSeen():
                 failures.add(self.log, event, fact)
             case _:
                 self._rule(event)
+        duplicates.follow(self.log, self.lessons, before, self.rulings, event)
 
     def set_due(self, due: int | None) -> None:
         self.summary = structs.replace(self.summary, due=due)

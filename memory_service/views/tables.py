@@ -1,14 +1,16 @@
-"""The views' tables. Nothing here is of record: `rebuild` empties and refills them all."""
+"""The views' tables. Nothing here is of record: `rebuild` refills all but the caches."""
 
 from typing import Any
 
 from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, MetaData, Table, Text, text
 
 metadata = MetaData()
+caches = MetaData()
+"""What takes a model to make. Rows may be deleted at any time, and are made again on need."""
 
 
 def _view(name: str, key: dict[str, Any], *rest: Column[Any] | Index, narrow: bool = True) -> Table:
-    """`narrow` rows live in the key's own tree, which SQLite does badly for wide ones."""
+    """`narrow` rows live in the key's own tree: bad in SQLite for wide or indexed ones."""
     primary = [Column(column, kind, primary_key=True) for column, kind in key.items()]
     project = Column("project", Text, primary_key=True)
     return Table(name, metadata, project, *primary, *rest, sqlite_with_rowid=not narrow)
@@ -40,12 +42,26 @@ lessons = _view(
     Column("family", Text),
     Column("spot", BigInteger, nullable=False),
     Column("incumbent", BigInteger),
+    Column("any_task", BigInteger),
+    Column("changed", BigInteger, nullable=False),
     _state(),
     Index("lessons_in_order", "project", "seq"),
     Index("lessons_by_text", "project", "fingerprint"),
     Index("lessons_on_the_wheel", "project", "scope", "spot"),
     _sparse_index("lessons_by_family", "family", "family", "scope", "spot"),
     _sparse_index("incumbent_lessons", "incumbent", "scope"),
+    _sparse_index("lessons_for_any_task", "any_task", "scope"),
+    Index("lessons_by_change", "project", "changed", "seq"),
+    narrow=False,
+)
+
+# Two wordings that are `likely_same`, by the events that named them.
+duplicates = _view(
+    "duplicates",
+    {"later": BigInteger, "earlier": BigInteger},
+    Column("waiting", BigInteger),
+    Index("duplicates_by_earlier", "project", "earlier"),
+    _sparse_index("waiting_duplicates", "waiting", "later", "earlier", "waiting"),
     narrow=False,
 )
 
@@ -86,6 +102,7 @@ episodes = _view(
     _state(),
     Index("episodes_in_line", "project", "model", "metric", "entered", "seq", "closed"),
     _sparse_index("episodes_by_unit", "unit", "unit"),
+    narrow=False,
 )
 
 failures = _view(
@@ -94,4 +111,21 @@ failures = _view(
     Column("fingerprint", Text),
     Column("count", BigInteger, nullable=False),
     Index("failures_by_signature", "project", "fingerprint"),
+    narrow=False,
+)
+
+vectors = Table(
+    "vectors",
+    caches,
+    Column("project", Text, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("encoder", Text, primary_key=True),
+    Column("vector", LargeBinary, nullable=False),
+)
+vector_erasures = Table(
+    "vector_erasures",
+    caches,
+    Column("project", Text, primary_key=True),
+    Column("count", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
 )

@@ -13,6 +13,7 @@ down_revision = None
 def upgrade() -> None:
     _create_log()
     _create_views()
+    _create_caches()
     on_sqlite = op.get_bind().dialect.name == "sqlite"
     for statement in _sqlite_triggers() if on_sqlite else _postgresql_triggers():
         op.execute(statement)
@@ -61,8 +62,8 @@ def _create_views():
     _table(
         "lessons",
         {"id": Text},
-        {"seq": BigInteger, "scope": Text, "spot": BigInteger, **state},
-        {"fingerprint": Text, "family": Text, "incumbent": BigInteger},
+        {"seq": BigInteger, "scope": Text, "spot": BigInteger, "changed": BigInteger, **state},
+        {"fingerprint": Text, "family": Text, "incumbent": BigInteger, "any_task": BigInteger},
         narrow=False,
     )
     _index("lessons_in_order", "lessons", "seq")
@@ -70,6 +71,12 @@ def _create_views():
     _index("lessons_on_the_wheel", "lessons", "scope", "spot")
     _index("lessons_by_family", "lessons", "family", "scope", "spot", present="family")
     _index("incumbent_lessons", "lessons", "scope", present="incumbent")
+    _index("lessons_for_any_task", "lessons", "scope", present="any_task")
+    _index("lessons_by_change", "lessons", "changed", "seq")
+    pair = {"later": BigInteger, "earlier": BigInteger}
+    _table("duplicates", pair, optional={"waiting": BigInteger}, narrow=False)
+    _index("duplicates_by_earlier", "duplicates", "earlier")
+    _index("waiting_duplicates", "duplicates", *pair, "waiting", present="waiting")
     _table("mentions", {"lesson": Text, "seq": BigInteger})
     _table("wordings", {"lesson": Text, "seq": BigInteger})
     ranks = {"family": Text, "family_score": Double, "promise": Double}
@@ -86,11 +93,23 @@ def _create_views():
         {"seq": BigInteger},
         {"model": Text, "metric": Text, "closed": BigInteger, "entered": BigInteger, **state},
         {"unit": Text},
+        narrow=False,
     )
     _index("episodes_in_line", "episodes", "model", "metric", "entered", "seq", "closed")
     _index("episodes_by_unit", "episodes", "unit", present="unit")
-    _table("failures", {"first": BigInteger}, {"count": BigInteger}, {"fingerprint": Text})
+    _table(
+        "failures",
+        {"first": BigInteger},
+        {"count": BigInteger},
+        {"fingerprint": Text},
+        narrow=False,
+    )
     _index("failures_by_signature", "failures", "fingerprint")
+
+
+def _create_caches():
+    _table("vectors", {"seq": BigInteger, "encoder": Text}, {"vector": LargeBinary}, narrow=False)
+    _table("vector_erasures", {}, {"count": BigInteger})
 
 
 _REFUSAL = "the log is append-only"

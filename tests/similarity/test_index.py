@@ -74,6 +74,9 @@ def test_relevance_on_the_labelled_tasks(encoder):
     assert max(other, strays) <= 0.15
 
 
+A, B = ("a", "1"), ("b", "1")
+
+
 def directions(count):
     vectors = np.random.default_rng(0).standard_normal((count, 16), dtype=np.float32)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
@@ -86,15 +89,16 @@ def directions(count):
         (Filter(labels=[("family", 7)]), lambda n: n % 500 == 7),
         (Filter(labels=["unknown"]), lambda n: False),
         (Filter(conditions=()), lambda n: n % 3 == 0),
-        (Filter(conditions=["a", "z"]), lambda n: n % 3 < 2),
-        (Filter(scope=["a"]), lambda n: n % 3 == 1),
+        (Filter(conditions=[A, ("z", "1")]), lambda n: n % 3 < 2),
+        (Filter(scope=[A]), lambda n: n % 3 == 1),
+        (Filter(overlapping=[("b", "2")]), lambda n: n % 3 < 2),
         (Filter(among=[1000, 5, 9999], exclude=[5]), lambda n: n == 1000),
         (Filter(among=[]), lambda n: False),
     ],
 )
 def test_filters_apply_before_the_cut(where, passes):
     vectors, index = directions(1001), LessonIndex()
-    entries = [Entry(n, "", [("family", n % 500)], ["a", "b"][: n % 3]) for n in range(1001)]
+    entries = [Entry(n, "", [("family", n % 500)], [A, B][: n % 3]) for n in range(1001)]
     index.add(entries, vectors)
     expected = [n for n in np.argsort(-vectors @ vectors[0]) if passes(n)][:5]
     assert [hit.id for hit in index.nearest(vectors[0], 5, where)] == expected

@@ -7,13 +7,14 @@ from typing import Any, Literal, Self, TypeVar, Unpack
 from .episode import AsyncEpisode, Episode, OpeningEpisode
 from .errors import LedgerError
 from .methods.corrections import CorrectionMethods
+from .methods.duplicates import DuplicateMethods
 from .methods.episodes import EpisodeMethods, EpisodeOptions
 from .methods.evidence import EvidenceMethods
 from .methods.lessons import LessonMethods
 from .methods.questions import QuestionMethods
 from .methods.reports import ReportMethods
 from .methods.transfers import TransferMethods
-from .steps import Steps
+from .steps import Ask, Steps
 from .transport import Transport
 from .wire.common import checked_project
 
@@ -22,6 +23,7 @@ T = TypeVar("T")
 
 class _BaseMemory(
     LessonMethods,
+    DuplicateMethods,
     EvidenceMethods,
     QuestionMethods,
     EpisodeMethods,
@@ -99,14 +101,17 @@ class Memory(_BaseMemory):
 
     def _run(self, steps: Steps[T]) -> T:
         try:
-            call = next(steps)
+            step = next(steps)
             while True:
                 try:
-                    answer = self._transport.send(self.project, call)
+                    if isinstance(step, Ask):
+                        answer = step.answer()
+                    else:
+                        answer = self._transport.send(self.project, step)
                 except LedgerError as error:
-                    call = steps.throw(error)
+                    step = steps.throw(error)
                 else:
-                    call = steps.send(answer)
+                    step = steps.send(answer)
         except StopIteration as finished:
             result: T = finished.value
             return result
@@ -136,14 +141,17 @@ class AsyncMemory(_BaseMemory):
 
     async def _run(self, steps: Steps[T]) -> T:
         try:
-            call = next(steps)
+            step = next(steps)
             while True:
                 try:
-                    answer = await self._transport.send_async(self.project, call)
+                    if isinstance(step, Ask):
+                        answer = await step.answer_async()
+                    else:
+                        answer = await self._transport.send_async(self.project, step)
                 except LedgerError as error:
-                    call = steps.throw(error)
+                    step = steps.throw(error)
                 else:
-                    call = steps.send(answer)
+                    step = steps.send(answer)
         except StopIteration as finished:
             result: T = finished.value
             return result

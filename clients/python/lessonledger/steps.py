@@ -1,10 +1,14 @@
 """Each method is written once, as steps free of I/O, which `Memory` and `AsyncMemory` both run."""
 
+import asyncio
 import functools
+import inspect
 import json
+import os
 import secrets
+import threading
 import time
-from collections.abc import Callable, Coroutine, Generator, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, Concatenate, Generic, Literal, ParamSpec, Protocol, Self, TypeVar, overload
@@ -32,7 +36,51 @@ class Call:
             raise InvalidInputError(f"The request cannot be sent as JSON: {error}") from None
 
 
-Steps = Generator[Call, Any, T]
+LanguageModel = Callable[[str], str | Awaitable[str]]
+"""The caller's own model: a function, plain or async, from a prompt to the text of its answer."""
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A step that puts a prompt to the caller's model. What that raises reaches the caller."""
+
+    llm: LanguageModel
+    prompt: str
+
+    def answer(self) -> str:
+        reply = self.llm(self.prompt)
+        if inspect.isawaitable(reply):
+            return asyncio.run_coroutine_threadsafe(_text_of(reply), _loop(os.getpid())).result()
+        return _checked(reply)
+
+    async def answer_async(self) -> str:
+        reply = await asyncio.to_thread(self.llm, self.prompt)  # a plain function may block
+        return await _text_of(reply) if inspect.isawaitable(reply) else _checked(reply)
+
+
+@functools.cache
+def _loop(_process: int) -> asyncio.AbstractEventLoop:
+    """Where a blocking memory runs async models.
+
+    It lasts, because their clients keep connections that belong to a loop, and it has a thread of
+    its own, because the caller's may be running another, as in a notebook.
+    """
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="lessonledger-llm", daemon=True).start()
+    return loop
+
+
+async def _text_of(reply: Awaitable[str]) -> str:
+    return _checked(await reply)
+
+
+def _checked(reply: object) -> str:
+    if not isinstance(reply, str):
+        raise InvalidInputError(f"`llm` must return its answer as text, not {type(reply).__name__}")
+    return reply
+
+
+Steps = Generator[Call | Ask, Any, T]
 
 
 def _plain(value: Any) -> Any:

@@ -2,6 +2,9 @@ import click
 
 from ..options import json_option, open_memory, place_options, project_option, setting
 from ..output import print_decision, print_json, printable
+from .search import lesson_line
+
+_NEAR = 0.3
 
 
 @click.command("ask")
@@ -38,3 +41,10 @@ def command(
         click.echo(f"On other models: {printable(others)}.")
     if decision.lesson is None:
         click.echo(f"The project {project!r} has no lesson with this wording.")
+        nearest = memory.search(
+            text, metric=metric, all_scopes=True, include_avoided=True, min_score=_NEAR, limit=3
+        )
+        if nearest:
+            click.echo("The nearest are:")
+        for lesson in nearest:
+            click.echo(f"  {lesson_line(lesson)}")

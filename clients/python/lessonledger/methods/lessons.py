@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from ..caller import Caller, Conditions, LessonLike, Where, all_pages, lesson_id, terms
+from ..errors import InvalidInputError
 from ..steps import Steps, call, method
 from ..wire.lessons import (
     GET_LESSON,
@@ -51,6 +52,34 @@ class LessonMethods(Caller):
         """Keep up to 10,000 lessons, all or none. Each is a text, or the fields of `remember`."""
         items = ({"text": each} if isinstance(each, str) else each for each in lessons)
         return self._batch(REMEMBER, items)
+
+    @method
+    def search(
+        self,
+        query: str,
+        *,
+        limit: int = 10,
+        family: str | None = None,
+        tag: str | None = None,
+        where: Where | None = None,
+        all_scopes: bool = False,
+        min_score: float | None = None,
+        include_avoided: bool = False,
+        model: str | None = None,
+        metric: str | None = None,
+    ) -> Steps[list[ListedLesson]]:
+        """The best matches first, each with its `score` and its `action` on the model.
+
+        Archived lessons, those to avoid and those whose scope `where` does not match are left out.
+        """
+        if not isinstance(query, str) or not query.strip():
+            raise InvalidInputError("`query` must be some text; `lessons` lists them all")
+        filters = {"family": family, "tag": tag, "where": terms(where), "min_score": min_score}
+        reach = {"all_scopes": all_scopes, "include_avoided": include_avoided}
+        judged = {"model": model or self.model, "metric": metric}
+        return (
+            yield from all_pages(LIST_LESSONS, limit, None, q=query, **filters, **reach, **judged)
+        )
 
     @method
     def lesson(self, lesson: LessonLike) -> Steps[LessonDetail]:

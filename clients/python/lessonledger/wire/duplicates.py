@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 from .common import Operation, Page, PageSize, Request
 from .lessons import Lesson
 
+Ruling = Literal["merge", "distinct"]
+
 
 class Duplicate(Struct, frozen=True):
     """Its two lessons are in the order that `merge` takes."""
@@ -17,7 +19,7 @@ class Duplicate(Struct, frozen=True):
 
 
 class Reviewed(Duplicate, frozen=True):
-    ruling: Literal["merge", "distinct"] | None
+    ruling: Ruling | None
     """None if the pair was left as it was."""
     reason: str
     seq: int | None

@@ -129,6 +129,9 @@ class LessonQuery(Request, kw_only=True):
     family: ShortName | None = None
     tag: Name | None = None
     where: Where = []
+    all_scopes: bool = False
+    """Ignore scopes. Otherwise a search finds a scoped lesson only if `where` matches it."""
+    min_score: Annotated[float, Meta(ge=-1, le=1)] | None = None
     include_avoided: bool = False
     """Let a search find archived lessons, and those to avoid on `model`."""
     limit: PageSize = 100

@@ -1,0 +1,80 @@
+"""The lessons that best match a query: by meaning, or by their words where there is no model."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import dropwhile, islice, takewhile
+
+from lessonledger.wire.common import parse_where
+from lessonledger.wire.lessons import LessonQuery
+from memory_service.ledger.facts import lesson_id
+from memory_service.similarity.filters import Filter
+from memory_service.similarity.loading import ModelUnavailableError
+from memory_service.similarity.ranking import Hit, widening
+from memory_service.views.lessons import LessonRecord
+from memory_service.views.project import Views
+
+from . import finding, indexing
+from .deciding import Decider
+from .neighbours import labels, scope_items
+from .project import Project
+
+Ranker = Callable[[int, Filter], list[Hit]]
+"""Takes a limit and a filter, and gives the best wordings by the `seq` that named each."""
+
+_SPARE = 10
+
+
+def ranker_by_meaning(project: Project, views: Views, text: str) -> Ranker | None:
+    """None if there is no encoder, or it cannot be loaded."""
+    if encoder := project.meaning.encoder:
+        with suppress(ModelUnavailableError):
+            query = encoder.encode_query(text)
+            return partial(indexing.by_meaning(project, views, encoder).search, text, query)
+    return None
+
+
+def search(
+    project: Project, views: Views, query: LessonQuery, text: str
+) -> list[tuple[LessonRecord, float]]:
+    """One more than a page of lessons, each with the score of its best wording."""
+    rank = ranker_by_meaning(project, views, text) or partial(
+        indexing.by_words(project, views).search, text
+    )
+    conditions = None if query.all_scopes else scope_items(parse_where(query.where))
+    where = Filter(labels=labels(query.family, [query.tag]), conditions=conditions)
+    hits = widening(lambda size: rank(size, where), 2 * query.limit + _SPARE)
+    if (least := query.min_score) is not None:
+        hits = takewhile(lambda hit: hit.score >= least, hits)
+    found = _wanted(views, query, hits)
+    if query.after is not None:
+        last = finding.cursor(query.after)
+        found = islice(dropwhile(lambda each: each[0].seq != last, found), 1, None)
+    return list(islice(found, query.limit + 1))
+
+
+def _wanted(
+    views: Views, query: LessonQuery, hits: Iterator[Hit]
+) -> Iterator[tuple[LessonRecord, float]]:
+    rulings, seen = views.rulings, set[str]()
+    decider = Decider(views, query.model, query.metric) if query.model else None
+
+    def is_avoided(record: LessonRecord) -> bool:
+        harmful = decider is not None and decider.judge(record).action == "avoid"
+        return harmful or record.id in rulings.archived
+
+    while chunk := list(islice(hits, query.limit + 1)):
+        scores: dict[str, float] = {}
+        for seq, score in chunk:
+            # Another thread may have taken the index past this snapshot.
+            if seq <= views.log.head.seq and (id := rulings.root(lesson_id(seq))) not in seen:
+                seen.add(id)
+                scores[id] = score
+        views.lessons.load(scores)
+        if decider:
+            views.pools.load(scores)
+        for id, score in scores.items():
+            record = views.lessons[id]
+            fits = query.family in (None, record.family) and query.tag in (None, *record.tags)
+            if fits and (query.include_avoided or not is_avoided(record)):
+                yield record, score

@@ -1,0 +1,95 @@
+"""Pairs of lessons that may be one, each marked while it still waits for a ruling."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import bindparam, select, tuple_
+
+from memory_service.ledger import facts
+from memory_service.ledger.facts import lesson_id, seq_of
+from memory_service.ledger.log import Event, Log
+from memory_service.ledger.sql import Statement, matching, upsert
+
+from . import scopes
+from .lessons import Lessons
+from .rulings import Rulings
+from .tables import duplicates
+
+Pair = tuple[int, int]
+"""The events that named two wordings, the later first."""
+
+_KEY = (duplicates.c.later, duplicates.c.earlier)
+_PAIRS = select(*_KEY).where(*matching(duplicates, "project"))
+_WAITING = Statement(
+    _PAIRS.where(duplicates.c.waiting.is_not(None))
+    .where(tuple_(*_KEY) > tuple_(bindparam("later"), bindparam("earlier")))
+    .order_by(*_KEY)
+    .limit(bindparam("limit"))
+)
+_NAMING = [Statement(_PAIRS.where(column == bindparam("seq"))) for column in _KEY]
+_SAVE = upsert(duplicates, "waiting")
+
+
+def waiting(log: Log, after: Pair, limit: int) -> list[Pair]:
+    parameters = {"project": log.project, "later": after[0], "earlier": after[1], "limit": limit}
+    return [(later, earlier) for later, earlier in log.session.rows(_WAITING, **parameters)]
+
+
+def follow(log: Log, lessons: Lessons, before: Rulings, after: Rulings, event: Event) -> None:
+    """Keep the pairs in step with an event that the other views have taken in."""
+    fact = event.fact
+    if isinstance(fact, facts.LessonWritten) and fact.wording == lesson_id(event.seq):
+        _mark(log, after, _likely_same(lessons, fact.wording))
+    elif isinstance(fact, facts.LessonCompared):
+        _mark(log, after, _likely_same(lessons, fact.lesson) | _naming(log, after, [fact.lesson]))
+    elif after is not before and (ruled := _ruled_on(before, after)):
+        _mark(log, after, _naming(log, after, [*ruled, *map(before.root, ruled)]))
+
+
+def _likely_same(lessons: Lessons, wording: str) -> set[Pair]:
+    """Only lessons of one scope can be merged."""
+    record = lessons[wording]
+    others = [id for id, relation in record.related.items() if relation == "likely_same"]
+    lessons.load(others)
+    scope = scopes.label(record.scope)
+    seqs = (seq_of(id) for id in others if scopes.label(lessons[id].scope) == scope)
+    return {(max(record.seq, seq), min(record.seq, seq)) for seq in seqs}
+
+
+def _ruled_on(before: Rulings, after: Rulings) -> set[str]:
+    ruled = {wording for wording, _ in before.merged_into.items() ^ after.merged_into.items()}
+    ruled.update(before.pinned.keys() ^ after.pinned.keys())
+    ruled.update(before.archived.keys() ^ after.archived.keys())
+    ruled.update(lesson for lesson, _ in before.distinct ^ after.distinct)
+    return ruled
+
+
+def _naming(log: Log, rulings: Rulings, wordings: Iterable[str]) -> set[Pair]:
+    """The pairs that name any wording of the lessons that these belong to."""
+    return {
+        (later, earlier)
+        for lesson in set(map(rulings.root, wordings))
+        for wording in rulings.wordings(lesson)
+        for statement in _NAMING
+        for later, earlier in log.session.rows(statement, project=log.project, seq=seq_of(wording))
+    }
+
+
+def _mark(log: Log, rulings: Rulings, pairs: set[Pair]) -> None:
+    """After merges, several pairs can lead to the same two lessons. Only the first waits."""
+    asked: set[frozenset[str]] = set()
+    for later, earlier in sorted(pairs):
+        wordings = (lesson_id(later), lesson_id(earlier))
+        both = frozenset(map(rulings.root, wordings))
+        waits = both not in asked and _is_open(rulings, both)
+        asked.add(both)
+        row = {"project": log.project, "later": later, "earlier": earlier}
+        log.session.add(_SAVE, row | {"waiting": 1 if waits else None})
+
+
+def _is_open(rulings: Rulings, both: frozenset[str]) -> bool:
+    return (
+        len(both) == 2
+        and not rulings.are_distinct(*both)
+        and not any(lesson in rulings.archived for lesson in both)
+        and not all(lesson in rulings.pinned for lesson in both)
+    )
