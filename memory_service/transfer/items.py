@@ -8,6 +8,8 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from lessonledger.wire.transfers import IMPORT_KEY
+
 Body = dict[str, Any]
 Source = TypeVar("Source")
 Result = TypeVar("Result")
@@ -32,6 +34,8 @@ class Item:
 
     place: str
     body: Body
+    tasks: str = ""
+    """For per-task results: each task and its outcomes, as `POST /imports` takes them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +72,7 @@ def give_keys(items: Sequence[Item], identities: Iterable[object]) -> None:
     for item, identity in zip(items, identities, strict=True):
         digest = fingerprint(identity)
         seen[digest] += 1
-        item.body["key"] = f"import-1-{digest}-{seen[digest]}"
+        item.body["key"] = f"{IMPORT_KEY}{digest}-{seen[digest]}"
 
 
 def quoted(value: object) -> str:

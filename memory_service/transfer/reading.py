@@ -6,6 +6,7 @@ from pathlib import Path
 from memory_service.transfer.ace_playbook import is_playbook, read_playbook
 from memory_service.transfer.items import Item, ReadError, Reading
 from memory_service.transfer.memory_exports import read_export
+from memory_service.transfer.playbook_file import has_playbook
 from memory_service.transfer.records import json_records, record_table
 from memory_service.transfer.rule_files import read_rules
 from memory_service.transfer.sheets import delimited_table, names_trial_columns, workbook_tables
@@ -44,6 +45,8 @@ def read_file(path: Path | str, defaults: Mapping[str, str | None] | None = None
 def _read_text(text: str, suffix: str, defaults: Mapping[str, str]) -> Reading:
     if suffix in DELIMITED:
         return read_trials([delimited_table(text)], defaults)
+    if suffix not in JSON and has_playbook(text):
+        return read_rules(text, defaults)
     if suffix not in JSON and is_playbook(text):
         return read_playbook(text, defaults)
     if suffix in MARKDOWN:

@@ -8,6 +8,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from memory_service.transfer.items import ReadError, Reading
 from memory_service.transfer.lessons import Entry, read_lessons
+from memory_service.transfer.playbook_file import take_playbooks
 
 _LISTS = ("bullet_list", "ordered_list")
 _FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---$", re.DOTALL | re.MULTILINE)
@@ -27,13 +28,14 @@ def read_rules(text: str, defaults: Mapping[str, str]) -> Reading:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ReadError(f"line {line}: there is a NUL character. Remove it.")
+    playbook, text = take_playbooks(text)
     for hidden in (_FRONT_MATTER, _COMMENT, _LONE_TAG):
         text = hidden.sub(lambda match: "\n" * match[0].count("\n"), text)
     # Without HTML, a list inside <rules> tags is still a list. Items keep their inline Markdown.
     parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
     document = SyntaxTreeNode(parser.parse(_TYPED_BULLET.sub(r"\1- ", text)))
 
-    entries: list[Entry] = []
+    entries = [Entry(f"line {number}", lesson) for number, lesson in playbook.items()]
     prose: list[int] = []
     heading = ""
     for node in _blocks(document):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from lessonledger.wire.transfers import TASK_WIDTH
 from memory_service.transfer.conditions import as_resaved, condition_value, with_conditions
 from memory_service.transfer.details import Details
 from memory_service.transfer.items import Body, Item, fingerprint, read_each
@@ -20,7 +21,7 @@ _CELLS = {
     (False, False): "neither",
 }
 _ONE_TRIAL_FOR_EACH = ("text", "model", "metric", "goal", "agent", "dataset")
-_TASKS_THAT_NAME_A_RUN = 20
+_DIGITS = {cell: str(digit) for digit, cell in enumerate(_CELLS.values())}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +33,11 @@ class _Task:
 
 
 def trials_from_tasks(table: Table, details: Details) -> list[tuple[Item, str]]:
-    """Each paired trial, with a name for its run that more rows at the end would not change."""
+    """Each paired trial, with a digest of its rows that their order does not change."""
     runs = defaultdict(list)
     for task in read_each(table.rows, partial(_task, details)):
         runs[tuple(task.fields.get(name) for name in _ONE_TRIAL_FOR_EACH)].append(task)
-    return [(_trial(tasks), _run_name(tasks)) for tasks in runs.values()]
+    return [_trial(tasks) for tasks in runs.values()]
 
 
 def _outcome(cell: Cell) -> bool:
@@ -54,14 +55,16 @@ def _task(details: Details, row: Row) -> _Task:
     return _Task(row.place, cell, details.fields(row), details.conditions(row))
 
 
-def _trial(tasks: list[_Task]) -> Item:
+def _trial(tasks: list[_Task]) -> tuple[Item, str]:
     place = tasks[0].place if len(tasks) == 1 else f"{tasks[0].place} to {tasks[-1].place}"
     counts = Counter(task.cell for task in tasks)
     body = _shared([task.fields for task in tasks])
     if times := [task.fields["at"] for task in tasks if "at" in task.fields]:
         body["at"] = max(times)
     body["paired"] = {name: counts[name] for name in _CELLS.values()}
-    return Item(place, with_conditions(body, _shared([task.conditions for task in tasks]), place))
+    body = with_conditions(body, _shared([task.conditions for task in tasks]), place)
+    rows = [(_name(task), _DIGITS[task.cell]) for task in tasks]
+    return Item(place, body, _listed(rows)), fingerprint(sorted(rows))
 
 
 def _shared(mappings: list[dict[str, Any]]) -> dict[str, Any]:
@@ -73,9 +76,17 @@ def _shared(mappings: list[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
-def _run_name(tasks: list[_Task]) -> str:
-    opening = [
-        (task.cell, {name: as_resaved(value) for name, value in task.conditions.items()})
-        for task in tasks[:_TASKS_THAT_NAME_A_RUN]
-    ]
-    return f"run-{fingerprint(opening)[:16]}"
+def _name(task: _Task) -> int:
+    """A task is known by all that its row says, apart from how it came out."""
+    conditions = {name: as_resaved(value) for name, value in task.conditions.items()}
+    return int(fingerprint((conditions, task.fields.get("at")))[: TASK_WIDTH - 1], 16)
+
+
+def _listed(rows: list[tuple[int, str]]) -> str:
+    """Rows with one name, as all have where no column names them, are told apart by their turn."""
+    seen: Counter[int] = Counter()
+    digits, listed = TASK_WIDTH - 1, []
+    for name, outcome in rows:
+        listed.append(f"{(name + seen[name]) % 16**digits:0{digits}x}{outcome}")
+        seen[name] += 1
+    return "".join(sorted(listed))

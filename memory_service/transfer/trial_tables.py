@@ -31,13 +31,11 @@ def read_trials(tables: Sequence[Table], defaults: Mapping[str, str]) -> Reading
         table.warnings += _overruled(table, defaults)
 
     label = "trial table" if items else "per-task results"
-    items += [item for item, _ in runs]
-    if not items:
+    if not items and not runs:
         raise ReadError("The file holds no trials. Add a row for each beneath the column names.")
     give_keys(items, (_identity(item.body) for item in items))
-    # A run that has grown is a new item. Its dataset keeps the old tasks from counting twice.
-    for item, name in runs:
-        item.body.setdefault("dataset", name)
+    give_keys([item for item, _ in runs], ((_identity(item.body), rows) for item, rows in runs))
+    items += [item for item, _ in runs]
     return Reading("trials", label, items, [w for table in tables for w in table.warnings])
 
 
@@ -60,5 +58,12 @@ def _overruled(table: Table, defaults: Mapping[str, str]) -> list[str]:
 
 
 def _identity(body: Body) -> Body:
+    """What a trial is, however it was saved and whichever needless flags came with it."""
     conditions = {name: as_resaved(value) for name, value in body.get("conditions", {}).items()}
-    return body | {"conditions": conditions}
+    return body | {
+        "text": " ".join(body["text"].split()).removesuffix("."),
+        "model": body["model"].casefold(),
+        "metric": body.get("metric", "success"),
+        "goal": None,
+        "conditions": conditions,
+    }

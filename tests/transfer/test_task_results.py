@@ -2,7 +2,7 @@ import pytest
 
 from memory_service.transfer.reading import ReadError, read_file
 from tests.shared_data import DATA, needs_data
-from tests.transfer.tables import bodies
+from tests.transfer.tables import bodies, keys
 
 RESULTS = "suite,task,treated,control\ns,a,1,0\ns,b,PASS,yes\ns,c,0.0,TRUE\ns,d,1,fail\n"
 
@@ -20,13 +20,14 @@ def test_models_and_datasets_are_never_mixed(read):
     assert found == [("a", "x", 2), ("b", "x", 1), ("a", "y", 1)]
 
 
-def test_a_run_that_grows_keeps_its_dataset_so_that_no_task_counts_twice(read):
-    def run(tasks, control=0):
-        rows = "".join(f"t{number},1,{control}\n" for number in range(tasks))
-        return bodies(read(f"task,treated,control\n{rows}"))[0]
+def test_sorting_the_tasks_changes_nothing(read):
+    header, *rows = RESULTS.splitlines()
+    (first,), (second,) = read(RESULTS).items, read("\n".join([header, *rows[::-1]])).items
+    assert (first.body, first.tasks) == (second.body, second.tasks)
 
-    assert run(30)["dataset"] == run(40)["dataset"] != run(30, control=1)["dataset"]
-    assert run(30)["key"] != run(40)["key"]
+
+def test_other_tasks_with_the_same_totals_are_another_trial(read):
+    assert keys(read(RESULTS)) != keys(read(RESULTS.replace("s,a", "s,z")))
 
 
 def test_a_transcript_in_a_cell_is_no_obstacle(read):

@@ -1,8 +1,18 @@
+import tempfile
 from pathlib import Path
 
 import click
 
-from ..options import open_memory, place_options, project_option, setting
+from ..options import (
+    chosen_url,
+    json_option,
+    open_memory,
+    open_service,
+    place_options,
+    project_option,
+    setting,
+)
+from ..output import print_json, printable
 
 
 @click.command("import")
@@ -11,17 +21,49 @@ from ..options import open_memory, place_options, project_option, setting
 @setting("--model", help="The model, for rows that give none.")
 @setting("--metric", help="The metric, for rows that give none.")
 @setting("--goal", type=click.Choice(["increase", "decrease"]), help="Which way is good.")
-@setting("--agent", default="import", help="The agent, for rows that give none.")
+@setting("--agent", help="The agent, for rows that give none; by default, import.")
+@click.option("--dry-run", is_flag=True, help="Check the file against the store; store nothing.")
 @place_options
 @project_option
-def command(file: Path, db: str, url: str | None, project: str, **defaults: str | None) -> None:
-    """Import trials or lessons from a file. The same file twice adds nothing."""
+@json_option
+def command(
+    file: Path,
+    dry_run: bool,
+    db: str,
+    url: str | None,
+    project: str,
+    as_json: bool,
+    **defaults: str | None,
+) -> None:
+    """Import trials or lessons, all or nothing. The same file twice adds nothing."""
+    from memory_service.transfer.importing import import_into, import_through
+    from memory_service.transfer.progress import progress_bar
     from memory_service.transfer.reading import ReadError, read_file
+    from memory_service.transfer.summary import summary
 
     try:
         reading = read_file(file, defaults)
     except ReadError as error:
-        raise click.ClickException(str(error)) from None
-    memory = open_memory(db, url, create=True, project=project)
-    write = memory.record_trials if reading.kind == "trials" else memory.remember_all
-    click.echo(f"Imported {len(write([item.body for item in reading.items])):,} {reading.kind}.")
+        raise click.ClickException(printable(str(error))) from None
+    for warning in reading.warnings:
+        click.echo(f"Warning: {printable(warning)}", err=True)
+    with progress_bar("Importing", len(reading.items), reading.kind) as bar:
+        if chosen_url(url):
+            memory = open_memory(db, url, project=project)
+            imported = import_through(memory, reading, dry_run=dry_run)
+        else:
+            store = open_service(_stand_in(db) if dry_run else db, create=True).project(project)
+            imported = import_into(store, reading, dry_run=dry_run, progress=bar.update)
+    if as_json:
+        print_json(imported)
+    else:
+        click.echo(printable("\n".join(summary(reading, imported, project, dry_run=dry_run))))
+
+
+def _stand_in(db: str) -> str:
+    """A scratch store in place of a file that does not exist yet, so that a dry run makes none."""
+    path = db.removeprefix("sqlite:///")
+    if "://" in path or Path(path).expanduser().exists():
+        return db
+    folder = click.get_current_context().with_resource(tempfile.TemporaryDirectory())
+    return str(Path(folder, "memory.db"))

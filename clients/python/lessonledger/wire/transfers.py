@@ -1,0 +1,113 @@
+"""Moving data in and out in bulk."""
+
+from datetime import datetime
+from typing import Annotated
+
+from msgspec import Meta, Raw, Struct
+
+from .common import Operation, Page, PageSize, Request, Seq
+from .lessons import NewLesson, Remembered
+from .trials import NewTrial
+
+IMPORT_KEY = "import-1-"
+"""Begins a key that was made from what its item means, so that a known one is the same item."""
+TASK_WIDTH = 16
+
+Tasks = Annotated[str, Meta(pattern=r"^[0-9a-f]+$")]
+"""For each task, 15 hex digits that name it and one for its two outcomes."""
+
+
+class Import(Request, kw_only=True):
+    trials: list[NewTrial] = []
+    lessons: list[NewLesson] = []
+    tasks: dict[str, Tasks] = {}
+    """By the key of a paired trial: its tasks, by which a longer run of them is recognised."""
+    dry_run: bool = False
+    """Check everything against the store, and store nothing."""
+
+    def check(self) -> None:
+        if self.trials and self.lessons:
+            raise ValueError("Give `trials` or `lessons`, not both")
+        keys = [item.key for item in (*self.trials, *self.lessons)]
+        if None in keys or len(set(keys)) < len(keys):
+            raise ValueError("Each item needs a `key` of its own")
+        sizes = {trial.key: trial.paired.tasks for trial in self.trials if trial.paired}
+        for key, tasks in self.tasks.items():
+            if len(tasks) != TASK_WIDTH * sizes.get(key, 0):
+                raise ValueError(f"`tasks` does not fit a paired trial with the key {key!r}")
+
+
+class Remark(Struct, frozen=True):
+    item: int
+    """Its position in the request, from 0."""
+    text: str
+
+
+class Imported(Struct, kw_only=True):
+    new: int = 0
+    known: int = 0
+    """How many items had been imported before, and so added nothing."""
+    remarks: list[Remark] = []
+    lessons: list[Remembered | None] = []
+    """What each lesson became. None for one that was imported before, and since redacted."""
+
+
+class ChainEnd(Struct, frozen=True, forbid_unknown_fields=True):
+    """The last event of a project. Its hash vouches for every event before it."""
+
+    project: str
+    events: Seq
+    at: Annotated[datetime, Meta(tz=True)]
+    hash: str
+
+
+class ExportedEvent(
+    Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False
+):
+    """An event as it is stored. `fact` and `prose` are hashed byte for byte."""
+
+    project: str
+    seq: Seq
+    at: Annotated[datetime, Meta(tz=True)]
+    kind: str
+    fact: Raw
+    prose: Raw
+    """Null if there was none, or if it has been redacted, which keeps `text_hash`."""
+    key: str | None = None
+    salt: str | None = None
+    text_hash: str | None = None
+    request_hash: str | None = None
+    hash: str
+
+
+class ExportQuery(Request, kw_only=True):
+    after: Seq = 0
+    until: Seq = 10**18
+    limit: PageSize = 1_000
+
+
+IMPORT: Operation[Import, Imported] = Operation(
+    "import_items",
+    "POST",
+    "/imports",
+    Import,
+    Imported,
+    "Add the trials or lessons of a file, all or nothing, leaving out those added before",
+)
+LIST_CHAIN_ENDS: Operation[Request, Page[ChainEnd]] = Operation(
+    "list_chain_ends",
+    "GET",
+    "/chain-ends",
+    Request,
+    Page[ChainEnd],
+    "The last event of every project, at one moment",
+    in_project=False,
+)
+EXPORT: Operation[ExportQuery, Page[ExportedEvent]] = Operation(
+    "export_events",
+    "GET",
+    "/export",
+    ExportQuery,
+    Page[ExportedEvent],
+    "The log as it is stored, with all that a restore needs",
+)

@@ -1,1 +1,0 @@
-"""Moving data in and out in bulk."""

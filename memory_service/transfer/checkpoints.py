@@ -1,0 +1,51 @@
+"""Where each chain stood, to keep elsewhere: the store alone cannot show that it was replaced."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from lessonledger import Memory
+from lessonledger.wire.events import Verification
+from memory_service.transfer.files import replacing
+from memory_service.transfer.versions import read_versioned
+
+FORMAT, VERSION = "lessonledger-checkpoint", 1
+
+
+class Mark(Struct, frozen=True, forbid_unknown_fields=True):
+    project: str
+    events: int
+    hash: str
+
+
+class _Checkpoint(Struct, frozen=True, forbid_unknown_fields=True):
+    format: str
+    version: int
+    projects: list[Mark]
+
+
+def read_checkpoint(path: Path) -> list[Mark]:
+    return read_versioned(path.read_bytes(), FORMAT, VERSION, _Checkpoint).projects
+
+
+def save_checkpoint(path: Path, results: Iterable[Verification], earlier: Iterable[Mark]) -> None:
+    """Earlier marks stay for the projects that were not verified this time."""
+    marks = {mark.project: mark for mark in earlier}
+    marks |= {each.project: Mark(each.project, each.events, each.hash) for each in results}
+    content = _Checkpoint(FORMAT, VERSION, [marks[name] for name in sorted(marks)])
+    with replacing(path) as draft:
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(content)) + b"\n")
+
+
+def departure(memory: Memory, now: Verification, mark: Mark) -> str | None:
+    """How a sound chain fails to continue the one that was marked, if it does."""
+    if now.events == 0:
+        return f"the project has vanished; the checkpoint has {mark.events:,} events"
+    if now.events < mark.events:
+        return f"the log was rolled back to {now.events:,} events from at least {mark.events:,}"
+    then = memory.using(project=mark.project).events(after=mark.events - 1, limit=1)
+    if then[0]["hash"] != mark.hash:
+        return f"the log was rewritten: event {mark.events} is not the one in the checkpoint"
+    return None

@@ -1,0 +1,68 @@
+"""What an import did, in words."""
+
+from collections.abc import Iterator
+
+from lessonledger.wire.lessons import Lesson, Remembered
+from lessonledger.wire.transfers import Imported
+from memory_service.evidence.reasons import counted
+from memory_service.service.prompts import block
+from memory_service.transfer.items import Reading, quoted
+from memory_service.views.lessons import LessonRecord
+
+_SHOWN = 20
+_CHARACTERS_IN_A_TOKEN = 4
+_RELATIONS = {
+    "contradicts": ("Contradictions", "contradicts"),
+    "likely_same": ("Likely duplicates, kept apart until you merge them", "may repeat"),
+}
+
+
+def summary(reading: Reading, imported: Imported, project: str, *, dry_run: bool) -> Iterator[str]:
+    amount = counted(imported.new, reading.kind.removesuffix("s"))
+    known = f"; {imported.known:,} already there" if imported.known else ""
+    verb = "Would import" if dry_run else "Imported"
+    yield f"{verb} {amount} into {project!r}{known}. Read as: {reading.format}."
+    yield from _first([f"{reading.items[r.item].place}: {r.text}" for r in imported.remarks])
+    if imported.lessons:
+        yield from _on_lessons(reading, imported.lessons)
+    if dry_run:
+        yield "This was a dry run: nothing was stored."
+
+
+def _on_lessons(reading: Reading, answers: list[Remembered | None]) -> Iterator[str]:
+    pairs = [(item, answer) for item, answer in zip(reading.items, answers, strict=True) if answer]
+    places = {answer.id: item.place for item, answer in reversed(pairs) if not answer.duplicate}
+
+    def named(lesson: Lesson) -> str:
+        return f"{quoted(lesson.text)} ({places.get(lesson.id, lesson.id)})"
+
+    findings = {
+        "Duplicates": [
+            f"{item.place}: {quoted(item.body['text'])} repeats {named(answer)}"
+            for item, answer in pairs
+            if answer.duplicate
+        ]
+    }
+    for relation, (heading, verb) in _RELATIONS.items():
+        findings[heading] = [
+            f"{item.place}: {quoted(item.body['text'])} {verb} {named(other)}"
+            for item, answer in pairs
+            for other in answer.related
+            if other.relation == relation
+        ]
+    for heading, lines in findings.items():
+        if lines:
+            yield f"{heading}: {len(lines):,}"
+            yield from _first(lines)
+    distinct = {answer.id: LessonRecord(answer.id, answer.text) for _, answer in pairs}
+    size = len(block(list(distinct.values()))[1])
+    yield (
+        f"Size: {counted(len(distinct), 'distinct lesson')}, {size:,} characters (about "
+        f"{round(size / _CHARACTERS_IN_A_TOKEN):,} tokens) in a prompt."
+    )
+
+
+def _first(lines: list[str]) -> Iterator[str]:
+    yield from (f"  {line}" for line in lines[:_SHOWN])
+    if len(lines) > _SHOWN:
+        yield f"  ... and {len(lines) - _SHOWN:,} more."
