@@ -5,21 +5,25 @@ on e-values, holds whenever it is read. A result never holds NaN or infinity: wh
 is None.
 """
 
-from memory_service.evidence.meta.comparison import Difference, difference
+from memory_service.evidence.meta.comparison import Difference, contrast, difference, effect_of
 from memory_service.evidence.meta.discovery import e_bh
-from memory_service.evidence.meta.estimates import SMALLEST_P, Estimate, format_p
+from memory_service.evidence.meta.episodes import Coins, EpisodeTotals, episode_totals
+from memory_service.evidence.meta.estimates import SMALLEST_P, Estimate, format_p, state_p
 from memory_service.evidence.meta.forest import ForestRow, forest
 from memory_service.evidence.meta.inverse_variance import RandomEffects
 from memory_service.evidence.meta.pooling import Pooled, pool
 from memory_service.evidence.meta.small_trials import SmallTrials
-from memory_service.evidence.meta.split import SplitCheck, check_split
-from memory_service.evidence.meta.subgroups import Clustered, Subgroup, breakdown
+from memory_service.evidence.meta.split import SplitCheck, check_split, worst_stretch
+from memory_service.evidence.meta.subgroups import Clustered, Subgroup, breakdown, clustered_totals
+from memory_service.evidence.meta.totals import Total, Totals, trial_totals
 from memory_service.evidence.meta.trials import Trials
 
 __all__ = [
     "SMALLEST_P",
     "Clustered",
+    "Coins",
     "Difference",
+    "EpisodeTotals",
     "Estimate",
     "ForestRow",
     "Pooled",
@@ -27,12 +31,21 @@ __all__ = [
     "SmallTrials",
     "SplitCheck",
     "Subgroup",
+    "Total",
+    "Totals",
     "Trials",
     "breakdown",
     "check_split",
+    "clustered_totals",
+    "contrast",
     "difference",
     "e_bh",
+    "effect_of",
+    "episode_totals",
     "forest",
     "format_p",
     "pool",
+    "state_p",
+    "trial_totals",
+    "worst_stretch",
 ]

@@ -1,11 +1,11 @@
-"""Whether a lesson's effect differs between two models."""
+"""The effect in some evidence, and whether it differs between two models."""
 
-import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from memory_service.evidence.meta.estimates import Estimate, interval, two_sided_p
-from memory_service.evidence.meta.size_weighted import size_weighted
-from memory_service.evidence.meta.terms import terms_of
+from memory_service.evidence.meta.totals import Total, degrees_of_freedom, trial_totals
 from memory_service.evidence.meta.trials import Trials
 
 
@@ -14,37 +14,30 @@ class Difference(Estimate):
     p: float | None
 
 
-def difference(first: Trials, second: Trials) -> Difference | None:
-    """The first's size-weighted effect minus the second's, or None if either has no trials.
+def effect_of(total: Total) -> Estimate | None:
+    if not total.weight:
+        return None
+    dof = degrees_of_freedom(total.variance, total.doubt)
+    return Estimate(*interval(total.score / total.weight, total.variance / total.weight**2, dof))
+
+
+def contrast(first: Total, second: Total) -> Difference | None:
+    """The first's size-weighted effect minus the second's, or None if either has no evidence.
 
     Trials that differ among themselves widen the interval (with Welch's degrees of freedom), so
     that an uneven lesson is not mistaken for one that depends on the model.
     """
-    sides = [trials[trials.has_both_arms] for trials in (first, second)]
-    if not all(map(len, sides)):
+    if not (first.weight and second.weight):
         return None
-    effects, variances, dofs = zip(*map(_side, sides), strict=True)
-    estimate = effects[0] - effects[1]
+    estimate = first.score / first.weight - second.score / second.weight
+    variances = [side.wide_variance / side.weight**2 for side in (first, second)]
     variance = sum(variances) if all(variances) else 0.0
-    doubt = sum(
-        (v / variance) ** 2 / dof for v, dof in zip(variances, dofs, strict=True) if variance
-    )
-    dof = 1 / doubt if doubt > 1e-12 else math.inf
+    doubt = sum(side.wide_doubt / side.weight**4 for side in (first, second))
+    dof = degrees_of_freedom(variance, doubt)
     return Difference(*interval(estimate, variance, dof), p=two_sided_p(estimate, variance, dof))
 
 
-def _side(trials: Trials) -> tuple[float, float, float]:
-    """The effect, its variance, and the degrees of freedom of that variance."""
-    terms = terms_of(trials)
-    pooled = size_weighted(terms)
-    effect = float(pooled.effect[0])
-    shares = terms.weight / pooled.weight[0]
-    # With no events at all Sato's variance is 0, while the zero-cell correction still gives one.
-    within = float(pooled.variance[0] or (shares**2 * terms.variance).sum())
-    if shares.max() > 1 - 1e-9:
-        return effect, within, math.inf
-    # The sandwich estimate, corrected for each trial's pull on the mean (HC2).
-    between = float(((shares * (terms.effect - effect)) ** 2 / (1 - shares)).sum())
-    if between <= within:
-        return effect, within, math.inf
-    return effect, between, max(1.0, 1 / float((shares**2).sum()) - 1)
+def difference(first: Trials, second: Trials) -> Difference | None:
+    """The `contrast` of two sets of trials."""
+    sides = (trials[trials.has_both_arms] for trials in (first, second))
+    return contrast(*(trial_totals(t, np.zeros(len(t), np.intp), 1).each()[0] for t in sides))

@@ -56,3 +56,8 @@ def two_sided_p(effect: float, variance: float, dof: float = math.inf) -> float 
 def format_p(p: float) -> str:
     """Two significant figures, so that a small p-value never prints as 0."""
     return f"< {SMALLEST_P:g}" if p <= SMALLEST_P else f"{p:#.2g}"
+
+
+def state_p(p: float) -> str:
+    """What follows "p" in a sentence."""
+    return format_p(p) if p <= SMALLEST_P else f"= {format_p(p)}"

@@ -51,6 +51,20 @@ def check_split(
     return SplitCheck(count, flagged.tolist(), p, broken=p < LEVEL)
 
 
+def worst_stretch(checked: ArrayLike, flagged: ArrayLike) -> slice | None:
+    """Of periods in order, the run in which flagged trials crowd, if chance cannot explain it."""
+    checked, flagged = np.asarray(checked, dtype=float), np.asarray(flagged, dtype=float)
+    rate = flagged.sum() / checked.sum()
+    excess = np.append(0, np.cumsum(flagged - rate * checked))
+    end = int((excess - np.minimum.accumulate(excess)).argmax())
+    if not end:
+        return None
+    stretch = slice(int(excess[:end].argmin()), end)
+    tail = bdtrc(flagged[stretch].sum() - 1, int(checked[stretch].sum()), rate)
+    # Any of the possible runs could have been the worst.
+    return stretch if tail * len(checked) * (len(checked) + 1) / 2 < LEVEL else None
+
+
 def _p_values(treated: Floats, control: Floats, share: Floats) -> Floats:
     """Chi-squared with no continuity correction; the exact binomial where few are expected."""
     total = treated + control

@@ -6,9 +6,10 @@ from itertools import compress
 
 import numpy as np
 
-from memory_service.evidence.meta.estimates import Estimate, interval, two_sided_p
+from memory_service.evidence.meta.estimates import Estimate, Floats, interval, two_sided_p
 from memory_service.evidence.meta.size_weighted import Codes, size_weighted
 from memory_service.evidence.meta.terms import Terms, terms_of
+from memory_service.evidence.meta.totals import Totals
 from memory_service.evidence.meta.trials import Trials
 
 
@@ -74,21 +75,34 @@ def number_labels(trials: Trials, labels: Sequence[Hashable]) -> tuple[list[Hash
 
 
 def clustered(terms: Terms, agents: list[Hashable], codes: Codes) -> Clustered | None:
+    pooled = size_weighted(terms, codes)
+    size = np.maximum(np.abs(pooled.treated_mean), np.abs(pooled.control_mean))
+    return _across(agents, pooled.effect, pooled.weight, size)
+
+
+def clustered_totals(totals: Totals, agents: list[Hashable]) -> Clustered | None:
+    """The same, for each agent's trials and episodes together."""
+    known = totals.weight > 0
+    effect = totals.score[known] / totals.weight[known]
+    return _across(list(compress(agents, known)), effect, totals.weight[known], np.abs(effect))
+
+
+def _across(
+    agents: list[Hashable], effect: Floats, weight: Floats, size: Floats
+) -> Clustered | None:
     count = len(agents)
     if count < 2:
         return None
-    pooled = size_weighted(terms, codes)
     # Two rates that are equal, or two effects, can differ by rounding.
-    rounding = 1e-14 * np.maximum(np.abs(pooled.treated_mean), np.abs(pooled.control_mean))
-    mean = float(pooled.effect.mean())
-    varies = np.ptp(pooled.effect) > rounding.max()
-    variance = float(pooled.effect.var(ddof=1)) / count if varies else 0.0
+    rounding = 1e-14 * size
+    mean = float(effect.mean())
+    variance = float(effect.var(ddof=1)) / count if np.ptp(effect) > rounding.max() else 0.0
     return Clustered(
         *interval(mean, variance, count - 1),
         p=two_sided_p(mean, variance, count - 1),
         agents=count,
-        positive=int((pooled.effect > rounding).sum()),
-        negative=int((pooled.effect < -rounding).sum()),
-        heaviest=agents[pooled.weight.argmax()],
-        heaviest_share=float(pooled.weight.max() / pooled.weight.sum()),
+        positive=int((effect > rounding).sum()),
+        negative=int((effect < -rounding).sum()),
+        heaviest=agents[weight.argmax()],
+        heaviest_share=float(weight.max() / weight.sum()),
     )

@@ -1,6 +1,6 @@
 """Trials as columns of numbers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -61,13 +61,17 @@ class Trials:
         cls, treated_only: ArrayLike, control_only: ArrayLike, both: ArrayLike, neither: ArrayLike
     ) -> Self:
         cells = (np.asarray(c, dtype=float) for c in (treated_only, control_only, both, neither))
-        return cls._checked(*_paired_row(*cells), 1)
+        return cls._checked(*paired_row(*cells), 1)
 
     @classmethod
     def from_bodies(cls, bodies: Iterable[Mapping[str, Any]]) -> Self:
         """From mappings with `treated` and `control`, or `paired`, as in `POST /trials`."""
-        rows = np.array([_body_row(body) for body in bodies], dtype=float).reshape(-1, 8)
-        return cls._checked(*rows.T, 1)
+        return cls.from_rows([_body_row(body) for body in bodies])
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[tuple[float, ...]]) -> Self:
+        """From what `counts_row`, `means_row` and `paired_row` give, in any mix."""
+        return cls._checked(*np.array(rows, dtype=float).reshape(-1, 8).T, 1)
 
     def sharing_controls(self, shared_control: ArrayLike) -> Self:
         """For pooling across lessons: k trials that used one control group each count as 1/k."""
@@ -110,15 +114,28 @@ class Trials:
         return t
 
 
-def _paired_row(treated_only: Any, control_only: Any, both: Any, neither: Any) -> tuple[Any, ...]:
+def counts_row(
+    treated_count: float, treated_total: float, control_count: float, control_total: float
+) -> tuple[float, ...]:
+    return COUNTS, treated_count, 0, treated_total, control_count, 0, control_total, 0
+
+
+def means_row(
+    treated: tuple[float, float, float], control: tuple[float, float, float]
+) -> tuple[float, ...]:
+    """Each arm is (mean, sd, total)."""
+    return MEANS, *treated, *control, 0
+
+
+def paired_row(treated_only: Any, control_only: Any, both: Any, neither: Any) -> tuple[Any, ...]:
     tasks = treated_only + control_only + both + neither
     return PAIRED, treated_only + both, 0, tasks, control_only + both, 0, tasks, both
 
 
 def _body_row(body: Mapping[str, Any]) -> tuple[float, ...]:
     if body.get("paired"):
-        return _paired_row(**body["paired"])
+        return paired_row(**body["paired"])
     t, c = body["treated"], body["control"]
     if t.get("count") is not None:
-        return COUNTS, t["count"], 0, t["total"], c["count"], 0, c["total"], 0
-    return MEANS, t["mean"], t["sd"], t["total"], c["mean"], c["sd"], c["total"], 0
+        return counts_row(t["count"], t["total"], c["count"], c["total"])
+    return means_row((t["mean"], t["sd"], t["total"]), (c["mean"], c["sd"], c["total"]))

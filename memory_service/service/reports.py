@@ -1,1 +1,0 @@
-"""Pooled-evidence reports."""

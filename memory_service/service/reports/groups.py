@@ -1,0 +1,144 @@
+"""Everything that a report says about one model and metric."""
+
+import numpy as np
+
+from lessonledger.wire import reports as wire
+from memory_service.evidence import meta
+from memory_service.evidence.meta.trials import MEANS
+
+from .cautions import split_check, warnings_on
+from .gathering import Body, Gathered
+from .receivers import Column
+from .shapes import as_wire, episode_effects, fields_of
+from .standing import standing_of
+
+
+def group_of(column: Column, gathered: Gathered, query: wire.ReportQuery) -> wire.Group:
+    body, metric = column.body, column.decider.metric
+    pooled = meta.pool(
+        body.pooled_trials,
+        metric.goal or "increase",
+        agents=[fact.agent for fact in body.facts],
+        planned_share=[fact.planned_share for fact in body.facts],
+    )
+    episodes = body.totals(body.whole)[1] if body.episodes else None
+    split = split_check(body, pooled.split)
+    forest = _forest(body, query.limit)
+    return wire.Group(
+        model=column.decider.model,
+        metric=metric.name,
+        goal=metric.goal,
+        kind=metric.kind,
+        **standing_of(column, query)._asdict(),
+        lessons=len(body.lessons),
+        trials=pooled.trials,
+        agents=len(body.by_agent.names),
+        treated=pooled.treated,
+        control=pooled.control,
+        treated_mean=pooled.treated_mean,
+        control_mean=pooled.control_mean,
+        size_weighted=as_wire(pooled.effect, wire.Estimate),
+        favours=pooled.favours,
+        mantel_haenszel=as_wire(pooled.mantel_haenszel, wire.Estimate),
+        cmh_p=pooled.cmh_p,
+        common_effect=as_wire(pooled.common_effect, wire.Estimate),
+        random_effects=as_wire(pooled.random_effects, wire.RandomEffects),
+        clustered=as_wire(pooled.clustered or _clustered_episodes(body), wire.Clustered),
+        episodes=episode_effects(episodes, 1, metric)[0],
+        breakdown=None if query.by is None else _breakdown(column, query.by),
+        forest=forest,
+        remainder=_remainder(body, forest),
+        split=split,
+        rejected_alone=_rejected_alone(column, gathered),
+        warnings=warnings_on(column, pooled, split, query.by),
+    )
+
+
+def _clustered_episodes(body: Body) -> meta.Clustered | None:
+    """Where trials alone do not set agents side by side, their episodes may."""
+    if not body.episodes:
+        return None
+    return meta.clustered_totals(body.totals(body.by_agent)[0], body.by_agent.names)
+
+
+def _forest(body: Body, limit: int) -> list[wire.TrialRow]:
+    trials, rows = body.pooled_trials, []
+    for row in meta.forest(trials, limit=limit):
+        place = row.index
+        treated, control = trials.treated_total.item(place), trials.control_total.item(place)
+        counts = trials.kind.item(place) != MEANS
+        rows.append(
+            wire.TrialRow(
+                seq=body.seqs[place],
+                lesson=body.trial_lessons[place],
+                agent=body.facts[place].agent,
+                conditions=body.facts[place].conditions,
+                treated=int(treated),
+                control=int(control),
+                treated_mean=trials.treated_value.item(place) / (treated if counts else 1),
+                control_mean=trials.control_value.item(place) / (control if counts else 1),
+                estimate=row.estimate,
+                low=row.low,
+                high=row.high,
+                weight=row.weight,
+            )
+        )
+    return rows
+
+
+def _remainder(body: Body, forest: list[wire.TrialRow]) -> wire.Remainder | None:
+    if len(forest) == len(body.seqs):
+        return None
+    left_out = np.ones(len(body.seqs), dtype=bool)
+    left_out[np.searchsorted(body.seqs, [row.seq for row in forest])] = False
+    rest = body.pooled_trials[left_out]
+    (total,) = meta.trial_totals(rest, body.whole.trials[left_out], 1).each()
+    weight = max(0.0, 1 - sum(row.weight for row in forest))
+    return wire.Remainder(**fields_of(meta.effect_of(total)), trials=len(rest), weight=weight)
+
+
+def _breakdown(column: Column, by: str) -> list[wire.Subgroup]:
+    body = column.body
+    labelled = {"agent": body.by_agent, "lesson": body.by_lesson}.get(by) or body.by_condition(by)
+    found = meta.breakdown(body.trials_for(labelled), labelled.trials.tolist())
+    of_trials = {subgroup.label: subgroup for subgroup in found}
+    totals = body.totals(labelled)[1] if body.episodes else None
+    of_episodes = episode_effects(totals, len(labelled.names), column.decider.metric)
+    rows = []
+    for code, label in enumerate(labelled.names):
+        part = of_trials.get(code)
+        rows.append(
+            wire.Subgroup(
+                **fields_of(part),
+                label=None if label is None else str(label),
+                text=column.lessons[code].text if by == "lesson" else None,
+                p=part.p if part else None,
+                trials=part.trials if part else 0,
+                treated=part.treated if part else 0,
+                control=part.control if part else 0,
+                control_mean=part.control_mean if part else None,
+                episodes=of_episodes[code],
+            )
+        )
+    return rows
+
+
+def _rejected_alone(column: Column, gathered: Gathered) -> list[wire.Rejection]:
+    found, decider = [], column.decider
+    for lesson, case in zip(column.lessons, column.cases, strict=True):
+        cell = column.cells[lesson.id]
+        if cell.action != "act" or (case.pinned and not case.pool.helps):
+            continue
+        verdicts = gathered.last_verdicts(lesson.id, decider.model, decider.metric.name)
+        if against := [agent for agent, verdict in verdicts.items() if verdict != "helped"]:
+            found.append(
+                wire.Rejection(
+                    lesson=lesson.id,
+                    text=lesson.text,
+                    basis="own" if case.pinned else cell.basis,
+                    estimate=cell.estimate,
+                    rejected_by=against,
+                    judged_by=len(verdicts),
+                )
+            )
+    return sorted(found, key=lambda each: -len(each.rejected_by))

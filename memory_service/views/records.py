@@ -1,0 +1,64 @@
+"""Many lessons' entries in one pass, which reads an episode once however many of them it tested."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from sqlalchemy import ScalarSelect, Select, bindparam, case, literal_column, select
+
+from memory_service.ledger.facts import EpisodeOpened, TrialRun, VerdictGiven
+from memory_service.ledger.log import Log, decode_fact
+from memory_service.ledger.sql import Among, Row, Statement, listed, matching
+from memory_service.ledger.tables import events
+
+from .entries import Entry, of_episode, of_statement
+from .episodes import unpack_episode
+from .mentions import WHOLE_MEMORY
+from .tables import episodes, mentions
+
+_PAGE = 5_000
+
+
+def _with_state(query: Select[Any]) -> Statement:
+    same_event = (episodes.c.project == events.c.project, episodes.c.seq == events.c.seq)
+    state: ScalarSelect[bytes] = select(episodes.c.state).where(*same_event).scalar_subquery()
+    if_episode = case((events.c.kind == literal_column("'episode'"), state))
+    return Statement(query.add_columns(if_episode).order_by(events.c.seq))
+
+
+_KINDS = [literal_column(f"'{kind}'") for kind in ("trial", "verdict", "episode")]
+_EVIDENCE = select(events.c.seq, events.c.body).where(
+    *matching(events, "project"), events.c.kind.in_(_KINDS)
+)
+_NAMING = select(mentions.c.seq).where(
+    *matching(mentions, "project"),
+    Among(mentions.c.lesson, "wordings"),
+    mentions.c.seq <= bindparam("until"),
+)
+_OF_WORDINGS = _with_state(_EVIDENCE.where(events.c.seq.in_(_NAMING)))
+_BETWEEN = _with_state(
+    _EVIDENCE.where(events.c.seq > bindparam("after"), events.c.seq <= bindparam("until"))
+)
+
+
+def entries_of(
+    log: Log, wordings: Collection[str] | None, retracted: Mapping[int, int], until: int
+) -> Iterator[Entry]:
+    """The entries of some wordings, or of all, in the order in which they were begun."""
+    only = next(iter(wordings)) if wordings and len(wordings) == 1 else None
+    for seq, body, state in _rows(log, wordings, until):
+        fact = decode_fact(body)
+        if isinstance(fact, EpisodeOpened):
+            for entry in of_episode(unpack_episode(state), fact, retracted, until, only):
+                if entry.wording in wordings if wordings else entry.wording != WHOLE_MEMORY:
+                    yield entry
+        elif isinstance(fact, TrialRun | VerdictGiven) and seq not in retracted:
+            yield of_statement(seq, fact)
+
+
+def _rows(log: Log, wordings: Collection[str] | None, until: int) -> Iterator[Row]:
+    rows, project = log.session.rows, log.project
+    if wordings is not None:
+        yield from rows(_OF_WORDINGS, project=project, wordings=listed(wordings), until=until)
+        return
+    for after in range(0, until, _PAGE):
+        yield from rows(_BETWEEN, project=project, after=after, until=min(after + _PAGE, until))
