@@ -9,6 +9,7 @@ from .alternatives import THETAS, Vector
 from .sums import Sums
 
 _MOST_EXACT_TABLES = 2000
+_FEWEST_TO_KNOW_SPREAD = 10
 _FAIR_COIN = np.log((1 + np.exp(THETAS)) / 2)
 
 
@@ -75,17 +76,26 @@ def from_pairs(treated_only: int, control_only: int, tasks: int) -> Piece:
 def from_means(treated: tuple[float, float, int], control: tuple[float, float, int]) -> Piece:
     """Two arms of numbers, each as (mean, sd, size) with a size of 2 or more."""
     (mean1, sd1, n1), (mean0, sd0, n0) = treated, control
-    weight = n1 * n0 / (n1 + n0)
+    size = n1 + n0
+    weight = n1 * n0 / size
+    score = weight * (mean1 - mean0)
     unequal = weight**2 * (sd1**2 / n1 + sd0**2 / n0)
-    pooled = weight * ((n1 - 1) * sd1**2 + (n0 - 1) * sd0**2) / (n1 + n0 - 2)
-    return Piece(Sums(weight * (mean1 - mean0), max(unequal, pooled), weight, n1, n0))
+    pooled = weight * ((n1 - 1) * sd1**2 + (n0 - 1) * sd0**2) / (size - 2)
+    if size < _FEWEST_TO_KNOW_SPREAD:
+        # So few values can agree within each arm by luck, so the gap between the arms counts too.
+        pooled = (pooled * (size - 2) + score * score) / (size - 1)
+    return Piece(Sums(score, max(unequal, pooled), weight, n1, n0))
 
 
 def from_episode(given: bool, chance: float, residual: float, *, numeric: bool) -> Piece:
     """One coin flip, and how far the outcome fell from the model's running mean."""
     weight = chance * (1 - chance)
     score = (given - chance) * residual
-    variance = score * score if numeric else weight * residual * residual
+    variance = weight * residual * residual
+    if numeric:
+        # At lopsided chances, rare large outcomes can all land in the bigger arm by luck, where
+        # score² alone would take them for a steady effect.
+        variance = max(score * score, variance / 2)
     sums = Sums(score, variance, weight, float(given), float(not given))
     if numeric:
         return Piece(sums)
