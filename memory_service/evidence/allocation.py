@@ -10,6 +10,7 @@ PROVEN_CHANCE = 0.95
 """What is held back from a proven lesson is what lets it be retired."""
 
 _RARELY = 0.05
+_HARDLY_EVER = 0.01
 _INCUMBENT_FLOOR = 0.7
 _AFTER_RETEST = {"act": 0.8, "avoid": 0.1}
 _WEIGHT_TO_COMMIT = 100
@@ -29,18 +30,21 @@ def chance(
         return 1.0
     if judgement.action == "avoid":
         return 0.0
-    if judgement.action == "inert" or case.harmed_guardrail is not None:
+    if case.harmed_guardrail is not None:
         result = _RARELY
+    elif judgement.action == "inert":
+        # Whether it is useless or harmful changes nothing, so few tasks are spent on finding out.
+        result = _following_belief(case, _HARDLY_EVER, _RARELY)
     elif judgement.basis == "own":
         result = proven_chance
     elif before_retest in _AFTER_RETEST and not case.pool.own.sums.has_enough:
         result = _AFTER_RETEST[before_retest]
     else:
-        result = _exploring_chance(case, judgement)
+        result = _exploring_chance(case, judgement, proven_chance)
     return round(max(result, _INCUMBENT_FLOOR) if incumbent else result, 4)
 
 
-def _exploring_chance(case: Case, judgement: Judgement) -> float:
+def _exploring_chance(case: Case, judgement: Judgement, proven_chance: float) -> float:
     sums = case.pool.own.sums
     floor = 0.25 if sums.treated < ENOUGH_PER_ARM else _RARELY
     if not sums.has_enough or judgement.held_back:
@@ -48,7 +52,11 @@ def _exploring_chance(case: Case, judgement: Judgement) -> float:
     elif sums.weight < _WEIGHT_TO_COMMIT:
         ceiling = 0.8  # keeps the control arm alive, without which no proof comes
     else:
-        ceiling = 1 - _RARELY
+        ceiling = 1 - _HARDLY_EVER
+    return _following_belief(case, floor, min(ceiling, proven_chance))
+
+
+def _following_belief(case: Case, floor: float, ceiling: float) -> float:
     belief = min(max(case.belief, 0.001), 0.999)
     return min(max(_NORMAL.cdf(2 * _NORMAL.inv_cdf(belief)), floor), ceiling)
 

@@ -8,10 +8,10 @@ from .gate import NEGLIGIBLE
 from .sums import Sums
 from .tally import Tally
 
-_TYPICAL_EFFECT = 0.2
+_TYPICAL_EFFECT = 0.15
 # The z² at which a proof usually arrives, and the margin's square times the weight.
-_PROOF_Z_SQUARED = {False: 8.0, True: 10.5}
-_MARGIN_SQUARED = 9.0
+_PROOF_Z_SQUARED = {False: 8.0, True: 9.5}
+_MARGIN_SQUARED = 7.0
 
 
 class Interval(NamedTuple):
