@@ -1,0 +1,70 @@
+"""A useless lesson that changes only how soon outcomes arrive."""
+
+import heapq
+
+import numpy as np
+
+from memory_service.evidence.pieces import from_episode
+
+from .ledgers import AGENT, Ledger
+
+WORKERS = 350
+FAILURE_TAKES = 3
+
+
+class ArrivalOrder(Ledger):
+    """The gate as it would be if each outcome counted as soon as it came."""
+
+    def report(self, number, outcome):
+        self._count(number, outcome)
+
+
+class Overdue(Ledger):
+    """A window far too short: every episode expires as a failure, and its outcome comes late."""
+
+    def open(self):
+        number, given = super().open()
+        self._count(number, False)
+        return number, given
+
+    def report(self, number, outcome):
+        (pool,), ((chance,), (given,)) = self.pools, self._opened[number]
+        if 0 < chance < 1 and pool.still_holds((number, number)):
+            real, stand_in = (from_episode(given, chance, r, numeric=False) for r in (outcome, 0))
+            pool.revise(real - stand_in, AGENT)
+            self.ever_proven |= pool.helps
+
+
+def work(ledger, rng, length, slowdown):
+    """Keep every worker busy. Half of all tasks fail, with the lesson or without."""
+    in_flight, now = [], 0.0
+    for _ in range(length):
+        if len(in_flight) == WORKERS:
+            now, number, succeeded = heapq.heappop(in_flight)
+            ledger.report(number, succeeded)
+        number, (given,) = ledger.open()
+        succeeded = rng.random() < 0.5
+        duration = rng.uniform(0.5, 1.5) * (1 if succeeded else FAILURE_TAKES)
+        heapq.heappush(in_flight, (now + duration * (slowdown if given else 1), number, succeeded))
+
+
+def share_ever_proven(kind, slowdown, runs, length):
+    proven = 0
+    for seed in range(runs):
+        luck, coins = np.random.default_rng(seed).spawn(2)
+        ledger = kind(1, coins)
+        work(ledger, luck, length, slowdown)
+        proven += ledger.ever_proven[0]
+    return proven / runs
+
+
+def table(runs=200, length=2000):
+    kinds = {
+        "Ever proven": Ledger,
+        "If outcomes counted on arrival": ArrivalOrder,
+        "If every task outlasts the window": Overdue,
+    }
+    yield "With the lesson, a task takes", *kinds
+    for slowdown in (0.5, 1, 2, 4):
+        shares = (share_ever_proven(kind, slowdown, runs, length) for kind in kinds.values())
+        yield f"{slowdown}× as long", *(f"{share:.1%}" for share in shares)
