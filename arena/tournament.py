@@ -42,19 +42,19 @@ def play_all(pairings: Sequence[Pairing], workers: int | None = None) -> Iterato
     More than one worker means new processes, so a script must call this under
     `if __name__ == "__main__":`.
     """
-    workers = min(_usable_cores() if workers is None else workers, len(pairings))
+    workers = min(usable_cores() if workers is None else workers, len(pairings))
     if workers <= 1:
         yield from itertools.starmap(play, pairings)
         return
     batch = max(1, min(16, len(pairings) // (8 * workers)))
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), follow_parent)
     try:
         yield from pool.map(play, *zip(*pairings, strict=True), chunksize=batch)
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
+def follow_parent() -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed."""
 
     def wait_for_parent() -> None:
@@ -66,5 +66,5 @@ def _follow_parent() -> None:
     threading.Thread(target=wait_for_parent, daemon=True).start()
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

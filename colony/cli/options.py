@@ -1,0 +1,103 @@
+"""An option for each setting, and errors without tracebacks."""
+
+from collections.abc import Callable
+from typing import Any, Final, Literal, TypeVar, get_args, get_origin
+
+import click
+from msgspec.structs import fields
+
+from colony.errors import StopError
+from colony.settings import Settings
+from lessonledger import LedgerError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_HELP: Final = {
+    "generations": "How many to breed. Raise it to extend a finished run.",
+    "seed": "With the simulated model, the same seed gives the same run.",
+    "task": "arena, or your own module:object.",
+    "breeder": "How children are made.",
+    "concurrency": "Children bred at once.",
+    "arm": "How lessons are treated.",
+    "trial_size": "Children in each arm of a science trial.",
+    "trial_rule": "Science canonises on significantly fewer crashes, or on any fewer.",
+    "memory": "A file, server or database to share. By default, a file in the folder.",
+    "project": "The project in that memory.",
+    "agent": "This colony's name in that memory.",
+    "encoder": "The encoder with which an embedded memory merges lessons of one meaning.",
+    "library": "Lift helpers from winners into a shared library.",
+    "lineage": "Breed from children. Without it, only from the seeds.",
+    "boldness": "How much the prompt asks to be changed.",
+    "maps": "Matches against each opponent; 0 for the smoke test alone.",
+    "rules": "A rule of the arena, as NAME=VALUE. Repeatable.",
+    "llm": "An OpenAI-compatible URL, such as http://127.0.0.1:8000/v1. Key: COLONY_API_KEY.",
+    "model": "The model's name at that URL.",
+    "max_tokens": "The longest reply.",
+    "temperature": "Sent only if given.",
+    "deadline": "Seconds for one model call, with its retries.",
+    "budget": "Stop before passing this, as in 2.50usd or 300calls.",
+    "price": "Dollars for a million tokens, as INPUT,OUTPUT or INPUT,OUTPUT,CACHED.",
+    "heed": "How often the simulated model follows a lesson.",
+    "mistakes": "The share of its children that have a mistake, with no lessons.",
+    "superstition": "The share of its lessons that are wrong.",
+}
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (OSError, ValueError, LedgerError, StopError) as error:
+            raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted. The same command resumes.", err=True)
+            ctx.exit(130)
+
+
+def setting_options(*names: str) -> Callable[[F], F]:
+    """Options for these settings, or for all. One that is not given is None, or empty."""
+
+    def decorate(command: F) -> F:
+        for field in reversed(fields(Settings)):
+            if field.name in names or not names:
+                command = _option(field.name, field.type, getattr(Settings(), field.name))(command)
+        return command
+
+    return decorate
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value not in (None, {})}
+
+
+def _option(name: str, kind: Any, default: object) -> Callable[[F], F]:
+    flag = f"--{name.replace('_', '-')}"
+    text = _HELP[name] + ("" if default in (None, {}) else f"  [default: {default}]")
+    if name == "rules":
+        return click.option("--rule", name, multiple=True, callback=_rules, help=text)
+    if name == "price":
+        return click.option(flag, callback=_numbers, help=text)
+    if kind is bool:
+        return click.option(f"{flag}/--no-{name}", default=None, help=text)
+    if get_origin(kind) is Literal:
+        return click.option(flag, type=click.Choice(get_args(kind)), help=text)
+    plain = float if name == "temperature" else str if default is None else type(default)
+    return click.option(flag, type=plain, help=text)
+
+
+def _rules(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> dict[str, float]:
+    pairs = (text.partition("=") for text in texts)
+    return {name.replace("-", "_"): _number(value) for name, _, value in pairs}
+
+
+def _numbers(ctx: click.Context, param: click.Parameter, text: str | None) -> list[float] | None:
+    return None if text is None else [_number(each) for each in text.split(",")]
+
+
+def _number(text: str) -> float:
+    try:
+        return int(text) if text.strip().isdecimal() else float(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a number") from None

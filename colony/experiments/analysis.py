@@ -1,0 +1,156 @@
+"""From colonies to findings. The colony is the unit: its children are not independent."""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Literal
+
+from msgspec import Struct
+
+from colony.experiments import intervals
+from colony.experiments.intervals import Estimate
+from colony.experiments.plan import METRICS, Plan, Prediction
+from colony.lessons.teacher import Fate
+from colony.models.cost import Cost
+from colony.report.summary import Summary
+from colony.settings import Settings
+
+Results = Mapping[str, Mapping[int, Summary]]
+"""The finished colonies, by arm and seed."""
+
+
+class Registration(Struct, frozen=True):
+    format: int
+    id: str
+    sha256: str
+    at: str
+    plan: Plan
+
+
+class ArmFindings(Struct, frozen=True):
+    name: str
+    model: str
+    colonies: int
+    values: list[float]
+    """Each colony's figure on the plan's metric."""
+    means: dict[str, Estimate]
+    trials: int
+    canonised: int
+    decisions: list[Fate]
+    """The shared memory's, at the end."""
+    model_calls: int
+    cost: Cost
+
+    @property
+    def verdicts(self) -> str:
+        counts = Counter(str(each.action) for each in self.decisions)
+        return ", ".join(f"{action} on {count}" for action, count in sorted(counts.items()))
+
+
+class Grade(Struct, frozen=True):
+    prediction: Prediction
+    grade: Literal["confirmed", "refuted", "undecided"]
+    found: str
+
+
+class Findings(Struct, frozen=True):
+    registration: Registration
+    simulated: bool
+    arms: list[ArmFindings]
+    contrasts: dict[str, Estimate]
+    grades: list[Grade]
+    troubles: list[str]
+
+    @property
+    def plan(self) -> Plan:
+        return self.registration.plan
+
+    @property
+    def metrics(self) -> list[str]:
+        return [name for name in METRICS if any(name in arm.means for arm in self.arms)]
+
+
+def analyse(
+    registration: Registration,
+    results: Results,
+    decisions: Mapping[str, list[Fate]],
+    troubles: list[str],
+) -> Findings:
+    plan = registration.plan
+    arms = {name: _arm(plan, name, results[name], decisions.get(name, [])) for name in plan.arms}
+    contrasts = {
+        f"{second} − {first}": difference
+        for first, second in combinations(plan.arms, 2)
+        if (difference := _difference(plan, results, plan.metric, second, first))
+    }
+    grades = [_grade(plan, results, each, arms[each.arm]) for each in plan.predictions]
+    settings = {name: Settings.of(plan.settings_of(name)) for name in plan.arms}
+    caveats = [
+        f"The colonies of {name} learn from one another, so its interval leaves out the luck "
+        "that they share."
+        for name in plan.arms
+        if plan.shares(name) and settings[name].arm == "pooled"
+    ]
+    simulated = any(each.simulated for each in settings.values())
+    return Findings(
+        registration, simulated, list(arms.values()), contrasts, grades, troubles + caveats
+    )
+
+
+def _arm(
+    plan: Plan, name: str, colonies: Mapping[int, Summary], decisions: list[Fate]
+) -> ArmFindings:
+    values = {metric: list(_values(colonies, metric).values()) for metric in METRICS}
+    summaries = colonies.values()
+    return ArmFindings(
+        name,
+        Settings.of(plan.settings_of(name)).model_name,
+        len(colonies),
+        values[plan.metric],
+        {metric: intervals.mean(each) for metric, each in values.items() if each},
+        sum(each.trials for each in summaries),
+        sum(each.canonised for each in summaries),
+        decisions,
+        sum(each.model_calls for each in summaries),
+        Cost.total([each.cost for each in summaries]),
+    )
+
+
+def _values(colonies: Mapping[int, Summary], metric: str) -> dict[int, float]:
+    values = {seed: METRICS[metric](summary) for seed, summary in sorted(colonies.items())}
+    return {seed: value for seed, value in values.items() if value is not None}
+
+
+def _difference(
+    plan: Plan, results: Results, metric: str, arm: str, against: str | None
+) -> Estimate | None:
+    ours = _values(results[arm], metric)
+    theirs = dict.fromkeys(ours, 0.0) if against is None else _values(results[against], metric)
+    if plan.analysis == "welch" and against is not None:
+        return intervals.welch([*ours.values()], [*theirs.values()]) if ours and theirs else None
+    differences = [ours[seed] - theirs[seed] for seed in ours if seed in theirs]
+    return intervals.mean(differences) if differences else None
+
+
+def _grade(plan: Plan, results: Results, prediction: Prediction, arm: ArmFindings) -> Grade:
+    if prediction.expect in ("acts", "holds_back"):
+        if not arm.decisions:
+            return Grade(prediction, "undecided", "no decisions")
+        acts = any(each.action == "act" for each in arm.decisions)
+        right = acts == (prediction.expect == "acts")
+        return Grade(prediction, "confirmed" if right else "refuted", arm.verdicts)
+    metric = prediction.metric or plan.metric
+    found = _difference(plan, results, metric, prediction.arm, prediction.against)
+    if found is None:
+        return Grade(prediction, "undecided", f"no colony with a {metric}")
+    margin = prediction.margin
+    right, wrong = {
+        "lower": (found.high < 0, found.low >= 0),
+        "higher": (found.low > 0, found.high <= 0),
+        "same": (
+            -margin <= found.low and found.high <= margin,
+            found.low > margin or found.high < -margin,
+        ),
+    }[prediction.expect]
+    text = f"{found} points; could have seen {found.reach}"
+    return Grade(prediction, "confirmed" if right else "refuted" if wrong else "undecided", text)

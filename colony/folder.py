@@ -1,0 +1,119 @@
+"""A run's folder, and the version of its format."""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Final, TypeVar
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from colony.settings import ADJUSTABLE, Settings, without_password
+
+T = TypeVar("T")
+
+FORMAT: Final = 1
+SETTINGS: Final = "settings.json"
+JOURNAL: Final = "journal.jsonl"
+MEMORY: Final = "memory.db"
+SUMMARY: Final = "summary.json"
+REPORT: Final = "report.html"
+
+
+class Run(msgspec.Struct, frozen=True):
+    format: int
+    id: str
+    """Starts the key of each write to the memory, which is how no evidence is counted twice."""
+    settings: Settings
+
+    @property
+    def agent(self) -> str:
+        return self.settings.agent or f"colony-{self.id}"
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def read_run(folder: Path) -> Run:
+    if not (folder / SETTINGS).exists():
+        raise ValueError(f"{folder} is not a run's folder: it has no {SETTINGS}")
+    return read_versioned(folder / SETTINGS, Run)
+
+
+def read_versioned(path: Path, kind: type[T]) -> T:
+    try:
+        text = path.read_text("utf-8-sig")
+        if (version := msgspec.json.decode(text, type=_Versioned).format) > FORMAT:
+            raise ValueError(f"{path} has format {version}, which needs a newer lessonledger")
+        return msgspec.json.decode(text, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise ValueError(f"{path} cannot be read: {error}") from None
+
+
+def plan_run(folder: Path, chosen: Mapping[str, Any]) -> Run:
+    """A new run, or the folder's own with whatever may be adjusted. Writes nothing."""
+    if not (folder / SETTINGS).exists():
+        refuse_overwriting(folder, JOURNAL, SUMMARY, REPORT)
+        settings = Settings.of(chosen)
+        return Run(FORMAT, _identity(settings), settings)
+    run = read_run(folder)
+    before = asdict(run.settings)
+    settings = Settings.of(before | dict(chosen))
+    for name, value in _fixed(settings).items():
+        if value != before[name]:
+            raise ValueError(
+                f"{folder} holds a run whose `{name}` is {before[name]!r}, not {value!r}. "
+                "Choose another folder"
+            )
+    return replace(run, settings=settings)
+
+
+def save_run(folder: Path, run: Run) -> None:
+    urls = {name: without_password(getattr(run.settings, name)) for name in ("llm", "memory")}
+    write_json(folder / SETTINGS, replace(run, settings=replace(run.settings, **urls)))
+
+
+def refuse_overwriting(folder: Path, *names: str) -> None:
+    for name in names:
+        if (folder / name).exists():
+            raise ValueError(f"{folder} already has a {name} from elsewhere. Choose another folder")
+
+
+@contextmanager
+def held(folder: Path) -> Iterator[None]:
+    """Keep other processes out. The lock goes with this one, however it ends."""
+    import portalocker
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("a") as file:
+        try:
+            portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+        except portalocker.LockException:
+            raise ValueError(f"Another process is running in {folder}") from None
+        yield
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, msgspec.json.format(msgspec.json.encode(value)).decode() + "\n")
+
+
+def write_text(path: Path, text: str) -> None:
+    """Whole or not at all."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.write_text(text, "utf-8")
+    draft.replace(path)
+
+
+def _fixed(settings: Settings) -> dict[str, Any]:
+    return {name: value for name, value in asdict(settings).items() if name not in ADJUSTABLE}
+
+
+def _identity(settings: Settings) -> str:
+    """A simulated run that is repeated is the same run, and adds no evidence. A real one is not."""
+    if not settings.simulated:
+        return secrets.token_hex(6)
+    return hashlib.sha256(msgspec.json.encode(_fixed(settings), order="sorted")).hexdigest()[:12]

@@ -1,0 +1,99 @@
+"""What the arms share: turning crashes into lessons, and saying what became of them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+
+from msgspec import Struct
+
+from colony.errors import NoReplyError
+from colony.lessons import FAMILY, METRIC
+from colony.lessons.learning import Learned, learn, ripe_again
+from colony.lessons.link import Link
+from colony.models.metered import MeteredModel
+from colony.models.replies import sentence_in
+from colony.parts import Briefing, Child, Task
+from colony.prompts import prompt
+from lessonledger import Decision, Lesson
+from lessonledger.wire.observations import Observed
+
+
+class Fate(Struct, frozen=True):
+    """A lesson as this colony treats it, beside what the pooled evidence says."""
+
+    id: str
+    text: str
+    standing: str | None
+    """None where the colony leaves that to the memory."""
+    action: str | None = None
+    basis: str | None = None
+    reason: str = "The memory was away."
+    effect: tuple[float | None, float | None, float | None] = (None, None, None)
+    """On the crash rate: the estimate, then the ends of its interval."""
+
+    @classmethod
+    def of(cls, decision: Decision, standing: str | None = None) -> "Fate":
+        effect = decision.effect
+        return cls(
+            str(decision.lesson),
+            decision.text,
+            standing,
+            decision.action,
+            decision.basis,
+            decision.reason,
+            (effect.estimate, effect.low, effect.high),
+        )
+
+
+class Teacher:
+    def __init__(self, link: Link, task: Task, model: MeteredModel) -> None:
+        self.link, self._task, self._model = link, task, model
+
+    def learn_from(
+        self, child: Child, due: Callable[[Observed], bool] = ripe_again
+    ) -> Learned | None:
+        if child.evaluation.error is None:
+            return None
+        error = child.evaluation.error.replace("\0", " ").strip()[:10_000] or "An empty error"
+
+        def work(key: str) -> Learned:
+            distil = partial(self._distil, child, error)
+            return learn(self.link.memory, error, distil, family=FAMILY, key=key, due=due)
+
+        return self.link.ask(f"learned/{child.number}", Learned, work)
+
+    def record_fates(self, standings: Mapping[Lesson, str] | None = None) -> None:
+        """Of the lessons in `standings`, or else of all that the memory could have given."""
+        link = self.link
+        link.try_again_now()
+        decisions = link.attempt("fates", lambda _: link.memory.decisions(metric=METRIC)) or []
+        if standings is None:
+            fates = [Fate.of(decision) for decision in decisions]
+        else:
+            known = {decision.lesson: decision for decision in decisions}
+            fates = [
+                Fate.of(known[each.id], standing)
+                if each.id in known
+                else Fate(each.id, each.text, standing)
+                for each, standing in standings.items()
+            ]
+        if fates and fates != link.journal.get("fates", list[Fate]):
+            link.journal.add("fates", fates)
+
+    def _distil(self, child: Child, error: str) -> str:
+        request = prompt(
+            "distil",
+            self._task.brief,
+            language=self._task.language,
+            error=error,
+            source=child.candidate.source[:8_000],
+        )
+        try:
+            return sentence_in(self._model.ask(f"distil/{child.number}", request))
+        except NoReplyError:
+            return ""
+
+
+def briefing(lessons: Iterable[Lesson]) -> Briefing:
+    """For the arms that choose lessons themselves."""
+    texts = {lesson.id: lesson.text for lesson in lessons}
+    return Briefing(tuple(texts), "\n".join(f"- {text}" for text in texts.values()))

@@ -1,0 +1,84 @@
+"""Choose parents, get lessons, ask the model, evaluate, report the outcome, admit the child.
+
+Whatever costs money or time goes through the journal, once. To resume is thus to run the loop
+again from the start: finished steps are read back, and every part regains its state.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from random import Random
+from typing import Any
+
+from colony.errors import NoReplyError
+from colony.journal import Journal
+from colony.lessons import Arm
+from colony.parallel import in_parallel
+from colony.parts import Breeder, Candidate, Child, Order, Population, Status, Task
+
+
+@dataclass(frozen=True)
+class Colony:
+    task: Task
+    population: Population
+    breeder: Breeder
+    arm: Arm
+    journal: Journal
+    seed: int
+    concurrency: int = 1
+
+    def evolve(self, generations: int) -> Iterator[Child]:
+        for name, candidate in self.task.seeds().items():
+            judge = partial(self._judged, candidate, name=name, number=0)
+            self._admit(self.journal.once(f"child/seed/{name}", Child, judge))
+        if not self.population.members:
+            raise ValueError("None of the task's seeds runs, so there is nothing to breed from")
+
+        numbers = range(1, generations * self.breeder.litter + 1)
+        batch = self.breeder.litter if self.breeder.litter > 1 else self.concurrency
+        for start in range(0, len(numbers), batch):
+            orders = [self._order(number) for number in numbers[start : start + batch]]
+            for child in in_parallel(self._child, orders, self.concurrency):
+                self.arm.settle(child)
+                self._admit(child)
+                rng = stream(self.seed, "reflection", child.name)
+                self.breeder.reflect(child, self.population.members, rng)
+                yield child
+
+    def _order(self, number: int) -> Order:
+        rng = stream(self.seed, "parents", number)
+        parents = self.population.pick(self.breeder.parent_count, rng)
+        return Order(number, parents, self.arm.brief(number))
+
+    def _child(self, order: Order) -> Child:
+        return self.journal.once(f"child/{order.number}", Child, lambda: self._bred(order))
+
+    def _bred(self, order: Order) -> Child:
+        birth: dict[str, Any] = {
+            "name": f"child-{order.number}",
+            "number": order.number,
+            "parents": tuple(parent.name for parent in order.parents),
+            "lessons": order.briefing.lessons,
+        }
+        try:
+            candidate = self.breeder.breed(order)
+        except NoReplyError as error:
+            return Child(**birth, status="unborn", note=str(error))
+        if any(candidate.source.split() == p.candidate.source.split() for p in order.parents):
+            return Child(**birth, status="clone", candidate=candidate)
+        return self._judged(candidate, **birth)
+
+    def _judged(self, candidate: Candidate, **birth: Any) -> Child:
+        rng = stream(self.seed, "evaluation", birth["name"])
+        evaluation = self.task.evaluate(candidate, self.population.members, rng)
+        status: Status = "scored" if evaluation.error is None else "crashed"
+        return Child(**birth, status=status, candidate=candidate, evaluation=evaluation)
+
+    def _admit(self, child: Child) -> None:
+        if child.status == "scored":
+            self.population.admit(child)
+
+
+def stream(seed: int, *purpose: object) -> Random:
+    """Each choice has its own random stream, so that none depends on where a run was stopped."""
+    return Random(repr((seed, *purpose)))

@@ -1,0 +1,191 @@
+"""Any server that speaks OpenAI's chat completions."""
+
+import json
+import os
+import time
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any, Final
+
+import httpx
+import stamina
+
+from colony.errors import NoReplyError, StopError
+from colony.models import Reply, Usage
+from colony.models.replies import without_reasoning
+from colony.prompts import Prompt
+from colony.settings import Settings, without_password
+
+_ATTEMPTS: Final = 5
+_LARGEST_BODY: Final = 8_000_000
+_HOPELESS: Final = (401, 402, 403, 404)
+_OPENAI_KEY_HOSTS: Final = ("api.openai.com", "localhost", "127.0.0.1", "::1")
+
+
+class _PassingError(NoReplyError):
+    """Worth another try, after `wait` seconds if the server said so."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class Endpoint:
+    """Threads may share one."""
+
+    def __init__(self, settings: Settings) -> None:
+        base = str(settings.llm).rstrip("/").removesuffix("/chat/completions")
+        try:
+            self._url = httpx.URL(f"{base}/chat/completions")
+        except httpx.InvalidURL as error:
+            raise ValueError(f"`llm` is not a URL: {error}") from None
+        self._settings = settings
+        self._key = _api_key(self._url)
+        self._limit_name = "max_tokens"
+        self._client = httpx.Client(
+            headers={"authorization": f"Bearer {self._key}"} if self._key else {},
+            limits=httpx.Limits(max_connections=None),
+        )
+
+    def complete(self, prompt: Prompt, key: str) -> Reply:
+        deadline = time.monotonic() + self._settings.deadline
+        for attempt in stamina.retry_context(
+            on=_pause_for,
+            attempts=_ATTEMPTS,
+            timeout=self._settings.deadline,
+            wait_initial=0.4,
+            wait_jitter=0.3,
+        ):
+            with attempt:
+                return self._attempt(prompt, deadline)
+        raise AssertionError("stamina raises after the last attempt")
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _attempt(self, prompt: Prompt, deadline: float) -> Reply:
+        limit_name = self._limit_name
+        response, text = self._post(self._body(prompt, limit_name), deadline)
+        answer = _parsed(text)
+        if response.is_success and answer.get("choices") and not answer.get("error"):
+            return _reply(answer)
+        wants_other_name = response.status_code == 400 and "max_completion_tokens" in text
+        if wants_other_name and limit_name == "max_tokens":
+            self._limit_name = "max_completion_tokens"
+            return self._attempt(prompt, deadline)
+        raise self._refusal(response, answer.get("error") or text)
+
+    def _body(self, prompt: Prompt, limit_name: str) -> dict[str, Any]:
+        settings = self._settings
+        messages = [
+            {"role": "system", "content": prompt.system},
+            {"role": "user", "content": prompt.user},
+        ]
+        body = {"model": settings.model, "messages": messages, limit_name: settings.max_tokens}
+        return (
+            body if settings.temperature is None else body | {"temperature": settings.temperature}
+        )
+
+    def _post(self, body: dict[str, Any], deadline: float) -> tuple[httpx.Response, str]:
+        late = NoReplyError(f"no reply within {self._settings.deadline:g} seconds")
+        left = max(deadline - time.monotonic(), 0.001)
+        timeout = httpx.Timeout(left, connect=min(left, 10))
+        content = bytearray()
+        try:
+            with self._client.stream("POST", self._url, json=body, timeout=timeout) as response:
+                # A server that sends blank lines while we queue never trips a read timeout.
+                for chunk in response.iter_bytes():
+                    content += chunk
+                    if time.monotonic() > deadline:
+                        raise late
+                    if len(content) > _LARGEST_BODY:
+                        raise NoReplyError(f"the reply is over {_LARGEST_BODY:,} bytes")
+        except httpx.ReadTimeout:
+            raise late from None
+        except httpx.RequestError as error:
+            cause = self._discreet(str(error) or type(error).__name__)
+            address = without_password(str(self._url))
+            raise _PassingError(f"{address} cannot be reached: {cause}") from None
+        return response, content.decode(errors="replace")
+
+    def _refusal(self, response: httpx.Response, error: Any) -> Exception:
+        fields = error if isinstance(error, dict) else {"message": error}
+        status = response.status_code
+        if response.is_success:
+            # A gateway that has already sent its 200 puts the real status in the body.
+            status = fields["code"] if isinstance(fields.get("code"), int) else 502
+        said = " ".join(self._discreet(str(fields.get("message", error))).split())[:300]
+        message = f"the model's server answered {response.status_code}: {said}"
+        if status in _HOPELESS or "insufficient_quota" in (fields.get("type"), fields.get("code")):
+            hint = " (The key is read from COLONY_API_KEY.)" if status == 401 else ""
+            return StopError(message + hint)
+        if status in (408, 429) or status >= 500:
+            return _PassingError(message, _seconds(response.headers.get("retry-after", "")))
+        return NoReplyError(message)
+
+    def _discreet(self, text: str) -> str:
+        """Servers quote a key that they refuse, and messages go into the journal."""
+        return _storable(text.replace(self._key, "[key]") if self._key else text)
+
+
+def _api_key(url: httpx.URL) -> str:
+    """OpenAI's key is not handed to another company just because it is in the environment."""
+    fallback = os.environ.get("OPENAI_API_KEY", "") if url.host in _OPENAI_KEY_HOSTS else ""
+    return (os.environ.get("COLONY_API_KEY") or fallback).strip()
+
+
+def _pause_for(error: BaseException) -> bool | float:
+    return isinstance(error, _PassingError) and (True if error.wait is None else error.wait)
+
+
+def _seconds(retry_after: str) -> float | None:
+    if retry_after.replace(".", "", 1).isdecimal():
+        return float(retry_after)
+    try:
+        return max(0.0, (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds())
+    except (TypeError, ValueError):
+        return None
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        answer = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return answer if isinstance(answer, dict) else {}
+
+
+def _reply(answer: dict[str, Any]) -> Reply:
+    usage = _usage(answer.get("usage"))
+    match answer["choices"]:
+        case [{"finish_reason": "length"} as choice, *_]:
+            return Reply(_content(choice), usage, "the reply was cut short by the token limit")
+        case [{"finish_reason": "error" | "content_filter" as reason}, *_]:
+            return Reply("", usage, f"the provider ended the reply: {reason}")
+        case [dict(choice), *_] if without_reasoning(text := _content(choice)):
+            return Reply(text, usage)
+    return Reply("", usage, "the reply was empty, or all reasoning")
+
+
+def _content(choice: dict[Any, Any]) -> str:
+    match choice:
+        case {"message": {"content": str(text)}}:
+            return _storable(text)
+    return ""
+
+
+def _usage(reported: Any) -> Usage | None:
+    match reported:
+        case {"prompt_tokens": int(read), "completion_tokens": int(written)}:
+            match reported:
+                case {"prompt_tokens_details": {"cached_tokens": int(cached)}} | {
+                    "prompt_cache_hit_tokens": int(cached)
+                }:
+                    return Usage(read, written, min(cached, read))
+            return Usage(read, written)
+    return None
+
+
+def _storable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,39 @@
+"""Finding the answer in what a model wrote."""
+
+import re
+from textwrap import shorten
+
+_FENCED = re.compile(r"(`{3,})[ \t]*[\w+#-]*[ \t]*\r?\n(.*?)(?:\1[ \t]*\r?$|\Z)", re.S | re.M)
+_PROSE_LINE = re.compile(r"[A-Z*][\w*']*[,:]? [\w`]+ [^;{}=]*[.:!]")
+
+
+def without_reasoning(text: str) -> str:
+    """Some chat templates open the <think> tag themselves, and a reply cut short never shuts it."""
+    return text.rpartition("</think>")[2].partition("<think>")[0].strip()
+
+
+def code_in(text: str) -> str:
+    """The longest fenced block, or else the text without the prose around it."""
+    if blocks := [block[2] for block in _FENCED.finditer(text)]:
+        return str(max(blocks, key=len)).strip()
+    lines = text.splitlines()
+    start = next((i for i, line in enumerate(lines) if not _is_chatter(line)), 0)
+    end = next((i for i in range(start + 1, len(lines)) if _is_prose(lines[i])), len(lines))
+    return "\n".join(lines[start:end]).strip()
+
+
+def sentence_in(text: str) -> str:
+    """The first paragraph that says something, without the label or quotes that it came in."""
+    paragraphs = [" ".join(each.split()) for each in re.split(r"\n\s*\n|(?<=:)\n", text)]
+    said = (each for each in paragraphs if each and not each.endswith(":"))
+    plain = re.sub(r"^[-*#>\s]*(?:(?:lesson|advice)\**:\**)?\s*", "", next(said, ""), flags=re.I)
+    quoted = re.fullmatch(r'["“]([^"“”]*)["”]', plain)
+    return shorten((quoted[1] if quoted else plain).replace("\0", ""), 400, placeholder="…")
+
+
+def _is_chatter(line: str) -> bool:
+    return not line.strip() or _is_prose(line)
+
+
+def _is_prose(line: str) -> bool:
+    return bool(_PROSE_LINE.fullmatch(line.rstrip()))

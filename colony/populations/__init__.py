@@ -1,0 +1,1 @@
+"""Whom to keep, and whom to pick."""

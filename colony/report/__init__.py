@@ -1,0 +1,1 @@
+"""What a run came to, worked out from its journal alone."""

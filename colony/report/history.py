@@ -1,0 +1,72 @@
+"""A run's folder, read back."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from colony.assembly import scheme_of
+from colony.breeders.library import Lift
+from colony.folder import JOURNAL, read_run
+from colony.journal import Entries
+from colony.lessons.science import Trial
+from colony.lessons.teacher import Fate
+from colony.models.cost import Call
+from colony.parts import Child, Exam
+from colony.populations.archive import Archive
+
+
+class Ending(Struct, frozen=True):
+    """How the run last stopped, with what a report must know of its parts."""
+
+    how: Literal["finished", "budget", "error", "interrupted"] = "interrupted"
+    reason: str = ""
+    litter: int = 1
+    language: str = ""
+    trait_names: tuple[str, str] = ("first trait", "second trait")
+
+
+def children_in(journal: Entries) -> list[Child]:
+    """Seeds first, then in order of birth."""
+    return sorted(journal.under("child", Child), key=lambda child: child.number)
+
+
+class History:
+    def __init__(self, folder: Path) -> None:
+        self.run = read_run(folder)
+        journal = Entries(folder / JOURNAL)
+        everyone = children_in(journal)
+        self.named = {child.name: child for child in everyone}
+        self.attempts = [child for child in everyone if child.number > 0]
+        self.children = [child for child in self.attempts if child.status != "unborn"]
+        self.scored = [child for child in everyone if child.status == "scored"]
+        self.calls = journal.under("call", Call)
+        self.lifts = journal.under("lift", Lift)
+        self.trials = journal.under("trial", Trial)
+        self.warnings = journal.under("warning", str)
+        self.fates = journal.get("fates", list[Fate]) or []
+        self.ending = journal.get("ending", Ending) or Ending()
+        exams = journal.under("exam", Exam)
+        self.exam = exams[-1] if exams else None
+
+        self.population = scheme_of(self.run.settings).population()
+        self.admitted = {child.name for child in self.scored if self.population.admit(child)}
+        self.archive = Archive()
+        """Coverage means the same thing whichever population the run used."""
+        self.coverage_curve = []
+        for child in self.scored:
+            self.archive.admit(child)
+            self.coverage_curve.append((child.number, self.archive.coverage))
+
+    @property
+    def champion(self) -> Child | None:
+        if self.exam:
+            return self.named[self.exam.champion]
+        return max(self.scored, key=lambda child: child.score, default=None)
+
+    def ancestry(self, child: Child) -> list[Child]:
+        """From a seed down to `child`, through first parents."""
+        line = [child]
+        while line[-1].parents:
+            line.append(self.named[line[-1].parents[0]])
+        return line[::-1]

@@ -1,0 +1,70 @@
+"""Reports as pages that need no server, no network and no script."""
+
+from collections import Counter
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import jinja2
+
+from colony.folder import REPORT, write_text
+from colony.populations.archive import SIDE
+from colony.report import charts
+from colony.report.history import History
+from colony.report.summary import Summary
+
+if TYPE_CHECKING:
+    from colony.experiments.analysis import Findings
+
+
+def write_report(folder: Path, history: History, summary: Summary) -> None:
+    scores = [elite.score for elite in history.archive.members]
+    page = _templates().get_template("run.html")
+    html = page.render(
+        history=history,
+        summary=summary,
+        settings=history.run.settings,
+        charts=charts.run_charts(history),
+        side=SIDE,
+        lowest=min(scores, default=0),
+        highest=max(scores, default=0),
+        errors=Counter(
+            child.evaluation.error for child in history.children if child.status == "crashed"
+        ).most_common(6),
+        given=Counter(lesson for child in history.children for lesson in child.lessons),
+    )
+    write_text(folder / REPORT, html)
+
+
+def write_experiment_report(folder: Path, findings: "Findings") -> None:
+    metric = findings.plan.metric
+    rows = {
+        arm.name: (arm.values, mean.value, mean.low, mean.high)
+        for arm in findings.arms
+        if (mean := arm.means.get(metric))
+    }
+    chart = charts.colonies_chart(rows, shares=metric != "tool_calls") if rows else ""
+    page = _templates().get_template("experiment.html")
+    write_text(folder / REPORT, page.render(findings=findings, plan=findings.plan, chart=chart))
+
+
+def experiment_text(findings: "Findings") -> str:
+    return _templates().get_template("experiment.md").render(findings=findings, plan=findings.plan)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("colony.report"),
+        autoescape=jinja2.select_autoescape(),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    for name, form in {"percent": ".0%", "whole": ",.0f", "score": ".4g"}.items():
+        templates.filters[name] = partial(_formatted, form=form)
+    return templates
+
+
+def _formatted(value: float | None, form: str) -> str:
+    return "–" if value is None else format(value, form)

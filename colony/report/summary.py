@@ -1,0 +1,109 @@
+"""The figures of summary.json."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+
+from msgspec import Struct
+
+from colony.folder import FORMAT
+from colony.lessons.teacher import Fate
+from colony.models.cost import Cost
+from colony.parts import Child, Record
+from colony.report.history import History
+
+
+class Half(Struct, frozen=True):
+    children: int
+    crashes: int
+    crash_rate: float | None
+    code_length: float | None
+    best_score: float | None
+
+    @classmethod
+    def of(cls, children: Sequence[Child]) -> "Half":
+        crashes = sum(child.status == "crashed" for child in children)
+        return cls(
+            len(children),
+            crashes,
+            crashes / len(children) if children else None,
+            fmean(len(child.candidate.source) for child in children) if children else None,
+            max((child.score for child in children if child.status == "scored"), default=None),
+        )
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    format: int
+    model: str
+    simulated: bool
+    arm: str
+    agent: str
+    seed: int
+    ended: str
+    reason: str
+    warnings: list[str]
+    generations: int
+    children: int
+    """Those that have code. A model call that gave none is counted in `unborn`."""
+    crashes: int
+    clones: int
+    unborn: int
+    crash_rate: float | None
+    halves: tuple[Half, Half]
+    coverage: float
+    champion: str | None
+    strength: float | None
+    """The champion's share of the points on problems that selection never saw."""
+    records: list[Record]
+    tool_calls: dict[str, int]
+    top_tool_share: float | None
+    trials: int
+    canonised: int
+    trial_effect: float | None
+    """The crash rate with a lesson minus that without, averaged over this colony's trials."""
+    lessons: list[Fate]
+    model_calls: int
+    cost: Cost
+
+
+def summarise(history: History) -> Summary:
+    settings, children, exam = history.run.settings, history.children, history.exam
+    statuses = Counter(child.status for child in history.attempts)
+    middle = len(history.attempts) // 2
+    calls = Counter({lift.name: 0 for lift in history.lifts if lift.refused is None})
+    for child in children:
+        calls.update(child.evaluation.tool_calls)
+    effects = [(t.treated_crashes - t.control_crashes) / t.size for t in history.trials]
+    return Summary(
+        format=FORMAT,
+        model=settings.model_name,
+        simulated=settings.simulated,
+        arm=settings.arm,
+        agent=history.run.agent,
+        seed=settings.seed,
+        ended=history.ending.how,
+        reason=history.ending.reason,
+        warnings=history.warnings,
+        generations=len(history.attempts) // history.ending.litter,
+        children=len(children),
+        crashes=statuses["crashed"],
+        clones=statuses["clone"],
+        unborn=statuses["unborn"],
+        crash_rate=Half.of(children).crash_rate,
+        halves=(
+            Half.of([child for child in children if child.number <= middle]),
+            Half.of([child for child in children if child.number > middle]),
+        ),
+        coverage=history.archive.coverage,
+        champion=history.champion.name if history.champion else None,
+        strength=exam.strength if exam else None,
+        records=exam.records if exam else [],
+        tool_calls=dict(calls.most_common()),
+        top_tool_share=max(calls.values()) / calls.total() if calls.total() else None,
+        trials=len(effects),
+        canonised=sum(trial.canonised for trial in history.trials),
+        trial_effect=fmean(effects) if effects else None,
+        lessons=history.fates,
+        model_calls=len(history.calls),
+        cost=Cost.total([Cost.of(call) for call in history.calls]),
+    )

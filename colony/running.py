@@ -1,0 +1,103 @@
+"""One run, from its folder to its report."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from colony.assembly import assemble, scheme_of
+from colony.errors import BudgetSpentError, StopError
+from colony.folder import JOURNAL, SUMMARY, held, plan_run, save_run, write_json
+from colony.journal import Entries
+from colony.loop import Colony
+from colony.models.metered import check_budget_can_be_kept
+from colony.parts import Child, Examiner, Task
+from colony.report.history import Ending, History, children_in
+from colony.report.summary import Summary, summarise
+from colony.settings import Settings
+from colony.tasks import load_task
+from lessonledger.wire.common import checked_project
+
+
+def run_colony(
+    out: str | os.PathLike[str], *, progress: bool = False, report: bool = True, **settings: Any
+) -> Summary:
+    """Start or resume the run in `out`. Keywords are fields of `Settings`.
+
+    A run that has to stop early still returns: see the summary's `ended` and `reason`.
+    """
+    folder = Path(out)
+    with ExitStack() as cleanup:
+        task = checked_task(plan_run(folder, settings).settings)
+        cleanup.enter_context(held(folder))
+        run = plan_run(folder, settings)  # again, now that no other process can change it
+        save_run(folder, run)
+        colony = assemble(run, task, folder, cleanup)
+        ending = _evolve(colony, run.settings.generations, progress)
+        if ending != colony.journal.get("ending", Ending):
+            colony.journal.add("ending", ending)
+        _examine(colony, folder)
+        return publish(folder, report=report)
+
+
+def checked_task(settings: Settings) -> Task:
+    """Refuse bad settings before a folder is tied to them."""
+    scheme_of(settings)
+    checked_project(settings.project)
+    check_budget_can_be_kept(settings)
+    return load_task(settings)
+
+
+def publish(folder: Path, *, report: bool = True) -> Summary:
+    """Write the summary and the report, from the journal alone."""
+    history = History(folder)
+    summary = summarise(history)
+    write_json(folder / SUMMARY, summary)
+    if report:
+        from colony.report.page import write_report
+
+        write_report(folder, history, summary)
+    return summary
+
+
+def _evolve(colony: Colony, generations: int, progress: bool) -> Ending:
+    litter = colony.breeder.litter
+    ending = Ending("finished", "", litter, colony.task.language, colony.task.trait_names)
+    try:
+        try:
+            children = colony.evolve(generations)
+            for _ in _shown(children, colony, generations * litter) if progress else children:
+                pass
+        finally:
+            colony.arm.finish()
+    except StopError as error:
+        how = "budget" if isinstance(error, BudgetSpentError) else "error"
+        return replace(ending, how=how, reason=str(error))
+    return ending
+
+
+def _shown(children: Iterator[Child], colony: Colony, total: int) -> Iterator[Child]:
+    from tqdm import tqdm
+
+    crashes = 0
+    with tqdm(children, total=total, unit="child", disable=None, leave=False) as bar:
+        for child in bar:
+            crashes += child.status == "crashed"
+            members = colony.population.members
+            best = max(each.score for each in members)
+            status = f"best {best:.4g}, {len(members)} kept, {crashes / child.number:.0%} crashed"
+            bar.set_postfix_str(status, refresh=False)
+            yield child
+
+
+def _examine(colony: Colony, folder: Path) -> None:
+    if not isinstance(colony.task, Examiner):
+        return
+    scored = [each for each in children_in(Entries(folder / JOURNAL)) if each.status == "scored"]
+    if (key := f"exam/{len(scored)}") in colony.journal:
+        return
+    if exam := colony.task.examine(scored, colony.population.members, folder):
+        colony.journal.add(key, exam)

@@ -1,0 +1,99 @@
+"""All that can be chosen about a run. `colony run` has an option for each field."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Final, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Dollars = Annotated[float, Meta(ge=0, le=1e6)]
+Name = Annotated[str, Meta(min_length=1, max_length=150)]
+
+#: These may change when a run resumes. The others make it the run that it is.
+ADJUSTABLE: Final = frozenset(
+    {"generations", "budget", "price", "llm", "memory", "encoder", "max_tokens", "deadline"}
+)
+
+
+class Budget(Struct, frozen=True):
+    dollars: float = float("inf")
+    calls: float = float("inf")
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Budget":
+        if text is None:
+            return cls()
+        plain = "".join(text.lower().split())
+        if calls := re.fullmatch(r"(\d+)calls?", plain):
+            return cls(calls=int(calls[1]))
+        if dollars := re.fullmatch(r"\$(\d*\.?\d+)|(\d*\.?\d+)(?:usd|\$|dollars?)", plain):
+            return cls(dollars=float(dollars[1] or dollars[2]))
+        raise ValueError(f"`budget` needs a unit, as in 2.50usd or 300calls, not {text!r}")
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    generations: Annotated[int, Meta(ge=0, le=10**7)] = 200
+    seed: Annotated[int, Meta(ge=-(2**53), le=2**53)] = 0
+    task: Name = "arena"
+    breeder: Name = "mutate"
+    concurrency: Annotated[int, Meta(ge=1, le=256)] = 1
+
+    arm: Literal["pooled", "science", "naive", "none"] = "pooled"
+    trial_size: Annotated[int, Meta(ge=1, le=10_000)] = 20
+    trial_rule: Literal["significant", "fewer"] = "significant"
+    memory: str | None = None
+    project: Name = "colony"
+    agent: Name | None = None
+    encoder: str = "none"
+
+    library: bool = True
+    lineage: bool = True
+    boldness: Literal["timid", "steady", "bold"] = "steady"
+    maps: Annotated[int, Meta(ge=0, le=100)] = 2
+    rules: dict[str, int | float] = {}
+
+    llm: str | None = None
+    model: Name | None = None
+    max_tokens: Annotated[int, Meta(ge=1, le=10**6)] = 4096
+    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
+    deadline: Annotated[float, Meta(gt=0, le=86_400)] = 600.0
+    budget: str | None = None
+    price: Annotated[list[Dollars], Meta(min_length=2, max_length=3)] | None = None
+
+    heed: Share = 0.95
+    mistakes: Share = 0.6
+    superstition: Share = 0.1
+
+    def __post_init__(self) -> None:
+        Budget.parse(self.budget)
+        if (self.llm is None) != (self.model is None):
+            raise ValueError("`llm` and `model` go together; with neither, the model is simulated")
+        if self.llm is not None and not re.match(r"https?://[^/\s]", self.llm):
+            raise ValueError(f"`llm` must be an http:// or https:// URL, not {self.llm!r}")
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Any]) -> "Settings":
+        try:
+            return msgspec.convert(fields, cls)
+        except msgspec.ValidationError as error:
+            raise ValueError(f"Bad setting: {error}".replace("$.", "")) from None
+
+    @property
+    def simulated(self) -> bool:
+        return self.llm is None
+
+    @property
+    def model_name(self) -> str:
+        """Simulators that behave differently are different models, and are never pooled."""
+        if self.model is not None:
+            return self.model
+        usual = Settings()
+        dials = {name: getattr(self, name) for name in ("heed", "mistakes", "superstition")}
+        turned = [f"{k}={value:g}" for k, value in dials.items() if value != getattr(usual, k)]
+        return " ".join(["simulated", *turned])
+
+
+def without_password(url: str | None) -> str | None:
+    return url and re.sub(r"(?<=://)([^/:@]*):[^/]*@", r"\1@", url)

@@ -1,0 +1,40 @@
+"""Candidates as bots, and who plays them where."""
+
+import json
+from collections.abc import Iterable
+from typing import Final
+
+import arena
+from colony.parts import Candidate
+
+#: The baselines that breeding sees, at about their ratings in docs/arena.md.
+SPARRING: Final = {"hunter": 1380.0, "charger": 1360.0, "sentry": 1260.0}
+#: The baselines that it never sees.
+UNSEEN: Final = ("skirmisher", "tactician")
+
+BREEDING_MAPS: Final = range(1_000_000, 2_000_000)
+PLAYOFF_MAPS: Final = range(2_000_000, 2_000_004)
+EXAM_MAPS: Final = range(3_000_000, 3_000_020)
+
+
+def bot_of(name: str, candidate: Candidate) -> arena.Bot:
+    tools = tuple(arena.Tool(*tool) for tool in candidate.tools.items())
+    return arena.Bot(name, candidate.source, tools)
+
+
+def tally(replays: Iterable[arena.Replay]) -> tuple[int, int, int]:
+    """The first seat's wins, draws and losses."""
+    winners = [replay.result.winner for replay in replays]
+    return winners.count(0), winners.count(None), winners.count(1)
+
+
+def standalone(candidate: Candidate) -> str:
+    """The bot as one script that carries its own tools."""
+    if not candidate.tools:
+        return candidate.source + "\n"
+    tools = "".join(
+        f"tools[{json.dumps(name)}] = ((lib) => {{\n{source}\nreturn {name};\n}})(tools);\n\n"
+        for name, source in candidate.tools.items()
+    )
+    bot = f"(() => {{\n{candidate.source}\nreturn (state) => act(state, tools);\n}})()"
+    return f"const tools = {{}};\n\n{tools}const act = {bot};\n"
