@@ -1,5 +1,6 @@
 """The lessons that are relevant to an episode's task."""
 
+import math
 from dataclasses import replace
 from itertools import islice, takewhile
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from .searching import Ranker, ranker_by_meaning
 
 _NEAR_IN_LIMITS = 3
 _FAR_IN_LIMITS = 20
+_PAGE = 256
 
 
 class Relevant(NamedTuple):
@@ -29,21 +31,26 @@ class Relevant(NamedTuple):
     """Those whose evidence is good, however far down they rank."""
 
     def shortlist(self, views: Views, request: NewEpisode) -> list[str]:
-        places = _places(request)
-        start = _turn(views, request) * places % max(len(self.far), 1)
         in_scope = scopes.labels_within(request.conditions, views.summary.scope_shapes)
         lessons = {
             *self.near,
-            *(self.far[start:] + self.far[:start])[:places],
+            *_in_turn(views, request, self.far, _places(request)),
             *self.promising,
-            *views.lessons.for_any_task(in_scope),
+            *_for_any_task(views, request, in_scope),
             *(record.id for record in views.lessons.incumbents(in_scope)),
         }
         return sorted(lessons, key=seq_of)
 
     def nearest(self, views: Views, request: NewEpisode) -> list[str]:
         """The best matches, which skip the rotation. Over four turns, a quarter of any limit."""
-        return self.near[: (request.limit + _turn(views, request) % 4) // 4]
+        turn = _turn(views, request)
+        best = self.near[: (request.limit + turn % 4) // 4]
+        if turn * math.sqrt(5) % 1 < 0.5:
+            return best
+        # Half the time those with a rival wait their turn, or the rival would never be tested.
+        views.lessons.load(self.near)
+        near, are_rivals = [views.lessons[id] for id in self.near], views.rulings.are_rivals
+        return [id for id in best if not any(are_rivals(views.lessons[id], r) for r in near)]
 
 
 def relevant_to(project: Project, request: NewEpisode) -> Relevant | None:
@@ -73,11 +80,30 @@ def _relevant(views: Views, request: NewEpisode, rank: Ranker) -> Relevant:
     ranked = list(dict.fromkeys(islice((id for id in lessons if id not in rulings.archived), size)))
     if len(ranked) <= cut:
         return Relevant(ranked)
-    pages = views.pools.promising(rulings.model(request.model), request.metric, size)
-    among = [seq_of(each) for page in pages for id in page for each in rulings.wordings(id)]
+    among = [seq_of(each) for id in _promising(views, request) for each in rulings.wordings(id)]
     strong = rank(cut, replace(where, among=among)) if among else []
     promising = [lesson_id(hit.id) for hit in strong if hit.score >= least]
     return Relevant(ranked[:cut], ranked[cut:], promising)
+
+
+def _for_any_task(views: Views, request: NewEpisode, in_scope: list[str]) -> list[str]:
+    """All of them; or of a great many, the promising and a different share each turn."""
+    lessons, most = views.lessons.for_any_task(in_scope), _FAR_IN_LIMITS * _places(request)
+    if len(lessons) <= most:
+        return lessons
+    promising = set(lessons).intersection(_promising(views, request))
+    return [*promising, *_in_turn(views, request, sorted(lessons), most)]
+
+
+def _promising(views: Views, request: NewEpisode) -> list[str]:
+    pages = views.pools.promising(views.rulings.model(request.model), request.metric, _PAGE)
+    return [id for page in pages for id in page]
+
+
+def _in_turn(views: Views, request: NewEpisode, lessons: list[str], count: int) -> list[str]:
+    # An irrational stride cannot fall into step with a repeating pattern of tasks.
+    start = int(_turn(views, request) * math.sqrt(3) % 1 * len(lessons))
+    return (lessons[start:] + lessons[:start])[:count]
 
 
 def _places(request: NewEpisode) -> int:

@@ -3,9 +3,10 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _RECIPE = 1
 # Anything but Latin letters, their accents, and the usual punctuation and signs.
 _FOREIGN = re.compile(r"[^\x00-\u036f\u1e00-\u1eff\u2000-\u22ff\u3000-\u3003\ufe0f\uff00-\uff5e]+")
 _THREADED_FROM = 8
+_PROGRESS_FROM = 500
 
 
 class Encoder:
@@ -33,7 +35,7 @@ class Encoder:
 
     def __init__(self, model: str | None = None) -> None:
         model = model or DEFAULT_ENCODER
-        self.name = f"{model}#{_RECIPE}"
+        self.name = f"{model}#{_RECIPE}{_contents(model)}"
         self.model: Lazy[Runtime] = Lazy(
             model, MiniLM if model == DEFAULT_ENCODER else partial(SentenceTransformer, model)
         )
@@ -43,15 +45,33 @@ class Encoder:
         runtime = self.model.get()
         embed = partial(_embed, runtime)
         if len(texts) < _THREADED_FROM or runtime.threads == 1:
-            rows = list(map(embed, texts))
+            rows = _collect(map(embed, texts), len(texts))
         else:
             with ThreadPoolExecutor(runtime.threads) as pool:
-                rows = list(pool.map(embed, texts))
+                rows = _collect(pool.map(embed, texts), len(texts))
         return np.array(rows, dtype=np.float32).reshape(len(texts), runtime.width)
 
     def encode_query(self, text: str) -> Vectors:
         """Return one row for a short query or task, and up to eight for a long one."""
         return self.encode(passages(text))
+
+
+def _contents(model: str) -> str:
+    """Tell apart the models that one folder has held, so that their vectors never mix."""
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        return ""
+    files = sorted(file for file in folder.rglob("*") if file.is_file())
+    stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return "-" + hashlib.blake2b(repr(stamps).encode(), digest_size=8).hexdigest()
+
+
+def _collect(rows: Iterable[Vectors], count: int) -> list[Vectors]:
+    if count < _PROGRESS_FROM:
+        return list(rows)
+    from tqdm import tqdm
+
+    return list(tqdm(rows, "Encoding lessons", count, leave=False, disable=None, delay=1))
 
 
 def _embed(runtime: Runtime, text: str) -> Vectors:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby, pairwise
 
 from memory_service.similarity import grammar
@@ -91,11 +92,17 @@ def has_opposites(a: Reading, b: Reading) -> bool:
         if pair & (a.scopes - b.scopes) and pair & (b.scopes - a.scopes):
             return True
     ours, theirs = ({word.text for word in one.words if word.names_something} for one in (a, b))
-    return any(
-        word.startswith(prefix) and other + word.removeprefix(prefix) in theirs - ours
-        for word in ours - theirs
+    only_theirs = theirs - ours
+    return any(not only_theirs.isdisjoint(_opposites(word)) for word in ours - theirs)
+
+
+@lru_cache(maxsize=16384)
+def _opposites(word: str) -> tuple[str, ...]:
+    return tuple(
+        other + word.removeprefix(prefix)
         for pair in grammar.OPPOSITE_PREFIXES
         for prefix, other in (pair, pair[::-1])
+        if word.startswith(prefix)
     )
 
 

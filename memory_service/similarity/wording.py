@@ -6,6 +6,7 @@ the case of code do. Whatever could be either is kept, since a miss costs less t
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("‘’‚‛ʼ", "'")
@@ -31,6 +32,7 @@ EMPHASIS = frozenset(
 )
 
 
+@lru_cache(maxsize=2048)
 def canonical(text: str) -> str:
     """Return a form that is equal for two texts exactly when they are one lesson."""
     if not text.isascii():

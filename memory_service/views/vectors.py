@@ -67,7 +67,8 @@ def erase(log: Log, wording: str) -> None:
     Call it in the write that blanks the text. A process refills its index at its next use.
     """
     log.session.execute(_ERASE, project=log.project, seq=seq_of(wording))
-    log.session.add(_COUNT_ERASURE, {"project": log.project, "count": erasures(log) + 1})
+    count = max(erasures(log) + 1, log.head.seq)  # it must rise even if the cache was emptied
+    log.session.add(_COUNT_ERASURE, {"project": log.project, "count": count})
 
 
 def erasures(log: Log) -> int:

@@ -68,10 +68,13 @@ def test_one_sentence_in_a_huge_task_is_found(encoder, search, place):
     assert search(task)[0].id == 1
 
 
-def test_relevance_on_the_labelled_tasks(encoder):
-    own, other, strays = (part / whole for part, whole in measure(encoder, relevant))
-    assert own >= 0.5
-    assert max(other, strays) <= 0.15
+@pytest.mark.parametrize("size", [1, 5, 30])
+def test_relevance_on_the_labelled_tasks(encoder, size):
+    counts = measure(encoder, relevant, "tasks.json", size)
+    own, other, strays = (part / whole for part, whole in counts)
+    assert own >= 0.6
+    assert other <= 0.2
+    assert strays <= 0.15
 
 
 A, B = ("a", "1"), ("b", "1")
