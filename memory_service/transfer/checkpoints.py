@@ -1,13 +1,13 @@
 """Where each chain stood, to keep elsewhere: the store alone cannot show that it was replaced."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from lessonledger import Memory
-from lessonledger.wire.events import Verification
+from lessonledger.wire.events import Event, Verification
 from memory_service.transfer.files import replacing
 from memory_service.transfer.versions import read_versioned
 
@@ -16,7 +16,7 @@ FORMAT, VERSION = "lessonledger-checkpoint", 1
 
 class Mark(Struct, frozen=True, forbid_unknown_fields=True):
     project: str
-    events: int
+    events: Annotated[int, Meta(ge=1)]
     hash: str
 
 
@@ -39,13 +39,12 @@ def save_checkpoint(path: Path, results: Iterable[Verification], earlier: Iterab
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(content)) + b"\n")
 
 
-def departure(memory: Memory, now: Verification, mark: Mark) -> str | None:
+def departure(mark: Mark, now: Verification, events: Callable[..., list[Event]]) -> str | None:
     """How a sound chain fails to continue the one that was marked, if it does."""
     if now.events == 0:
         return f"the project has vanished; the checkpoint has {mark.events:,} events"
     if now.events < mark.events:
         return f"the log was rolled back to {now.events:,} events from at least {mark.events:,}"
-    then = memory.using(project=mark.project).events(after=mark.events - 1, limit=1)
-    if then[0]["hash"] != mark.hash:
+    if events(after=mark.events - 1, limit=1)[0]["hash"] != mark.hash:
         return f"the log was rewritten: event {mark.events} is not the one in the checkpoint"
     return None

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from contextlib import suppress
 
 from lessonledger.wire.common import LessonText, ShortName
@@ -14,6 +15,9 @@ MAX_CONDITIONS = 32
 
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,14})(?:\.0+)?")
 _DECIMAL = re.compile(r"-?[0-9]+[.,][0-9]+")
+# With a sign, since 12e45 may as well be a commit.
+_EXPONENT = re.compile(r"-?[0-9](?:\.[0-9]+)?[eE][+-][0-9]{1,2}")
+_FULL_WIDTH = re.compile(r"[－-]?[０-９][０-９．，.,]*")
 _TRUTH = {"true": True, "false": False}
 _NAMED_AS_DATE = re.compile(r"created|updated|timestamp|(?:.*_)?date|.*_at")
 
@@ -24,7 +28,11 @@ def condition_value(cell: Cell, separator: str = "") -> Cell:
         return int(cell)
     if not isinstance(cell, str):
         return cell
-    text = cell.replace(",", ".") if separator == ";" and _DECIMAL.fullmatch(cell) else cell
+    text = unicodedata.normalize("NFKC", cell) if _FULL_WIDTH.fullmatch(cell) else cell
+    if separator == ";" and text.count(",") == 1:
+        text = text.replace(",", ".")
+    if _EXPONENT.fullmatch(text):
+        return condition_value(float(text))
     if whole := _WHOLE.fullmatch(text):
         return int(whole[1])
     if "." in text and _DECIMAL.fullmatch(text) and repr(float(text)) == text:

@@ -13,6 +13,8 @@ from memory_service.transfer.table import Cell, Row, Table
 from memory_service.transfer.text import fitting
 
 _REQUIRED = ("lesson", "model")
+# From the full-width letters of East Asian keyboards to ASCII.
+_NARROWED = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 
 def _words(wire_type: object, cell: Cell) -> str:
@@ -70,7 +72,7 @@ class Details:
 
     def _metric(self, cell: Cell) -> str:
         """As first spelt: a capital that a spreadsheet added must not split the evidence."""
-        name = _words(ShortName, cell)
+        name = _words(ShortName, str(cell).translate(_NARROWED).rstrip(".") or cell)
         return self._metrics.setdefault(name.casefold(), name)
 
     def fields(self, row: Row) -> Body:

@@ -1,13 +1,12 @@
 """From what a file says to a request, and from the service's refusals back to rows and columns."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import msgspec
 
-from lessonledger import Memory
 from lessonledger.errors import InvalidInputError, LedgerError, TooLargeError
 from lessonledger.wire.common import MAX_BODY_BYTES
 from lessonledger.wire.transfers import Import, Imported
@@ -33,11 +32,11 @@ def import_into(
         return import_items(project, request, progress)
 
 
-def import_through(memory: Memory, reading: Reading, *, dry_run: bool) -> Imported:
-    """As one request, since several could not be all or nothing."""
+def import_through(send: Callable[..., Imported], reading: Reading, *, dry_run: bool) -> Imported:
+    """By a client's `import_items`, as one request, since several could not be all or nothing."""
     try:
         with _by_place(reading):
-            return memory.import_items(**_fields(reading, dry_run))
+            return send(**_fields(reading, dry_run))
     except TooLargeError:
         raise TooLargeError(
             f"These {len(reading.items):,} {reading.kind} do not fit in one request to a server "

@@ -6,12 +6,13 @@ from typing import BinaryIO
 import msgspec
 from msgspec import Struct
 
-from lessonledger import Memory
 from lessonledger.errors import InvalidInputError
+from lessonledger.wire.common import Page
 from lessonledger.wire.transfers import ChainEnd, ExportedEvent
 from memory_service.ledger import chain
 from memory_service.ledger.chain import Record
 from memory_service.service.transfers.exports import head_of, record_of
+from memory_service.service.transfers.imports import Progress
 from memory_service.transfer.versions import read_versioned
 
 FORMAT, VERSION = "lessonledger-export", 1
@@ -20,7 +21,8 @@ _LONGEST_HEADER = 50_000_000
 _encode_lines = msgspec.json.Encoder().encode_lines
 _decode_event = msgspec.json.Decoder(ExportedEvent).decode
 
-Progress = Callable[[int], object]
+Fetch = Callable[[ChainEnd, int], Page[ExportedEvent]]
+"""The next of a project's events after a `seq`, up to its end."""
 
 
 class Header(Struct, frozen=True, forbid_unknown_fields=True):
@@ -30,7 +32,7 @@ class Header(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def write_log(
-    memory: Memory, ends: Sequence[ChainEnd], file: BinaryIO, progress: Progress = lambda _: None
+    fetch: Fetch, ends: Sequence[ChainEnd], file: BinaryIO, progress: Progress = lambda _: None
 ) -> list[str]:
     """Write each project up to its end, broken or not, and return what is wrong with the chains.
 
@@ -38,10 +40,9 @@ def write_log(
     """
 
     def written(end: ChainEnd) -> Iterator[Record]:
-        source = memory.using(project=end.project)
         after: str | int | None = 0
         while after is not None:
-            page = source.export_page(int(after), end.events)
+            page = fetch(end, int(after))
             file.write(_encode_lines(page.items))
             progress(len(page.items))
             yield from map(record_of, page.items)

@@ -41,9 +41,9 @@ def take_playbooks(text: str) -> tuple[dict[int, str], str]:
         if line.rstrip() in (_BEGIN, _END):
             inside, item = line.rstrip() == _BEGIN, None
         elif inside and (bullet := _ITEM.match(line)):
-            item = items[index + 1] = [line[bullet.end() :]]
+            item = items[index + 1] = [line[bullet.end() :].rstrip()]
         elif item is not None and (not line.strip() or line.startswith("  ")):
-            item.append(line[2:])
+            item.append(line[2:].rstrip())
         else:
             item = None
             continue

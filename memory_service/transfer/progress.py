@@ -5,5 +5,9 @@ from typing import NoReturn
 from tqdm import tqdm
 
 
-def progress_bar(doing: str, total: int, unit: str) -> "tqdm[NoReturn]":
-    return tqdm(desc=doing, total=total, unit=f" {unit}", disable=None, leave=False)
+def progress_bar(doing: str, total: int | None = None, unit: str = "") -> "tqdm[NoReturn]":
+    """With no total, it only says what is being done."""
+    layout = "{desc}..." if total is None else None
+    return tqdm(
+        desc=doing, total=total, unit=f" {unit}", bar_format=layout, disable=None, leave=False
+    )

@@ -1,5 +1,6 @@
 """Read a file of trials or lessons into the bodies that the API takes."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -20,6 +21,8 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
 DELIMITED = (".csv", ".tsv")
 MARKDOWN = (".md", ".markdown", ".mdc")
+
+_EXPORT = re.compile(r'{\s*"format":\s*"lessonledger-export"')
 
 
 def read_file(path: Path | str, defaults: Mapping[str, str | None] | None = None) -> Reading:
@@ -52,6 +55,8 @@ def _read_text(text: str, suffix: str, defaults: Mapping[str, str]) -> Reading:
     if suffix in MARKDOWN:
         return read_rules(text, defaults)
     if suffix in JSON or text.lstrip().startswith(("{", "[")):
+        if _EXPORT.match(text):
+            raise ReadError("This is an export of a whole log. Use `lessonledger restore`.")
         records = json_records(text)
         return read_export(records, defaults) or read_trials([record_table(records)], defaults)
     if names_trial_columns(text):

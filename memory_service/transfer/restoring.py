@@ -13,7 +13,8 @@ from memory_service.ledger.database import Database
 from memory_service.ledger.log import Log, project_names
 from memory_service.ledger.sql import Session
 from memory_service.service.transfers.exports import head_of
-from memory_service.transfer.log_file import LogReader, Progress
+from memory_service.service.transfers.imports import Progress
+from memory_service.transfer.log_file import LogReader
 from memory_service.views.project import rebuild
 
 _FLUSH_EVERY = 2_000

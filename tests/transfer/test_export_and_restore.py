@@ -82,6 +82,10 @@ def test_a_file_of_format_1_still_restores(cli):
     assert cli("ask", "les_1", "--model", "m", "--project", "bots").startswith("act:")
 
 
+def test_import_points_an_export_to_restore(cli):
+    assert "lessonledger restore" in cli("import", FORMAT_1, status=1)
+
+
 def test_line_endings_from_windows_do_no_harm(cli, export):
     cli("restore", "-", input="\ufeff" + export.replace("\n", "\r\n") + "\r\n")
     assert cli("export") == export
@@ -98,7 +102,12 @@ def test_a_server_pages_out_every_event_once(cli, server, project):
 def test_what_is_written_during_an_export_stays_out_of_it(cli, export):
     file = io.BytesIO()
     with Memory.open("first.db", project="docs") as memory:
-        write_log(memory, memory.chain_ends(), file, lambda _: memory.remember("Late."))
+
+        def fetch(end, after):
+            memory.remember("Late.")
+            return memory.using(project=end.project).export_page(after, end.events)
+
+        write_log(fetch, memory.chain_ends(), file)
     assert file.getvalue().decode() == export
 
 

@@ -19,6 +19,10 @@ AWKWARD = [
 PIECES = [*"<>`*_[]()\\$|&#!-+=.:1a ", "\n", "\n\n", "    ", "```", "<b>", "&#9;", "\r", "1."]
 
 
+def trimmed(text):
+    return [line.rstrip() for line in text.strip().split("\n")]
+
+
 def test_a_playbook_imports_back_as_the_same_lessons(cli, run_import, place):
     flags, memory = place
     memory.remember_all({"text": text, "incumbent": True} for text in PLAIN + AWKWARD)
@@ -40,7 +44,8 @@ def test_any_text_stays_one_item_of_text_and_reads_back():
     made = ("".join(chance.choices(PIECES, k=chance.randint(1, 12))).strip() for _ in range(800))
     for text in [*AWKWARD, *filter(None, made)]:
         markdown = as_markdown("m", [text, "Next."])
-        assert [x.strip() for x in take_playbooks(markdown)[0].values()] == [text, "Next."]
+        back, following = take_playbooks(markdown)[0].values()
+        assert (trimmed(back), following.strip()) == (trimmed(text), "Next.")
         page = parser.render(markdown)
         assert page.count("<li>") == 2, text
         assert page.count("<h") == 1, text

@@ -293,3 +293,17 @@ def test_the_upworthy_archive_is_read_whole():
         for arm in ("treated", "control")
         for name in ("count", "total")
     ] == [278_091, 17_570_046, 285_778, 17_563_343]
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("1e-05", 1e-5), ("7,5E-01", 0.75), ("1E+03", 1000), ("０．７", 0.7), ("12e45", "12e45")],
+)
+def test_a_number_in_a_condition_is_the_same_however_it_is_written(read, cell, value):
+    (body,) = bodies(read(f"rate;{COUNTS.replace(',', ';')}\n{cell};1;2;1;2"))
+    assert body["conditions"] == {"rate": value}
+
+
+@pytest.mark.parametrize("cell", ["tokens.", "ｔｏｋｅｎｓ"])
+def test_a_slip_in_a_metric_does_not_split_its_evidence(read, cell):
+    assert bodies(read(f"metric,{COUNTS}\n{cell},1,2,1,2"))[0]["metric"] == "tokens"

@@ -17,7 +17,12 @@ def command(db: str, url: str | None, project: str | None) -> None:
     ends = {end.project: end for end in memory.chain_ends()}
     chosen = [ends[name] for name in chosen_projects(list(ends), project)]
     with progress_bar("Exporting", sum(end.events for end in chosen), "events") as bar:
-        problems = write_log(memory, chosen, sys.stdout.buffer, bar.update)
+        problems = write_log(
+            lambda end, after: memory.using(project=end.project).export_page(after, end.events),
+            chosen,
+            sys.stdout.buffer,
+            bar.update,
+        )
     sys.stdout.buffer.flush()
     if problems:
         raise click.ClickException(

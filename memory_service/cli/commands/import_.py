@@ -42,7 +42,8 @@ def command(
     from memory_service.transfer.summary import summary
 
     try:
-        reading = read_file(file, defaults)
+        with progress_bar(f"Reading {printable(file.name)}"):
+            reading = read_file(file, defaults)
     except ReadError as error:
         raise click.ClickException(printable(str(error))) from None
     for warning in reading.warnings:
@@ -50,7 +51,7 @@ def command(
     with progress_bar("Importing", len(reading.items), reading.kind) as bar:
         if chosen_url(url):
             memory = open_memory(db, url, project=project)
-            imported = import_through(memory, reading, dry_run=dry_run)
+            imported = import_through(memory.import_items, reading, dry_run=dry_run)
         else:
             store = open_service(_stand_in(db) if dry_run else db, create=True).project(project)
             imported = import_into(store, reading, dry_run=dry_run, progress=bar.update)

@@ -36,7 +36,9 @@ def command(
     results, broken = [memory.using(project=name).verify() for name in names], False
     for result in results:
         own = [mark for mark in marks if mark.project == result.project]
-        departures = (departure(memory, result, mark) for mark in own)
+        departures = (
+            departure(mark, result, memory.using(project=mark.project).events) for mark in own
+        )
         if problem := result.problem or next(filter(None, departures), None):
             click.secho(f"{result.project}: BROKEN: {problem}", fg="red")
             broken = True

@@ -17,7 +17,7 @@ from ..metrics import use_metric
 from ..project import Project
 from ..trials import write_trials
 from .rehearsal import Rehearsal
-from .runs import TASKS, EarlierRuns
+from .runs import TASKS, EarlierRuns, retract_outgrown
 
 _CHUNK = 2_000
 _POSITION = re.compile(r" - at `\$\[(\d+)\]`\Z")
@@ -51,9 +51,7 @@ class _TrialImport:
             log.load_keys(chunk)
             new = [item for item, _ in enumerate(chunk, start) if self._is_new(item)]
             self._write([item for item in new if trials[item].key not in tasks])
-            for item in new:
-                if run := tasks.get(trials[item].key or ""):
-                    self._write_run(item, run)
+            self._write_runs({i: run for i in new if (run := tasks.get(trials[i].key or ""))})
             log.session.flush()
             progress(len(chunk))
         self._result.known = len(trials) - self._result.new
@@ -69,14 +67,19 @@ class _TrialImport:
                 use_metric(self._views, trial.metric, trial.agent, goal=trial.goal)
         return False
 
-    def _write_run(self, item: int, tasks: str) -> None:
-        trial = self._request.trials[item]
-        with _naming("trials", [item]):
-            overlap = self._earlier.overlap(trial, tasks)
-        self._result.remarks += [Remark(item, remark) for remark in overlap.remarks]
-        if overlap.within is None:
-            overlap.retract_outgrown(self._views, trial.agent)
-            self._write([item], {TASKS: tasks})
+    def _write_runs(self, runs: dict[int, str]) -> None:
+        outgrown, unseen = dict[int, str](), []
+        for item, tasks in runs.items():
+            trial = self._request.trials[item]
+            with _naming("trials", [item]):
+                overlap = self._earlier.overlap(trial, tasks)
+            self._result.remarks += [Remark(item, remark) for remark in overlap.remarks]
+            outgrown |= dict.fromkeys(overlap.outgrown, trial.agent)
+            if overlap.within is None:
+                unseen.append(item)
+        retract_outgrown(self._views, outgrown)
+        for item in unseen:
+            self._write([item], {TASKS: runs[item]})
 
     def _write(self, items: list[int], metadata: dict[str, str] | None = None) -> None:
         trials = [self._request.trials[item] for item in items]

@@ -1,7 +1,7 @@
 """A dry run: the real writes, each undone before it commits."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from memory_service.views.project import Views
@@ -22,7 +22,7 @@ class Rehearsal(Project):
     @classmethod
     def of(cls, project: Project) -> "Rehearsal":
         # With indexes of its own, so that the shared ones never run ahead of the store.
-        return cls(**vars(project) | {"meaning": Meaning(project.settings.encoder)})
+        return cls(**vars(replace(project, meaning=Meaning(project.settings.encoder))))
 
     def write(self, work: Callable[[Views], T]) -> T:
         def undone(views: Views) -> T:

@@ -10,13 +10,13 @@ from memory_service.views.evidence import history
 from memory_service.views.project import Views
 
 from .. import finding
-from ..writing import append
 
 TASKS = "tasks"
 """Where in a trial's metadata its tasks are kept."""
 
 # Tasks that agree with an earlier run this often are taken for the same results, touched up.
 _SAME_RESULTS = 0.9
+_WHY_RETRACTED = Prose(reason="The same run was imported again with more tasks.")
 
 Outcomes = dict[str, str]
 Setting = tuple[str, str, str, str | None]
@@ -27,7 +27,7 @@ class Overlap:
 
     def __init__(self, tasks: str, earlier: dict[int, Outcomes]) -> None:
         self.within: int | None = None
-        self.outgrown: dict[int, int] = {}
+        self.outgrown: list[int] = []
         self.remarks: list[str] = []
         self._outcomes = _outcomes(tasks) if earlier else {}
         for seq, old in earlier.items():
@@ -43,7 +43,7 @@ class Overlap:
         shared = new.keys() & old.keys()
         agreeing = sum(new[task] == old[task] for task in shared)
         if agreeing == len(old):
-            self.outgrown[seq] = len(old)
+            self.outgrown.append(seq)
             self.remarks.append(
                 f"the run has grown to {len(new):,} tasks from the {len(old):,} of event {seq}, "
                 "and replaces it, so each task counts once."
@@ -61,11 +61,6 @@ class Overlap:
                 "them with other results, so this is a separate run. If it is a correction, "
                 f"retract event {seq}."
             )
-
-    def retract_outgrown(self, views: Views, agent: str) -> None:
-        for seq in self.outgrown:
-            reason = f"Replaced by the same run, grown to {len(self._outcomes):,} tasks"
-            append(views, Retracted(agent=agent, target=seq), Prose(reason=reason))
 
 
 class EarlierRuns:
@@ -97,6 +92,13 @@ class EarlierRuns:
 
     def _setting(self, trial: NewTrial | TrialRun) -> Setting:
         return self._views.rulings.model(trial.model), trial.metric, trial.agent, trial.dataset
+
+
+def retract_outgrown(views: Views, agents: dict[int, str]) -> None:
+    """Retract each of these events, in the name of the agent that brings the longer run."""
+    retractions = (Retracted(agent=agent, target=seq) for seq, agent in agents.items())
+    for fact in retractions:
+        views.apply(views.log.append(fact, _WHY_RETRACTED))
 
 
 def _outcomes(tasks: str) -> Outcomes:
