@@ -3,7 +3,7 @@
 import asyncio
 import json
 from concurrent.futures import Executor
-from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -13,35 +13,42 @@ from litestar.handlers import HTTPRouteHandler
 
 from lessonledger.errors import InvalidInputError
 from lessonledger.wire.common import Operation
+from memory_service.ledger.sql import BusyError
+from memory_service.ledger.sqlite import SqliteDatabase
 from memory_service.service import HANDLERS, MustWaitError, Service
 from memory_service.service.decoding import decode
 
+from .loop_commits import LoopCommits
+
+_SMALL_BODY = 16_000
 _encode = msgspec.json.Encoder().encode
 
 
 def route(service: Service, threads: Executor, operation: Operation[Any, Any]) -> HTTPRouteHandler:
     handler, is_query = HANDLERS[operation], operation.method == "GET"
+    database = service.database
+    commits = LoopCommits(database) if isinstance(database, SqliteDatabase) else None
 
     def perform(project: str, body: bytes, ids: list[str]) -> bytes:
         return _encode(service.perform(project, operation, body, *ids))
 
-    def perform_if_quick(project: str, body: bytes, ids: list[str]) -> bytes | None:
-        query = decode(operation.request, body, is_query=True)
-        if handler.is_quick(query):
-            with suppress(MustWaitError):
-                return _encode(handler.run(service.project(project, hurried=True), query, *ids))
-        return None
+    async def perform_if_quick(project: str, body: bytes, ids: list[str]) -> bytes | None:
+        """On SQLite, handing a small request to a thread and back takes longer than doing it."""
+        if commits is None or len(body) > _SMALL_BODY:
+            return None
+        request = decode(operation.request, body, is_query=is_query)
+        if not handler.is_quick(request):
+            return None
+        run = partial(handler.run, service.project(project, hurried=is_query), request, *ids)
+        try:
+            return _encode(run() if is_query else await commits.share(run))
+        except (MustWaitError, BusyError):
+            return None
 
     async def respond(request: Request[Any, Any, Any]) -> Response[bytes]:
         project, *ids = request.path_params.values() or ["default"]
-        answer = None
-        if is_query:
-            body = query_as_json(request.scope["query_string"])
-            if service.database.is_local:
-                answer = perform_if_quick(project, body, ids)
-        else:
-            body = await request.body()
-        if answer is None:
+        body = query_as_json(request.scope["query_string"]) if is_query else await request.body()
+        if (answer := await perform_if_quick(project, body, ids)) is None:
             loop = asyncio.get_running_loop()
             answer = await loop.run_in_executor(threads, perform, project, body, ids)
         return Response(answer, media_type="application/json")

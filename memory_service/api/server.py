@@ -1,6 +1,8 @@
 """Running the application on a socket."""
 
+import gc
 import socket
+from collections.abc import Callable
 
 import uvicorn
 
@@ -27,9 +29,12 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     return listener, f"http://{name}:{listener.getsockname()[1]}"
 
 
-def run(service: Service, listener: socket.socket) -> None:
+def run(service: Service, listener: socket.socket, announce: Callable[[], None]) -> None:
     # No access log: a question's URL holds the lesson's text.
     config = uvicorn.Config(
         create_app(service), access_log=False, log_level="warning", ws="none", proxy_headers=False
     )
+    config.load()
+    gc.freeze()  # or every large request would pay to trace all the imported modules again
+    announce()
     uvicorn.Server(config).run([listener])

@@ -21,6 +21,14 @@ class _Job:
         self.result: Any = None
         self.error: Exception | None = None
 
+    def attempt(self, session: Session) -> None:
+        try:
+            self.result = run_apart(self.work, session)
+        except session.outages:
+            raise
+        except Exception as error:  # noqa: BLE001 - raised again in its caller's own thread
+            self.error = error
+
 
 class CommitQueue:
     """Whichever caller finds the database free commits for all who are waiting."""
@@ -54,7 +62,7 @@ class CommitQueue:
                     group[0].result = group[0].work(session)
                 else:
                     for job in group:
-                        _run_apart(job, session)
+                        job.attempt(session)
             failure = None
         except Exception as error:  # noqa: BLE001 - raised again in each caller's own thread
             failure = error
@@ -67,16 +75,17 @@ class CommitQueue:
                 self._changed.notify_all()
 
 
-def _run_apart(job: _Job, session: Session) -> None:
-    """Run one job of a group so that its refusal undoes nothing but itself."""
+def run_apart(work: Callable[[Session], T], session: Session) -> T:
+    """Run one write of a group so that its refusal undoes nothing but itself."""
     session.command("SAVEPOINT job")
     try:
-        job.result = job.work(session)
+        result = work(session)
         session.flush()
-    except Exception as error:
-        if isinstance(error, session.outages):
-            raise
-        job.error = error
+    except session.outages:
+        raise
+    except Exception:
         session.forget_pending()
         session.command("ROLLBACK TO job")
+        raise
     session.command("RELEASE job")
+    return result

@@ -5,10 +5,11 @@ import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TypeVar
 
 from sqlalchemy import Connection, Engine
+from sqlalchemy.engine.interfaces import DBAPIConnection
 
 from lessonledger.errors import UnavailableError
 
@@ -17,16 +18,15 @@ from .sql import Session, outages
 
 T = TypeVar("T")
 
+_MOST_IDLE = 16
 _open_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
 
 
 class Database(ABC):
-    is_local: bool
-    """Whether reads never wait on a network or a lock."""
-
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self._outages = outages(engine.dialect)
+        self._idle: list[DBAPIConnection] = []
         self._queues_lock = threading.Lock()
         self._queues: weakref.WeakValueDictionary[str, CommitQueue] = weakref.WeakValueDictionary()
         _open_databases.add(self)
@@ -47,7 +47,10 @@ class Database(ABC):
         """A transaction for changing the schema, which only one process holds at a time."""
 
     def close(self) -> None:
-        self.engine.dispose()
+        """Close the idle connections. The database can still be used; it opens new ones."""
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     @abstractmethod
     def _lock_name(self, project: str) -> str:
@@ -59,7 +62,7 @@ class Database(ABC):
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Session]:
         try:
-            connection = self.engine.raw_connection()
+            connection = self._take_connection()
             try:
                 session = Session(connection.cursor(), self.engine.dialect)
                 session.command(begin)
@@ -67,17 +70,32 @@ class Database(ABC):
                 session.flush()
                 session.command("COMMIT")
             except self._outages:
-                connection.invalidate()
-                # If the server went away, the idle connections are dead too.
-                self.engine.dispose()
+                connection.close()
+                self.close()  # if the server went away, the idle connections are dead too
                 raise
             except BaseException:
                 connection.rollback()
+                self._give_back(connection)
                 raise
-            finally:
-                connection.close()
+            self._give_back(connection)
         except self._outages as error:
             raise self._unavailable(error) from error
+
+    def _take_connection(self) -> DBAPIConnection:
+        """The last one used, whose cache is warm. SQLAlchemy's pools cost more than a lookup."""
+        try:
+            return self._idle.pop()
+        except IndexError:
+            pooled = self.engine.raw_connection()
+            pooled.detach()
+            assert pooled.dbapi_connection is not None
+            return pooled.dbapi_connection
+
+    def _give_back(self, connection: DBAPIConnection) -> None:
+        if len(self._idle) < _MOST_IDLE:
+            self._idle.append(connection)
+        else:
+            connection.close()
 
     @contextmanager
     def explaining_failures(self) -> Iterator[None]:
@@ -95,7 +113,7 @@ class Database(ABC):
 def _close_idle_connections() -> None:
     """A child process must not inherit connections, or SQLite's locks stop protecting it."""
     for database in list(_open_databases):
-        database.engine.dispose()
+        database.close()
 
 
 def _forget_writers() -> None:

@@ -21,6 +21,7 @@ from .tables import events, heads, texts
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _PAGE = 2_000
+_EVENT_COLUMNS = len(events.c)
 NO_PROSE = Prose()
 
 RECORDS = select(*events.c, texts.c.salt, texts.c.prose).outerjoin_from(
@@ -33,7 +34,12 @@ _AFTER = Statement(
     .order_by(events.c.seq)
     .limit(bindparam("limit"))
 )
-_WITH_KEYS = Statement(_IN_PROJECT.where(Among(events.c.key, "keys")))
+# Asks for nothing outside the index on keys, or SQLite would scan the project instead.
+_WITH_KEYS = Statement(
+    select(events.c.key, events.c.seq).where(
+        *matching(events, "project"), Among(events.c.key, "keys")
+    )
+)
 _HEAD = Statement(select(heads.c.seq, heads.c.at, heads.c.hash).where(*matching(heads, "project")))
 _HEADED = Statement(select(heads.c.project))
 _NEXT_PROJECT = Statement(
@@ -88,7 +94,7 @@ class Log:
         self.session = session
         self.project = project
         self.head = self._saved_head = Head(*session.first(_HEAD, project=project) or ())
-        self._keyed: dict[str, Record | None] = {}
+        self._keyed: dict[str, int | None] = {}
 
     def append(
         self, fact: Fact, prose: Prose = NO_PROSE, request: Write | None = None, *about: str
@@ -96,7 +102,7 @@ class Log:
         """Add an event. `request`, and any ids that it is `about`, are what a retry must match."""
         key = None if request is None else request.key
         salt = text = text_hash = request_hash = None
-        if prose != NO_PROSE:
+        if prose is not NO_PROSE and prose != NO_PROSE:
             salt, encoded = secrets.token_hex(16), _encode(prose)
             text, text_hash = encoded.decode(), chain.salted_hash(salt, encoded)
         if request is not None and key is not None:
@@ -107,29 +113,28 @@ class Log:
         record = Record(*fields, chain.link(self.head.hash, fields), salt, text)
         self.put(record)
         if key is not None:
-            self._keyed[key] = record
+            self._keyed[key] = seq
         return Event(seq, at, fact, prose, key, record.hash)
 
     def put(self, record: Record) -> None:
         """Store a record that is already hashed."""
-        row = record._asdict()
-        self.session.add(_ADD_EVENT, row)
+        self.session.add(_ADD_EVENT, record[:_EVENT_COLUMNS])
         if record.text_hash is not None:
-            self.session.add(_ADD_TEXT, row)
+            self.session.add(_ADD_TEXT, (self.project, record.seq, record.salt, record.prose))
         self.head = Head(record.seq, record.at, record.hash)
 
     def save(self) -> None:
         if self.head != self._saved_head:
-            self.session.add(_MOVE_HEAD, {"project": self.project, **self.head._asdict()})
+            self.session.add(_MOVE_HEAD, (self.project, *self.head))
             self._saved_head = self.head
 
     def load_keys(self, requests: Iterable[Write]) -> None:
         keys = [r.key for r in requests if r.key is not None and r.key not in self._keyed]
         if keys:
             self._keyed.update(dict.fromkeys(keys))
-            for row in self.session.rows(_WITH_KEYS, project=self.project, keys=listed(keys)):
-                record = Record(*row)
-                self._keyed[str(record.key)] = record
+            self._keyed.update(
+                self.session.rows(_WITH_KEYS, project=self.project, keys=listed(keys))
+            )
 
     def already_written(self, request: Write, *about: str) -> Event | None:
         """The event that an earlier try at this request made, if there was one."""
@@ -137,8 +142,9 @@ class Log:
             return None
         if request.key not in self._keyed:
             self.load_keys([request])
-        if (record := self._keyed[request.key]) is None:
+        if (seq := self._keyed[request.key]) is None:
             return None
+        record = Record(*self.session.rows(_ONE, project=self.project, seq=seq)[0])
         if record.request_hash != _request_hash(record.salt, request, about):
             raise ConflictError(
                 f"`key` {request.key!r} was used for a different request (event {record.seq})"

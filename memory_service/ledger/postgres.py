@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from sqlalchemy import Connection, create_engine, event, make_url
+from sqlalchemy import Connection, NullPool, create_engine, event, make_url
 
 from .database import Database
 from .sql import Session
@@ -14,18 +14,14 @@ _MIGRATION_LOCK = ""  # no project has this name
 
 
 class PostgresDatabase(Database):
-    is_local = False
-
     def __init__(self, url: str) -> None:
         engine = create_engine(
             make_url(url).set(drivername="postgresql+psycopg"),
             # Transactions are begun by hand, each with the isolation that it needs.
             isolation_level="AUTOCOMMIT",
+            paramstyle="format",
             connect_args={"connect_timeout": 10},
-            pool_size=10,
-            max_overflow=-1,
-            pool_use_lifo=True,
-            pool_reset_on_return=None,
+            poolclass=NullPool,
         )
         event.listen(engine, "connect", _configure)
         super().__init__(engine)

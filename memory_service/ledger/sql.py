@@ -4,12 +4,24 @@
 about a dozen. The tables use only types that need no conversion on the way in or out.
 """
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Boolean, ClauseElement, ColumnElement, Dialect, Insert, Table, bindparam
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    CompoundSelect,
+    Dialect,
+    Insert,
+    Select,
+    Table,
+    UpdateBase,
+    bindparam,
+)
 from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -19,23 +31,41 @@ from sqlalchemy.sql.util import find_tables
 Row = tuple[Any, ...]
 
 
+class BusyError(Exception):
+    """Work that was only to be done if it could be done at once, could not."""
+
+
+class Compiled(NamedTuple):
+    sql: str
+    values: Callable[[Mapping[str, Any]], Row]
+    """Puts named parameters in the statement's order, along with its constants."""
+
+
 class Statement:
-    def __init__(self, clause: ClauseElement, suffix: str = "") -> None:
+    def __init__(
+        self, clause: Select[Any] | CompoundSelect[Any] | UpdateBase, suffix: str = ""
+    ) -> None:
         self._clause = clause
         self._suffix = suffix
-        self._compiled: dict[str, tuple[str, dict[str, Any]]] = {}
+        self._compiled: dict[str, Compiled] = {}
 
     @cached_property
     def tables(self) -> frozenset[object]:
         return frozenset(find_tables(self._clause, include_crud=True))
 
-    def compiled(self, dialect: Dialect) -> tuple[str, dict[str, Any]]:
-        """The SQL, and the values of the constants in it."""
+    def compiled(self, dialect: Dialect) -> Compiled:
         if dialect.name not in self._compiled:
             compiled = self._clause.compile(dialect=dialect)
             constants = {k: v for k, v in (compiled.params or {}).items() if v is not None}
-            self._compiled[dialect.name] = (compiled.string + self._suffix, constants)
+            values = _picker(compiled.positiontup or [], constants)
+            self._compiled[dialect.name] = Compiled(compiled.string + self._suffix, values)
         return self._compiled[dialect.name]
+
+
+def _picker(names: list[str], constants: dict[str, Any]) -> Callable[[Mapping[str, Any]], Row]:
+    if len(names) > 1 and not constants:
+        return itemgetter(*names)
+    return lambda given: tuple([constants[n] if n in constants else given[n] for n in names])
 
 
 def upsert(table: Table, *changing: str) -> Statement:
@@ -86,20 +116,28 @@ class Session:
     def __init__(self, cursor: DBAPICursor, dialect: Dialect) -> None:
         self._cursor = cursor
         self._dialect = dialect
-        self._pending: dict[Statement, list[Mapping[str, Any]]] = {}
+        self._pending: dict[Statement, list[Row]] = {}
+        self.statements_left = math.inf
+        """Past this many more, `execute` raises BusyError."""
 
     @property
     def outages(self) -> tuple[type[Exception], ...]:
         return outages(self._dialect)
 
-    def add(self, statement: Statement, row: Mapping[str, Any]) -> None:
+    def add(self, statement: Statement, row: Mapping[str, Any] | Row) -> None:
+        """A tuple is in the order of the table's columns."""
+        if not isinstance(row, tuple):
+            row = statement.compiled(self._dialect).values(row)
         self._pending.setdefault(statement, []).append(row)
 
     def execute(self, statement: Statement, **parameters: Any) -> None:
         for waiting in [each for each in self._pending if each.tables & statement.tables]:
             self._send(waiting)
-        sql, constants = statement.compiled(self._dialect)
-        self._cursor.execute(sql, constants | parameters if constants else parameters)
+        self.statements_left -= 1
+        if self.statements_left < 0:
+            raise BusyError
+        sql, values = statement.compiled(self._dialect)
+        self._cursor.execute(sql, values(parameters))
 
     def rows(self, statement: Statement, **parameters: Any) -> list[Row]:
         self.execute(statement, **parameters)

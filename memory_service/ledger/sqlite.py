@@ -1,22 +1,36 @@
 """One file, which threads and processes may share."""
 
 import sqlite3
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import portalocker
-from sqlalchemy import URL, Connection, QueuePool, create_engine
+from sqlalchemy import URL, Connection, NullPool, create_engine
 
 from lessonledger.errors import UnavailableError
 
+from .commits import run_apart
 from .database import Database
-from .sql import Session
+from .sql import BusyError, Session
+
+T = TypeVar("T")
+
+_SETTINGS = (
+    "synchronous = FULL",
+    "fullfsync = ON",
+    # These two keep text out of freed pages and temporary files, so that it can be redacted.
+    "secure_delete = ON",
+    "temp_store = MEMORY",
+    "cache_size = -16000",
+)
+_STATEMENTS_IN_A_SMALL_WRITE = 200
+_LOCK_NOW = portalocker.LOCK_EX | portalocker.LOCK_NB
 
 
 class SqliteDatabase(Database):
-    is_local = True
-
     def __init__(self, path: Path) -> None:
         # Resolved, so that every name for the file leads to the same lock.
         self._path = path.expanduser().resolve()
@@ -24,18 +38,34 @@ class SqliteDatabase(Database):
         engine = create_engine(
             URL.create("sqlite", database=str(self._path)),
             creator=self._connect,
-            paramstyle="named",
-            poolclass=QueuePool,
-            max_overflow=-1,
-            pool_size=16,
-            # The connection that wrote last is the one whose page cache is still valid.
-            pool_use_lifo=True,
-            pool_reset_on_return=None,
+            paramstyle="qmark",
+            poolclass=NullPool,
         )
         super().__init__(engine)
+        self._shared = threading.local()
 
     def reading(self) -> AbstractContextManager[Session]:
         return self._transaction("BEGIN")
+
+    def write(self, project: str, work: Callable[[Session], T]) -> T:
+        if (session := getattr(self._shared, "session", None)) is None:
+            return super().write(project, work)
+        session.statements_left = _STATEMENTS_IN_A_SMALL_WRITE
+        return run_apart(work, session)
+
+    @contextmanager
+    def sharing_one_commit(self) -> Iterator[None]:
+        """This thread's writes inside the block become durable together, at its end.
+
+        For a caller that must not be kept long: BusyError comes from the block if another writer
+        has the file, and from a write that turns out not to be small.
+        """
+        with self._file_lock(wait=False), self._transaction("BEGIN IMMEDIATE") as session:
+            self._shared.session = session
+            try:
+                yield
+            finally:
+                self._shared.session = None
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
@@ -54,7 +84,7 @@ class SqliteDatabase(Database):
             yield session
 
     @contextmanager
-    def _file_lock(self) -> Iterator[None]:
+    def _file_lock(self, *, wait: bool = True) -> Iterator[None]:
         """Keeps writes and their checkpoints apart across processes.
 
         SQLite up to 3.51.2 can corrupt its WAL when they overlap. The lock also makes writers
@@ -65,7 +95,10 @@ class SqliteDatabase(Database):
         except OSError as error:
             raise UnavailableError(f"Cannot write beside {self._path}: {error.strerror}") from error
         with file:
-            portalocker.lock(file, portalocker.LOCK_EX)
+            try:
+                portalocker.lock(file, portalocker.LOCK_EX if wait else _LOCK_NOW)
+            except portalocker.AlreadyLocked:
+                raise BusyError from None
             try:
                 yield
             finally:
@@ -75,6 +108,6 @@ class SqliteDatabase(Database):
         connection = sqlite3.connect(
             self._path, isolation_level=None, check_same_thread=False, timeout=60
         )
-        for setting in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON"):
+        for setting in _SETTINGS:
             connection.execute(f"PRAGMA {setting}")
         return connection

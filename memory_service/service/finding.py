@@ -11,7 +11,7 @@ from memory_service.views.project import Views
 
 
 def by_id(views: Views, wording: str, field: str = "lesson") -> LessonRecord:
-    record = views.lessons.get(wording) if LESSON_ID.fullmatch(wording) else None
+    record = views.lessons.get(wording) if wording.isprintable() else None
     if record is None:
         raise NotFoundError(f"`{field}` {wording!r} is not a lesson of {views.log.project!r}")
     return record

@@ -18,7 +18,7 @@ from .project import Project
 from .writing import append
 
 
-@handles(REPORT_OUTCOME)
+@handles(REPORT_OUTCOME, quick=lambda _: True)
 def report_outcome(project: Project, outcome: Outcome, id: str) -> Receipt:
     def work(views: Views) -> int:
         episode = find_episode(views, id)

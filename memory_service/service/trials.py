@@ -1,5 +1,7 @@
 """Recording comparisons that agents ran themselves, and their opinions."""
 
+from functools import partial
+
 from lessonledger.wire.common import Receipt, parse_time
 from lessonledger.wire.lessons import NewLesson
 from lessonledger.wire.metrics import Kind
@@ -12,7 +14,7 @@ from lessonledger.wire.trials import (
     TrialReceipt,
 )
 from memory_service.ledger.facts import Prose, TrialRun, VerdictGiven, lesson_id
-from memory_service.ledger.log import NO_PROSE, Event
+from memory_service.ledger.log import Event
 from memory_service.views.fold import PoolKey
 from memory_service.views.project import Views
 
@@ -24,22 +26,25 @@ from .project import Project
 from .writing import append, as_list, write_each
 
 
-@handles(RECORD_TRIALS)
+@handles(RECORD_TRIALS, quick=lambda request: not isinstance(request, list))
 def record_trials(project: Project, request: NewTrials) -> TrialReceipt | list[TrialReceipt]:
-    def work(views: Views) -> TrialReceipt | list[TrialReceipt]:
-        trials = as_list(request)
-        ids = {trial.lesson for trial in trials if trial.lesson}
-        texts = {trial.text for trial in trials if trial.text}
-        views.lessons.load(ids)
-        views.lessons.load_texts(texts)
-        ids.update(record.id for text in texts for record in views.lessons.with_text(text))
-        views.pools.load(map(views.rulings.root, ids))
-        return write_each(views, request, _write_trial, _receipt)
-
-    return project.write(work)
+    return project.write(lambda views: write_trials(views, request))
 
 
-@handles(RECORD_VERDICT)
+def write_trials(
+    views: Views, request: NewTrials, metadata: dict[str, str] | None = None
+) -> TrialReceipt | list[TrialReceipt]:
+    trials = as_list(request)
+    ids = {trial.lesson for trial in trials if trial.lesson}
+    texts = {trial.text for trial in trials if trial.text}
+    views.lessons.load(ids)
+    views.lessons.load_texts(texts)
+    ids.update(record.id for text in texts for record in views.lessons.with_text(text))
+    views.pools.load(map(views.rulings.root, ids))
+    return write_each(views, request, partial(_write_trial, metadata=metadata or {}), _receipt)
+
+
+@handles(RECORD_VERDICT, quick=lambda _: True)
 def record_verdict(project: Project, request: NewVerdict) -> Receipt:
     def work(views: Views) -> Event:
         return views.log.already_written(request) or _write_verdict(views, request)
@@ -47,7 +52,7 @@ def record_verdict(project: Project, request: NewVerdict) -> Receipt:
     return Receipt(project.write(work).seq)
 
 
-def _write_trial(views: Views, trial: NewTrial) -> Event:
+def _write_trial(views: Views, trial: NewTrial, metadata: dict[str, str]) -> Event:
     lesson, wording = _subject(views, trial, trial.family)
     kind: Kind = "numeric" if trial.is_numeric else "yes_no"
     use_metric(views, trial.metric, trial.agent, goal=trial.goal, kind=kind)
@@ -67,7 +72,7 @@ def _write_trial(views: Views, trial: NewTrial) -> Event:
         planned_share=trial.planned_share,
         ran_at=trial.at and parse_time("at", trial.at).isoformat(),
     )
-    return append(views, fact, Prose(note=trial.note) if trial.note else NO_PROSE, trial)
+    return append(views, fact, Prose(note=trial.note or None, metadata=metadata), trial)
 
 
 def _receipt(views: Views, event: Event) -> TrialReceipt:

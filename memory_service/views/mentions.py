@@ -54,7 +54,7 @@ def add(log: Log, event: Event) -> None:
     # An episode's outcome is found through its episode, which saves a row for each candidate.
     if not isinstance(event.fact, facts.Closing):
         for lesson in named_by(log, event):
-            log.session.add(_ADD, {"project": log.project, "lesson": lesson, "seq": event.seq})
+            log.session.add(_ADD, (log.project, lesson, event.seq))
 
 
 def seqs(log: Log, wordings: Iterable[str], after: int, limit: int) -> list[int]:

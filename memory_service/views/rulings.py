@@ -81,8 +81,10 @@ class Rulings(Struct):
         )
 
     def is_superseded_by_retest(self, wording: str, model: str, seq: int) -> bool:
-        scopes = ((wording, model), (wording, ANY), (ANY, model))
-        return bool(self.retests) and any(self.retests.get(scope, 0) > seq for scope in scopes)
+        return bool(self.retests) and any(
+            self.retests.get(scope, 0) > seq
+            for scope in ((wording, model), (wording, ANY), (ANY, model))
+        )
 
     def apply(self, seq: int, fact: Fact) -> None:
         match fact:

@@ -13,5 +13,4 @@ def command(db: str, host: str, port: int) -> None:
 
     listener, address = listen(host, port)
     service = open_service(db, create=True)
-    click.echo(f"Lesson Ledger is serving at {address}", err=True)
-    run(service, listener)
+    run(service, listener, lambda: click.echo(f"Lesson Ledger is serving at {address}", err=True))

@@ -1,0 +1,139 @@
+"""After any writes and corrections, the live views, a rebuild and `as_of` all agree."""
+
+import contextlib
+import time
+import uuid
+
+import msgspec
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from lessonledger import ConflictError, InvalidInputError, NotFoundError
+from memory_service.service.events import rebuild_views
+
+TEXTS = [f"Rule {n}." for n in range(7)]
+MODELS = ["m", "n"]
+METRICS = ["success", "cost"]
+
+
+class Workload:
+    """Random writes of every kind, strong enough to reach proofs, retirements and families."""
+
+    def __init__(self, memory, random):
+        self.memory, self.random, self.episodes = memory, random, []
+        memory.remember_all(
+            {"text": text, "family": "f" if n < 6 else None, "incumbent": n == 0}
+            for n, text in enumerate(TEXTS)
+        )
+
+    def step(self):
+        pick, memory = self.random.choice, self.memory
+        self.me = memory.using(agent=pick("abcd"), model=pick([*MODELS, "m"]))
+        writes = [
+            *[self.trials] * 4,
+            *[self.open] * 4,
+            *[self.close] * 5,
+            *[self.retract] * 3,
+            self.expire,
+            lambda: self.me.record_verdict(pick(TEXTS), "hurt"),
+            lambda: self.me.observe(pick(["Boom 1", "Boom 2", "Bang"])),
+            lambda: memory.merge(pick(TEXTS), into=pick(TEXTS)),
+            lambda: memory.split(f"les_{self.random.randint(1, len(TEXTS))}"),
+            lambda: memory.alias(pick(MODELS), into=pick(MODELS)),
+            lambda: pick([memory.pin, memory.archive])(pick(TEXTS)),
+            lambda: self.me.retest(pick([None, *TEXTS]), follows=pick([None, None, "n"])),
+            lambda: memory.declare_metric(
+                pick(METRICS), pick(["increase", "decrease"]), guardrail=pick([True, False])
+            ),
+        ]
+        with contextlib.suppress(ConflictError, InvalidInputError, NotFoundError):
+            pick(writes)()
+
+    def trials(self):
+        pick = self.random.choice
+        arms = [
+            *[{"treated": (60, 100), "control": (50, 100)}] * 4,
+            {"treated": (700, 1000), "control": (500, 1000)},
+            {"treated": (380, 1000), "control": (500, 1000)},
+            {"treated": (5000, 10000), "control": (5000, 10000)},
+            {"paired": (9, 3, 20, 20), "verdict": "helped"},
+            {"treated": (9, 2, 30), "control": (10, 2, 30), "metric": "cost"},
+        ]
+        self.me.record_trials(
+            {
+                "text": text,
+                "dataset": pick([None, None, "d"]),
+                "shared_control": pick([1, 1, 3]),
+                "conditions": {"map": pick("xy")},
+                **pick(arms),
+            }
+            for text in self.random.sample(TEXTS, pick([1, 1, 7]))
+        )
+
+    def open(self):
+        self.episodes.append(
+            self.me.episode(holdout=self.random.choice([0, 0.3]), key=str(self.random.random()))
+        )
+
+    def close(self):
+        pick = self.random.choice
+        if self.episodes and pick([True, True, True, False]):
+            pick(self.episodes[-4:]).report(
+                pick([True, False]), **pick([{}, {"cost": pick([3, 8.5])}])
+            )
+        elif self.episodes:
+            pick(self.episodes[-4:]).discard("No reason.")
+
+    def retract(self):
+        last = self.memory.should_act("Rule 0.").seq
+        self.memory.retract(self.random.randint(max(1, last - 8), last))
+
+    def expire(self):
+        self.memory.declare_metric("success", window=1e-6)
+        time.sleep(1e-5)
+        self.memory.declare_metric("success", window=3600)
+
+
+def rounded(value):
+    if isinstance(value, dict):
+        return {key: rounded(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [rounded(each) for each in value]
+    return float(f"{value:.9g}") if isinstance(value, float) else value
+
+
+def answers(memory, as_of=None):
+    questions = [
+        {"model": model, "metric": metric, "as_of": as_of} for model in MODELS for metric in METRICS
+    ]
+    found = [memory.should_act(text, **question) for question in questions for text in TEXTS]
+    found += [memory.gain(**question) for question in questions]
+    found.append(memory.should_act("Rule 1.", where={"map": "x"}, as_of=as_of))
+    return rounded(msgspec.to_builtins(found))
+
+
+def everything(memory):
+    return (
+        answers(memory),
+        memory.lessons(),
+        memory.observations(),
+        memory.episodes(),
+        memory.playbook(),
+    )
+
+
+@settings(max_examples=12, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.randoms(use_true_random=True))
+def test_live_views_a_rebuild_and_the_past_agree(store, random):
+    memory = store.using(project=uuid.uuid4().hex, model="m")
+    workload, moments = Workload(memory, random), []
+    for _ in range(2):
+        for _ in range(40):
+            workload.step()
+        moments.append(answers(memory))
+    for moment in moments:
+        assert answers(memory, as_of=moment[0]["seq"]) == moment
+
+    live = everything(memory)
+    rebuild_views(store._transport.service.project(memory.project))
+    assert everything(memory) == live

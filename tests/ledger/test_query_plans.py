@@ -1,0 +1,44 @@
+"""Requests stay flat as the log grows only if no lookup turns into a scan of its project."""
+
+import re
+import sqlite3
+import sys
+from collections import defaultdict
+
+from memory_service.ledger.opening import open_database
+from memory_service.ledger.sql import Statement
+
+# Each of these is meant to read everything of its kind in a project.
+WHOLE_PROJECT = {
+    "ledger.opening._REVISION",
+    "views.episodes._STREAMS",
+    "views.lessons._FIRST",
+    "views.pools._KEYS",
+    "views.pools._ON_MODELS",
+    "views.pools._WITH_NO_FAMILY",
+}
+ONE_ROW_A_PROJECT = ("heads", "projects", "rulings", "vector_erasures")
+
+
+def test_every_lookup_narrows_by_more_than_its_project(tmp_path):
+    import memory_service.service  # noqa: F401
+
+    database = open_database(tmp_path / "memory.db")
+    connection = sqlite3.connect(tmp_path / "memory.db")
+    statements = {
+        f"{name.removeprefix('memory_service.')}.{attribute}": value
+        for name, module in list(sys.modules.items())
+        if name.startswith(("memory_service.ledger", "memory_service.views"))
+        for attribute, value in vars(module).items()
+        if isinstance(value, Statement)
+    }
+    assert len(statements) > 30
+    scans = {}
+    for name, statement in statements.items():
+        sql, values = statement.compiled(database.engine.dialect)
+        plan = connection.execute(f"EXPLAIN QUERY PLAN {sql}", values(defaultdict(int)))
+        for *_, step in plan:
+            scan = re.match(r"SCAN (?!json_each|CONSTANT)(\w+)|SEARCH (\w+) .*\(project=\?\)", step)
+            if scan and (scan[1] or scan[2]) not in ONE_ROW_A_PROJECT:
+                scans[name] = step
+    assert {name: step for name, step in scans.items() if name not in WHOLE_PROJECT} == {}
