@@ -85,7 +85,7 @@ class TestKeys:
         def write_everything():
             return [
                 lesson := memory.remember("A.", key="1"),
-                memory.remember("a", key="2"),
+                memory.remember("A", key="2"),
                 memory.record_trial("B.", **GOOD, key="3", note="n"),
                 memory.record_verdict(lesson, "hurt", key="4"),
                 memory.observe("Boom", key="5"),
@@ -145,7 +145,7 @@ class TestCorrections:
         memory.record_trial("B.", **SLIGHT)
         assert memory.should_act("B.").evidence.trials == 3
         assert [lesson.text for lesson in memory.lessons()] == ["A."]
-        assert memory.remember("b").id == memory.should_act("A.").lesson
+        assert memory.remember("B").id == memory.should_act("A.").lesson
         memory.split(other)
         assert [memory.should_act(text).evidence.treated for text in ("A.", "B.")] == [100, 40]
 
