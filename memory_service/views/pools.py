@@ -71,7 +71,7 @@ _FORGET = [
     Statement(delete(table).where(*matching(table, "project", "lesson")))
     for table in (pools, datasets, verdicts)
 ]
-_SAVE = upsert(pools, "family_score", "promise", "state")
+_SAVE = upsert(pools, "family_score", "promise", "harm", "state")
 _ADD_DATASET = Statement(insert(datasets))
 _ADD_VERDICTS = Statement(
     insert(verdicts),
@@ -184,6 +184,7 @@ class StoredPools(Fold):
                 "family": name,
                 "family_score": share.score if name and share.weight > 0 else None,
                 "promise": promise(pool, in_family=name is not None),
+                "harm": pool.e_harm if pool.harms or (pool.retired_at and not pool.helps) else None,
                 "state": pack(pool),
             }
             add(_SAVE, row)

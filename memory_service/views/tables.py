@@ -75,9 +75,11 @@ pools = _view(
     Column("family", Text),
     Column("family_score", Double),
     Column("promise", Double),
+    Column("harm", Double),
     _state(),
     _sparse_index("pools_by_family", "family_score", "model", "metric", "family", "family_score"),
     _sparse_index("promising_pools", "promise", "model", "metric", "promise"),
+    _sparse_index("harmful_pools", "harm", "model", "metric", "harm"),
     narrow=False,
 )
 datasets = _view(

@@ -1,9 +1,15 @@
-"""The dashboard."""
+"""The dashboard, and reports as documents."""
 
-from litestar.types import ControllerRouterHandler
+from typing import TYPE_CHECKING
 
-from memory_service.service import Service
+if TYPE_CHECKING:
+    from litestar.types import ControllerRouterHandler
+
+    from memory_service.service import Service
 
 
-def pages(service: Service) -> list[ControllerRouterHandler]:
-    return []
+def pages(service: "Service") -> "list[ControllerRouterHandler]":
+    # Imported here, so that writing a report does not load the web framework.
+    from .routes import dashboard
+
+    return [dashboard(service)]

@@ -79,11 +79,12 @@ def _create_views():
     _index("waiting_duplicates", "duplicates", *pair, "waiting", present="waiting")
     _table("mentions", {"lesson": Text, "seq": BigInteger})
     _table("wordings", {"lesson": Text, "seq": BigInteger})
-    ranks = {"family": Text, "family_score": Double, "promise": Double}
+    ranks = {"family": Text, "family_score": Double, "promise": Double, "harm": Double}
     _table("pools", pool_key, state, ranks, narrow=False)
     by_family = ("model", "metric", "family", "family_score")
     _index("pools_by_family", "pools", *by_family, present="family_score")
     _index("promising_pools", "pools", "model", "metric", "promise", present="promise")
+    _index("harmful_pools", "pools", "model", "metric", "harm", present="harm")
     _table("datasets", {**pool_key, "dataset": Text}, {"seq": BigInteger})
     _table("verdicts", {"lesson": Text, "model": Text}, {"count": BigInteger})
     _table("families", {"family": Text, "model": Text, "metric": Text}, state, narrow=False)

@@ -80,8 +80,7 @@ def receiver_table(columns: Sequence[Column]) -> ReceiverTable:
             id: _contrasts({c.decider.model: c.totals[id] for c in columns if id in c.totals})
             for id in lessons
         }
-        wholes = {c.decider.model: c.body.totals(c.body.whole)[0].each()[0] for c in columns}
-        overall = _contrasts(wholes)
+        overall = _overall(columns)
     tests = sum(map(len, contrasts.values()))
     rows = [
         ReceiverRow(
@@ -98,6 +97,16 @@ def receiver_table(columns: Sequence[Column]) -> ReceiverTable:
         rows=rows,
         differences=_differences(overall, len(overall)),
     )
+
+
+def _overall(columns: Sequence[Column]) -> list[Contrast]:
+    """Only like with like: two models that tested the same lessons, or lessons of one family."""
+    tested: dict[str, object] = {}
+    for column in columns:
+        family, *others = {lesson.family for lesson in column.lessons}
+        tested[column.decider.model] = family if family and not others else column.totals.keys()
+    wholes = {c.decider.model: c.body.totals(c.body.whole)[0].each()[0] for c in columns}
+    return [each for each in _contrasts(wholes) if tested[each[0]] == tested[each[1]]]
 
 
 def _contrasts(totals: Mapping[str, meta.Total]) -> list[Contrast]:

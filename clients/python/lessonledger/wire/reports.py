@@ -218,7 +218,7 @@ class ReceiverTable(Struct, frozen=True, kw_only=True):
     models: list[str]
     rows: list[ReceiverRow]
     differences: list[Difference]
-    """Between models, over all the lessons in the report."""
+    """Over all lessons, between models that tested the same ones or the same family."""
 
 
 class Report(Struct, frozen=True, kw_only=True):

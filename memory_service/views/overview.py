@@ -1,0 +1,95 @@
+"""The newest and the most notable of a project, read at a cost that ignores its size."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterable
+from itertools import groupby, islice
+
+from sqlalchemy import bindparam, select
+
+from memory_service.evidence.family import Family
+from memory_service.ledger.facts import lesson_id
+from memory_service.ledger.log import Log
+from memory_service.ledger.sql import Statement, matching
+
+from .codec import unpacker
+from .mentions import WHOLE_MEMORY, event_column
+from .tables import families, lessons, mentions, pools, ruling_events
+
+
+def _ranked_by(rank: str) -> Statement:
+    return Statement(
+        select(pools.c.lesson)
+        .where(*matching(pools, "project", "model", "metric"), pools.c[rank].is_not(None))
+        .order_by(pools.c[rank].desc())
+        .limit(bindparam("limit"))
+        .offset(bindparam("offset"))
+    )
+
+
+_PROMISING = _ranked_by("promise")
+_HARMFUL = _ranked_by("harm")
+_FAMILIES = Statement(
+    select(families.c.family, families.c.model, families.c.metric, families.c.state).where(
+        *matching(families, "project")
+    )
+)
+_NEWEST = Statement(
+    select(lessons.c.seq)
+    .where(*matching(lessons, "project"), lessons.c.seq < bindparam("before"))
+    .order_by(lessons.c.seq.desc())
+    .limit(bindparam("limit"))
+)
+_MENTIONS = Statement(
+    select(mentions.c.seq)
+    .where(*matching(mentions, "project", "lesson"), mentions.c.seq < bindparam("before"))
+    .order_by(mentions.c.seq.desc())
+    .limit(bindparam("limit"))
+)
+_RULINGS = Statement(
+    select(ruling_events.c.seq, event_column(ruling_events, "kind")).where(
+        *matching(ruling_events, "project"),
+        ruling_events.c.seq.between(bindparam("after"), bindparam("until")),
+    )
+)
+_unpack = unpacker(Family)
+
+
+def tested(log: Log) -> tuple[Counter[tuple[str, str]], list[str]]:
+    """How many lessons have evidence on each model and metric, and the families' names."""
+    counts, names = Counter[tuple[str, str]](), set[str]()
+    for name, model, metric, state in log.session.rows(_FAMILIES, project=log.project):
+        if members := _unpack(state).fit.members:
+            counts[model, metric] += members
+            names.add(name)
+    return counts, sorted(names - {""})
+
+
+def ranked(log: Log, on: tuple[str, str], places: range, *, harmful: bool) -> list[str]:
+    """The lessons that could be `act`, or those that evidence tells against; strongest first."""
+    rows = log.session.rows(
+        _HARMFUL if harmful else _PROMISING,
+        project=log.project,
+        model=on[0],
+        metric=on[1],
+        limit=len(places),
+        offset=places.start,
+    )
+    return [lesson for (lesson,) in rows if lesson != WHOLE_MEMORY]
+
+
+def newest_wordings(log: Log, before: int, limit: int) -> list[str]:
+    rows = log.session.rows(_NEWEST, project=log.project, before=before, limit=limit)
+    return [lesson_id(seq) for (seq,) in rows]
+
+
+def newest_mentions(log: Log, wordings: Iterable[str], before: int, limit: int) -> list[int]:
+    each = [
+        log.session.rows(_MENTIONS, project=log.project, lesson=id, before=before, limit=limit)
+        for id in wordings
+    ]
+    return [seq for (seq,), _ in islice(groupby(heapq.merge(*each, reverse=True)), limit)]
+
+
+def ruling_kinds(log: Log, after: int, until: int) -> dict[int, str]:
+    return dict(log.session.rows(_RULINGS, project=log.project, after=after, until=until))

@@ -1,0 +1,47 @@
+"""The pages about a project as a whole."""
+
+from lessonledger.wire.reports import ReportQuery
+from memory_service.service.deciding import Decider
+from memory_service.service.reports import board, report_on
+
+from ..documents import FORMATS
+from ..documents.page import words_for
+from .choice import choose
+from .visit import Download, Visit
+
+_ROWS = 30
+
+
+def overview(visit: Visit) -> str:
+    with visit.project.reading() as views:
+        choice = choose(views, visit.query)
+        sorted_out = board.board_of(choice.decider)
+        if not any(sorted_out.lines.values()):
+            return visit.render("empty.html")
+        gain = board.gain_of(choice.decider, sorted_out.lines["act"])
+        events = views.log.head.seq
+    return visit.render("overview.html", choice=choice, board=sorted_out, gain=gain, events=events)
+
+
+def receivers(visit: Visit) -> str:
+    with visit.project.reading() as views:
+        choice = choose(views, visit.query)
+        ids, older = board.page_of_lessons(views, visit.query.cursor, _ROWS)
+        metric = choice.decider.metric.name
+        columns = [board.lines_of(Decider(views, model, metric), ids) for model in choice.models]
+    rows = list(zip(*columns, strict=True))
+    return visit.render("receivers.html", choice=choice, rows=rows, older=older)
+
+
+def report(visit: Visit) -> str | Download:
+    asked = visit.read(ReportQuery)
+    with visit.project.reading() as views:
+        found = report_on(views, asked)
+        choice = choose(views, visit.query)
+    if (name := visit.query.format) is None:
+        return visit.render("report.html", **words_for(found), asked=asked, choice=choice)
+    form = FORMATS[name]
+    mark = "\ufeff" if name == "csv" else ""
+    return Download(
+        f"{found.project}-report{form.suffix}", form.media_type, mark + form.write(found)
+    )

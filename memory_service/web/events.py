@@ -1,0 +1,79 @@
+"""An event of the log in a few words."""
+
+from lessonledger.wire.trials import Arm
+from memory_service.evidence.reasons import counted
+from memory_service.ledger import facts
+from memory_service.ledger.log import Event
+
+from .figures import number
+
+_LONGEST_QUOTE = 300
+
+
+def describe(event: Event) -> str:
+    """What it says besides who wrote it and which lessons it names."""
+    prose = event.prose
+    text = None if isinstance(event.fact, facts.LessonWritten) else prose.text
+    quote = prose.reason or prose.note or prose.task or text
+    if quote and len(quote) > _LONGEST_QUOTE:
+        quote = quote[:_LONGEST_QUOTE] + "…"
+    gist = _evidence(event.fact) or _ruling(event.fact)
+    return " · ".join(filter(None, (gist, quote and f"“{quote}”")))
+
+
+def can_be_retracted(event: Event) -> bool:
+    return isinstance(event.fact, _RETRACTABLE) and not isinstance(event.fact, facts.MetricDeclared)
+
+
+_RETRACTABLE = (
+    facts.TrialRun
+    | facts.VerdictGiven
+    | facts.FailureSeen
+    | facts.EpisodeOpened
+    | facts.Closing
+    | facts.Ruling
+)
+
+
+def _evidence(fact: facts.Fact) -> str | None:
+    match fact:
+        case facts.TrialRun(treated=Arm() as treated, control=Arm() as control):
+            return f"{fact.metric}: {_arm(treated)} with it, {_arm(control)} without"
+        case facts.TrialRun(paired=paired) if paired:
+            only = f"{paired.treated_only:,} only with it, {paired.control_only:,} only without"
+            return f"{fact.metric}: {only}, of {counted(paired.tasks, 'task')}"
+        case facts.VerdictGiven():
+            return fact.verdict.replace("_", " ").capitalize()
+        case facts.EpisodeOpened(held_out=True):
+            return "Held out"
+        case facts.EpisodeOpened():
+            given = sum(candidate.given for candidate in fact.candidates)
+            return f"Given {given} of {counted(len(fact.candidates), 'lesson')} under test"
+        case facts.OutcomeReported():
+            also = "".join(f", {name} {value:g}" for name, value in fact.also.items())
+            return f"{fact.episode} came out {fact.value:g}{also}"
+        case facts.EpisodeExpired():
+            return f"{fact.episode} was not reported in time, and counts as {fact.value:g}"
+        case facts.EpisodeDiscarded():
+            return f"{fact.episode} counts for nothing"
+    return None
+
+
+def _ruling(fact: facts.Fact) -> str | None:
+    match fact:
+        case facts.MetricDeclared():
+            goal = f"the goal is to {fact.goal} it" if fact.goal else "no goal yet"
+            return f"{fact.name}: {goal}{', as a guardrail' * fact.guardrail}"
+        case facts.Retracted():
+            return f"Event {fact.target:,} no longer counts"
+        case facts.Aliased():
+            return f"{fact.model} is another name for {fact.into}"
+        case facts.Retested():
+            return f"Follows {fact.follows}" if fact.follows else "The evidence starts afresh"
+    return None
+
+
+def _arm(arm: Arm) -> str:
+    if arm.count is not None:
+        return f"{arm.count:,}/{arm.total:,}"
+    return f"{number(arm.mean or 0)} (sd {number(arm.sd or 0)}, n {arm.total:,})"
