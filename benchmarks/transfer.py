@@ -18,7 +18,7 @@ import psycopg
 
 from tests.servers import COMMAND, Postgres
 
-SIZES = (100, 20_000, 200_000)
+SIZES = (100, 20_000, 100_000)
 
 
 def write_trials(path, size):
@@ -71,7 +71,8 @@ def rows(folder, new_database, size):
     writing, reading = bare_driver(new_database(), export)
     for command, (seconds, memory) in figures.items():
         bare = reading if command in ("export", "verify") else writing
-        yield f"{size:,} | {command} | {seconds:.2f} | {memory:.0f} | {seconds / bare:,.1f}x"
+        ratio = f"{seconds / bare:.0f}x" if size >= 10_000 else "mostly start-up"
+        yield f"{size:,} | {command} | {seconds:.2f} | {memory:.0f} | {ratio}"
 
 
 def main():

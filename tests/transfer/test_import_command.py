@@ -137,6 +137,36 @@ def test_however_a_run_grows_it_counts_as_its_longest_file(run_import, column):
     assert (grown.evidence, grown.effect) == (whole.evidence, whole.effect)
 
 
+def test_many_runs_grow_at_once_and_rebuild_to_the_same_answer(run_import, cli):
+    def suite(size):
+        header, *rows = tasks(range(size)).splitlines()
+        return "\n".join([f"dataset,{header}", *(f"d{n % 30},{row}" for n, row in enumerate(rows))])
+
+    run_import(suite(60))
+    assert "... and 10 more" in run_import(suite(150))
+    assert counted() == (30, 150)
+    answer = cli("ask", "Be brief.", "--model", "m", "--json")
+    cli("rebuild")
+    assert cli("ask", "Be brief.", "--model", "m", "--json") == answer
+
+
+def test_retractions_in_a_row_restore_to_the_same_decisions(cli):
+    with Memory.open("first.db", model="m") as memory:
+        kept, other = memory.remember("A", family="f"), memory.remember("B", family="f")
+        trials = [
+            memory.record_trial(lesson, treated=(wins, 50), control=(20, 50))
+            for lesson in (kept, other)
+            for wins in (10, 35, 45)
+        ]
+        merge = memory.merge(other, kept)
+        undone = [memory.retract(event) for event in (trials[0], trials[3], merge, trials[4])]
+        memory.retract(undone[1])
+        decisions = memory.decisions()
+    cli("restore", "-", input=cli("export", "--db", "first.db"))
+    with Memory.open("memory.db", model="m") as memory:
+        assert memory.decisions() == decisions
+
+
 def test_shards_count_apart_until_one_file_holds_them_all(run_import):
     run_import(tasks(range(10)))
     run_import(tasks(range(10, 20)))

@@ -59,7 +59,7 @@ class _TrialImport:
 
     def _is_new(self, item: int) -> bool:
         trial = self._request.trials[item]
-        if _stored(self._views.log, trial) is None:
+        if not _is_known(self._views.log, trial):
             return True
         # The goal is no part of a key, and a contrary one must not pass in silence.
         if trial.goal is not None:
@@ -99,24 +99,27 @@ def _import_lessons(project: Project, lessons: list[NewLesson]) -> Imported:
     with project.database.reading() as session:
         log = Log(session, project.name)
         log.load_keys(lessons)
-        stored = [_stored(log, lesson) for lesson in lessons]
-    items = [item for item, same_body in enumerate(stored) if same_body is not False]
+        known = [_is_known(log, lesson) for lesson in lessons]
+        items = [i for i, lesson in enumerate(lessons) if not known[i] or _is_retry(log, lesson)]
     with _naming("lessons", items):
         answers = remember(project, [lessons[item] for item in items])
     assert isinstance(answers, list)
-    became, new = dict(zip(items, answers, strict=True)), stored.count(None)
+    became, new = dict(zip(items, answers, strict=True)), known.count(False)
     return Imported(
         new=new, known=len(lessons) - new, lessons=[became.get(i) for i in range(len(lessons))]
     )
 
 
-def _stored(log: Log, item: Write) -> bool | None:
-    """None if the item is not in the log, else whether it was spelt the same way there."""
+def _is_known(log: Log, item: Write) -> bool:
+    """An import's key is enough: a re-save may spell one item in two ways."""
+    return log.has_key(item) if (item.key or "").startswith(IMPORT_KEY) else _is_retry(log, item)
+
+
+def _is_retry(log: Log, item: Write) -> bool:
     try:
-        return True if log.already_written(item) else None
+        return log.already_written(item) is not None
     except ConflictError:
-        # Any other key is left for the write to refuse.
-        return False if (item.key or "").startswith(IMPORT_KEY) else None
+        return False
 
 
 @contextmanager

@@ -97,8 +97,7 @@ class EarlierRuns:
 def retract_outgrown(views: Views, agents: dict[int, str]) -> None:
     """Retract each of these events, in the name of the agent that brings the longer run."""
     retractions = (Retracted(agent=agent, target=seq) for seq, agent in agents.items())
-    for fact in retractions:
-        views.apply(views.log.append(fact, _WHY_RETRACTED))
+    views.apply_all([views.log.append(fact, _WHY_RETRACTED) for fact in retractions])
 
 
 def _outcomes(tasks: str) -> Outcomes:
