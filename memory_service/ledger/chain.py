@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import msgspec
 
+from .facts import Redacted
+
 
 class Head(NamedTuple):
     seq: int = 0
@@ -45,11 +47,17 @@ def salted_hash(salt: str | None, content: bytes) -> str:
 
 def check(records: Iterable[Record], claimed: Head) -> tuple[Head, str | None]:
     """The last sound event of a chain, and what is wrong after it, if anything."""
-    sound = Head()
+    sound, blank = Head(), set[int]()
     for record in records:
         if problem := _fault(record, sound):
             return sound, problem
         sound = Head(record.seq, record.at, record.hash)
+        if record.text_hash is not None and record.prose is None:
+            blank.add(record.seq)
+        if record.kind == "redact":
+            blank.difference_update(msgspec.json.decode(record.body, type=Redacted).events)
+    if blank:
+        return sound, f"the text of event {min(blank)} was removed with no record of it"
     if sound.seq < claimed.seq:
         return sound, f"the log ends at event {sound.seq}, but {claimed.seq} were written"
     if sound != claimed:
@@ -62,7 +70,7 @@ def _fault(record: Record, previous: Head) -> str | None:
         return f"event {previous.seq + 1} is missing"
     if record.hash != link(previous.hash, record):
         return f"event {record.seq} was edited or moved"
-    stored = None if record.prose is None else salted_hash(record.salt, record.prose.encode())
-    if stored != record.text_hash:
-        return f"the text of event {record.seq} was edited or removed"
+    text = record.prose
+    if text is not None and salted_hash(record.salt, text.encode()) != record.text_hash:
+        return f"the text of event {record.seq} was edited"
     return None

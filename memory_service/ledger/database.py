@@ -46,6 +46,10 @@ class Database(ABC):
     def migrating(self) -> AbstractContextManager[Connection]:
         """A transaction for changing the schema, which only one process holds at a time."""
 
+    @abstractmethod
+    def scrub(self) -> None:
+        """Clear what was deleted or overwritten out of the database's files."""
+
     def close(self) -> None:
         """Close the idle connections. The database can still be used; it opens new ones."""
         with suppress(IndexError):

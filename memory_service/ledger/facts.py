@@ -169,6 +169,26 @@ class Retested(BaseFact, kw_only=True, tag="retest"):
     """Each action until now, which sets the first chances of the new test."""
 
 
+class Quarantined(BaseFact, kw_only=True, tag="quarantine"):
+    suspect: str
+    events: list[int] = []
+    """Retracted."""
+    lessons: list[str] = []
+    """Archived."""
+
+
+class ApprovalRequired(BaseFact, kw_only=True, tag="require_approval"):
+    pass
+
+
+class Approved(BaseFact, kw_only=True, tag="approve"):
+    lesson: str
+
+
+class Redacted(BaseFact, kw_only=True, tag="redact"):
+    events: list[int]
+
+
 Closing = OutcomeReported | EpisodeExpired | EpisodeDiscarded
 Ruling = (
     MetricDeclared
@@ -180,6 +200,9 @@ Ruling = (
     | Pinned
     | Archived
     | Retested
+    | Quarantined
+    | ApprovalRequired
+    | Approved
 )
 Fact = (
     LessonWritten
@@ -188,6 +211,7 @@ Fact = (
     | VerdictGiven
     | FailureSeen
     | EpisodeOpened
+    | Redacted
     | Closing
     | Ruling
 )
@@ -195,6 +219,12 @@ Fact = (
 
 def kind_of(fact: Fact) -> str:
     return str(fact.__struct_config__.tag)
+
+
+def retracted_by(fact: Fact) -> list[int]:
+    if isinstance(fact, Retracted):
+        return [fact.target]
+    return fact.events if isinstance(fact, Quarantined) else []
 
 
 def lesson_id(seq: int) -> str:

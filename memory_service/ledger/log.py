@@ -8,7 +8,8 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import bindparam, insert, select
+from msgspec import structs
+from sqlalchemy import bindparam, insert, null, select, update
 
 from lessonledger.errors import ConflictError
 from lessonledger.wire.common import Write
@@ -16,6 +17,7 @@ from lessonledger.wire.common import Write
 from . import chain
 from .chain import Head, Record
 from .facts import Fact, Prose, kind_of
+from .masking import masked
 from .sql import Among, Session, Statement, listed, matching, upsert
 from .tables import events, heads, texts
 
@@ -50,6 +52,11 @@ _NEXT_PROJECT = Statement(
 )
 _ADD_EVENT = Statement(insert(events))
 _ADD_TEXT = Statement(insert(texts))
+_BLANK = Statement(
+    update(texts)
+    .where(texts.c.project == bindparam("name"), texts.c.seq == bindparam("event"))
+    .values(salt=null(), prose=null())
+)
 _MOVE_HEAD = upsert(heads, "seq", "at", "hash")
 
 decode_fact = msgspec.json.Decoder[Fact](Fact).decode
@@ -102,7 +109,11 @@ class Log:
         """Add an event. `request`, and any ids that it is `about`, are what a retry must match."""
         key = None if request is None else request.key
         salt = text = text_hash = request_hash = None
+        if conditions := getattr(fact, "conditions", None):
+            # They are hashed into the chain, where no redaction can reach them.
+            fact = structs.replace(fact, conditions=masked(conditions))  # type: ignore[misc]
         if prose is not NO_PROSE and prose != NO_PROSE:
+            prose = Prose(**masked(structs.asdict(prose)))
             salt, encoded = secrets.token_hex(16), _encode(prose)
             text, text_hash = encoded.decode(), chain.salted_hash(salt, encoded)
         if request is not None and key is not None:
@@ -123,6 +134,9 @@ class Log:
             self.session.add(_ADD_TEXT, (self.project, record.seq, record.salt, record.prose))
         self.head = Head(record.seq, record.at, record.hash)
 
+    def blank(self, seq: int) -> None:
+        self.session.execute(_BLANK, name=self.project, event=seq)
+
     def save(self) -> None:
         if self.head != self._saved_head:
             self.session.add(_MOVE_HEAD, (self.project, *self.head))
@@ -136,6 +150,11 @@ class Log:
                 self.session.rows(_WITH_KEYS, project=self.project, keys=listed(keys))
             )
 
+    def has_key(self, request: Write) -> bool:
+        """Whether an event has this request's key, whatever its body was."""
+        self.load_keys([request])
+        return request.key is not None and self._keyed[request.key] is not None
+
     def already_written(self, request: Write, *about: str) -> Event | None:
         """The event that an earlier try at this request made, if there was one."""
         if request.key is None:
@@ -145,7 +164,9 @@ class Log:
         if (seq := self._keyed[request.key]) is None:
             return None
         record = Record(*self.session.rows(_ONE, project=self.project, seq=seq)[0])
-        if record.request_hash != _request_hash(record.salt, request, about):
+        # A redaction destroys the salt, so that the text cannot be guessed from this hash.
+        redacted = record.text_hash is not None and record.prose is None
+        if not redacted and record.request_hash != _request_hash(record.salt, request, about):
             raise ConflictError(
                 f"`key` {request.key!r} was used for a different request (event {record.seq})"
             )

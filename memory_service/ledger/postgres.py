@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
 from sqlalchemy import Connection, NullPool, create_engine, event, make_url
@@ -35,6 +35,11 @@ class PostgresDatabase(Database):
             connection.exec_driver_sql(_begin_locked(_MIGRATION_LOCK))
             yield connection
             connection.commit()
+
+    def scrub(self) -> None:
+        """Old copies stay in the server's own WAL until it is recycled."""
+        with self.explaining_failures(), closing(self.engine.raw_connection()) as connection:
+            connection.cursor().execute("VACUUM FULL texts, lessons, failures, vectors")
 
     def _lock_name(self, project: str) -> str:
         return project

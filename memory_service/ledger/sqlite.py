@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -74,6 +74,16 @@ class SqliteDatabase(Database):
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
+
+    def scrub(self) -> None:
+        with self.explaining_failures(), self._file_lock(), closing(self._connect()) as connection:
+            # Rewrites every page, since moving rows between them leaves copies in their slack.
+            connection.executescript("PRAGMA temp_store = FILE; VACUUM")
+            (busy, _, _) = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if busy:
+            raise UnavailableError(
+                f"A long read keeps the old text in {self._path}-wal. Run this again when it ends"
+            )
 
     def _lock_name(self, project: str) -> str:
         return "file"

@@ -9,6 +9,7 @@ from lessonledger.wire import corrections as wire
 from lessonledger.wire.common import Receipt
 from memory_service.ledger import facts
 from memory_service.ledger.facts import FormerAction, Prose, Ruling
+from memory_service.ledger.log import Event
 from memory_service.views import scopes
 from memory_service.views.mentions import WHOLE_MEMORY
 from memory_service.views.project import Views
@@ -33,7 +34,7 @@ def correct(project: Project, correction: wire.Correction) -> Receipt:
     return Receipt(project.write(work))
 
 
-def _ruling(views: Views, correction: wire.Correction) -> Ruling | int:
+def _ruling(views: Views, correction: wire.Correction) -> Ruling | int:  # noqa: C901 - a flat table
     """The fact to log, or the event that already says it."""
     match correction:
         case wire.Retract():
@@ -54,6 +55,14 @@ def _ruling(views: Views, correction: wire.Correction) -> Ruling | int:
             return _archive(views, correction)
         case wire.Retest():
             return _retest(views, correction)
+        case wire.Quarantine():
+            return _quarantine(views, correction)
+        case wire.RequireApproval():
+            return views.rulings.approval_required or facts.ApprovalRequired(agent=correction.agent)
+        case wire.Approve():
+            lesson = finding.root_by_id(views, correction.lesson).id
+            approval = facts.Approved(agent=correction.agent, lesson=lesson)
+            return views.rulings.approved.get(lesson, approval)
 
 
 def _retract(views: Views, request: wire.Retract) -> Ruling | int:
@@ -67,6 +76,8 @@ def _retract(views: Views, request: wire.Retract) -> Ruling | int:
         raise InvalidInputError(f"`seq` {request.seq} only relates lessons; rule on them instead")
     if isinstance(target.fact, facts.MetricDeclared):
         raise InvalidInputError(f"`seq` {request.seq} declares a metric; declare it again instead")
+    if isinstance(target.fact, facts.Redacted):
+        raise InvalidInputError(f"`seq` {request.seq} is a redaction, which cannot be undone")
     retraction = facts.Retracted(agent=request.agent, target=request.seq)
     return views.rulings.retracted.get(request.seq, retraction)
 
@@ -117,6 +128,21 @@ def _archive(views: Views, request: wire.Archive) -> Ruling | int:
     if by is None and lesson in views.rulings.archived:
         return views.rulings.archived[lesson]
     return facts.Archived(agent=request.agent, lesson=lesson, by=by)
+
+
+def _quarantine(views: Views, request: wire.Quarantine) -> Ruling:
+    permanent = facts.LessonWritten | facts.LessonCompared | facts.MetricDeclared | facts.Redacted
+    fact = facts.Quarantined(agent=request.agent, suspect=request.suspect)
+    for event in map(Event.of, views.log.records()):
+        if event.fact.agent != request.suspect:
+            continue
+        if not isinstance(event.fact, permanent):
+            fact.events.append(event.seq)
+        elif getattr(event.fact, "wording", None) == facts.lesson_id(event.seq):
+            fact.lessons.append(facts.lesson_id(event.seq))
+    if not fact.events and not fact.lessons:
+        raise NotFoundError(f"`suspect` {request.suspect!r} has written nothing to set aside")
+    return fact
 
 
 def _retest(views: Views, request: wire.Retest) -> Ruling:

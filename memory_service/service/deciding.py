@@ -67,12 +67,16 @@ class Decider:
         return self._cases[lesson.id]
 
     def judge(self, lesson: LessonRecord) -> Judgement:
+        if self.rulings.awaits_approval(lesson):
+            return Judgement("trial")
         return gate.judge(self.case(lesson), strict=self.strict)
 
     def decide(self, lesson: LessonRecord, where: Mapping[str, str] | None = None) -> Decision:
         case, judgement = self.case(lesson), self.judge(lesson)
         pool, preface = case.pool, ""
-        if where:
+        if self.rulings.awaits_approval(lesson):
+            preface = "It is not used until it is approved. "
+        elif where:
             judgement, pool, preface = self._narrow(lesson, judgement, where)
         effect = interval(pool.own, decrease=self.metric.goal == "decrease")
         sums, more_tasks = pool.own.sums, None

@@ -88,6 +88,7 @@ def _fields(views: Views, record: LessonRecord) -> dict[str, Any]:
         "incumbent": record.incumbent,
         "pinned": record.id in views.rulings.pinned,
         "archived": record.id in views.rulings.archived,
+        "awaits_approval": views.rulings.awaits_approval(record),
         "metadata": record.metadata,
     }
 

@@ -11,6 +11,7 @@ from lessonledger.wire.observations import (
 )
 from memory_service.ledger.facts import FailureSeen, Prose
 from memory_service.ledger.log import Event
+from memory_service.ledger.masking import masked
 from memory_service.views import failures
 from memory_service.views.project import Views
 
@@ -27,7 +28,7 @@ _COUNTS = {None: range(1, 2**62), True: range(RIPE, 2**62), False: range(1, RIPE
 
 @handles(OBSERVE)
 def observe(project: Project, request: NewObservation) -> Observed:
-    signed = signature(request.text)
+    signed = signature(masked(request.text))
 
     def write(views: Views) -> Event:
         first, count = failures.find(views.log, signed) or (views.log.head.seq + 1, 0)

@@ -44,11 +44,13 @@ def standing_lessons(decider: Decider, conditions: Mapping[str, Scalar]) -> dict
 def in_reach(
     decider: Decider, wordings: Iterable[str], conditions: Mapping[str, Scalar], family: str | None
 ) -> Iterator[LessonRecord]:
-    """The lessons of these wordings that are in scope and in the family, ready to be judged."""
+    """The lessons of these wordings that may be handed out here, ready to be judged."""
     ids = dict.fromkeys(map(decider.rulings.root, wordings))
     lessons = decider.views.lessons
     lessons.load(ids)
-    records = (lessons[id] for id in ids)
+    records = (
+        r for id in ids if (r := lessons[id]).text and not decider.rulings.awaits_approval(r)
+    )
     kept = [r for r in records if family in (None, r.family) and scopes.holds(r.scope, conditions)]
     decider.evidence.load(record.id for record in kept)
     return iter(kept)

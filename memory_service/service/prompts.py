@@ -15,7 +15,7 @@ def _item(text: str) -> str:
 
 
 def block(records: Sequence[LessonRecord]) -> tuple[list[Lesson], str]:
-    lessons = [Lesson(record.id, record.text) for record in records]
+    lessons = [Lesson(record.id, record.text) for record in records if record.text]
     items = "".join(_item(lesson.text) for lesson in lessons)
     return lessons, items and _HEADING + items
 

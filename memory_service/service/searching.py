@@ -61,7 +61,7 @@ def _wanted(
 
     def is_avoided(record: LessonRecord) -> bool:
         harmful = decider is not None and decider.judge(record).action == "avoid"
-        return harmful or record.id in rulings.archived
+        return harmful or record.id in rulings.archived or rulings.awaits_approval(record)
 
     while chunk := list(islice(hits, query.limit + 1)):
         scores: dict[str, float] = {}

@@ -1,6 +1,6 @@
 """How often each failure signature has been seen."""
 
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import bindparam, insert, null, select, update
 
 from memory_service.ledger.facts import FailureSeen
 from memory_service.ledger.log import Event, Log
@@ -20,11 +20,11 @@ _AFTER = Statement(
     .limit(bindparam("limit"))
 )
 _ADD = Statement(insert(failures))
-_RECOUNT = Statement(
-    update(failures)
-    .where(failures.c.project == bindparam("name"), failures.c.first == bindparam("seq"))
-    .values(count=_count + bindparam("change"))
+_CHANGE = update(failures).where(
+    failures.c.project == bindparam("name"), failures.c.first == bindparam("seq")
 )
+_RECOUNT = Statement(_CHANGE.values(count=_count + bindparam("change")))
+_BLANK = Statement(_CHANGE.values(fingerprint=null()))
 
 
 def find(log: Log, signature: str) -> tuple[int, int] | None:
@@ -44,6 +44,10 @@ def add(log: Log, event: Event, fact: FailureSeen) -> None:
     signature = event.prose.signature
     row = {"project": log.project, "first": event.seq, "count": 1}
     log.session.add(_ADD, {**row, "fingerprint": signature and fingerprint(signature)})
+
+
+def blank(log: Log, seq: int) -> None:
+    log.session.execute(_BLANK, name=log.project, seq=seq)
 
 
 def recount(log: Log, fact: FailureSeen, change: int) -> None:

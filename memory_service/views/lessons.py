@@ -11,6 +11,7 @@ from lessonledger.wire.common import Scalar
 from lessonledger.wire.lessons import Relation
 from memory_service.ledger.facts import LessonCompared, LessonWritten, lesson_id
 from memory_service.ledger.log import Event, Log
+from memory_service.ledger.masking import masked
 from memory_service.ledger.sql import Among, Row, Statement, listed, matching, upsert
 from memory_service.similarity.wording import canonical
 
@@ -26,6 +27,7 @@ _PAGE = 256
 class LessonRecord(Struct, array_like=True):
     id: str
     text: str
+    """Empty once redacted."""
     seq: int = 0
     at: int = 0
     agent: str = ""
@@ -71,7 +73,7 @@ _WHEEL_OF_FAMILY = _clockwise(
     select(lessons.c.spot, lessons.c.seq).where(*matching(lessons, "family"))
 )
 _WRITTEN = Statement(select(wordings.c.seq).where(*matching(wordings, "project", "lesson")))
-_SAVE = upsert(lessons, "incumbent", "any_task", "changed", "state")
+_SAVE = upsert(lessons, "fingerprint", "incumbent", "any_task", "changed", "state")
 _ADD_WORDING = Statement(insert(wordings))
 # JSON, because metadata may hold integers too large for MessagePack.
 decode_record = msgspec.json.Decoder(LessonRecord).decode
@@ -188,6 +190,11 @@ class Lessons:
         record.compared = True
         self._save(record, event.seq)
 
+    def blank(self, wording: str, seq: int) -> None:
+        record = self[wording]
+        record.text, record.metadata = "", {}
+        self._save(record, seq)
+
     def _widen(self, record: LessonRecord, repeat: LessonWritten, seq: int) -> None:
         """A repeat can add tags and reach, but not a family: that would let winners be picked."""
         before = (record.tags, record.any_task, record.incumbent)
@@ -202,7 +209,7 @@ class Lessons:
             "project": self._log.project,
             "id": record.id,
             "seq": record.seq,
-            "fingerprint": self._print(record.text),
+            "fingerprint": self._print(record.text) if record.text else None,
             "scope": scopes.label(record.scope),
             "family": record.family,
             "spot": _spot(record.seq),
@@ -215,7 +222,7 @@ class Lessons:
 
     def _print(self, text: str) -> str:
         if text not in self._prints:
-            self._prints[text] = fingerprint(canonical(text))
+            self._prints[text] = fingerprint(canonical(masked(text)))
         return self._prints[text]
 
     def _rows(self, statement: Statement, **parameters: object) -> list[Row]:

@@ -46,6 +46,8 @@ def named_by(log: Log, event: Event) -> set[str]:
             while isinstance(event.fact, facts.Retracted):
                 event = log[event.fact.target]
             return named_by(log, event)
+        case facts.Quarantined():
+            return set(fact.lessons)
     names = (getattr(fact, field, None) for field in ("lesson", "into", "other", "by"))
     return set() if isinstance(fact, facts.Aliased) else {name for name in names if name}
 

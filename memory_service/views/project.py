@@ -1,6 +1,7 @@
 """All of one project's views within one transaction, and the one way in which events reach them."""
 
-from itertools import islice
+from collections.abc import Iterable
+from itertools import groupby, islice
 
 from msgspec import Struct, structs
 from sqlalchemy import delete, select
@@ -43,6 +44,7 @@ class Views:
         self.summary = self._saved = Summary() if row is None else _unpack(row[0])
         self.lessons = Lessons(log)
         self.episodes = Episodes(log)
+        self._stale: set[str] | None = None
         stamp = self.summary.rulings_stamp
         self.pools = StoredPools(log, self.lessons, ruling_store.load(log, stamp))
 
@@ -75,9 +77,21 @@ class Views:
                 self.lessons.relate(event, fact)
             case facts.FailureSeen():
                 failures.add(self.log, event, fact)
+            case facts.Redacted():
+                self._blank(event.seq, fact)
             case _:
                 self._rule(event)
         duplicates.follow(self.log, self.lessons, before, self.rulings, event)
+
+    def apply_all(self, events: Iterable[Event]) -> None:
+        """As `apply` to each, except that retractions in a row refold their lessons only once."""
+        for retracting, run in groupby(events, lambda e: isinstance(e.fact, facts.Retracted)):
+            stale = self._stale = set[str]() if retracting else None
+            for event in run:
+                self.apply(event)
+            self._stale = None
+            if stale:
+                self.pools.refold(sorted(stale), event.seq)
 
     def set_due(self, due: int | None) -> None:
         self.summary = structs.replace(self.summary, due=due)
@@ -93,6 +107,13 @@ class Views:
     def _expire_by(self, deadline: int) -> None:
         if self.summary.due is None or deadline < self.summary.due:
             self.set_due(deadline)
+
+    def _blank(self, seq: int, redaction: facts.Redacted) -> None:
+        for target in redaction.events:
+            if isinstance(fact := self.log[target].fact, facts.LessonWritten):
+                self.lessons.blank(fact.wording, seq)
+            elif isinstance(fact, facts.FailureSeen):
+                failures.blank(self.log, target)
 
     def _close_episode(self, event: Event, closing: facts.Closing) -> None:
         rulings, seq = self.rulings, event.seq
@@ -115,7 +136,11 @@ class Views:
         before = self.rulings
         after = self.pools.rulings = ruling_store.advance(self.log, before, event)
         self.summary = structs.replace(self.summary, rulings_stamp=event.hash)
-        self.pools.refold(sorted(lessons_affected(self.log, self.pools, before, after)), event.seq)
+        affected = lessons_affected(self.log, self.pools, before, after)
+        if self._stale is None:
+            self.pools.refold(sorted(affected), event.seq)
+        else:
+            self._stale |= affected
         for seq in before.retracted.keys() ^ after.retracted.keys():
             if isinstance(seen := self.log[seq].fact, facts.FailureSeen):
                 failures.recount(self.log, seen, -1 if seq in after.retracted else +1)
@@ -132,7 +157,6 @@ def rebuild(log: Log) -> None:
     events = map(Event.of, log.records())
     while chunk := list(islice(events, _REBUILD_CHUNK)):
         views = Views(log)
-        for event in chunk:
-            views.apply(event)
+        views.apply_all(chunk)
         views.save()
         log.session.flush()

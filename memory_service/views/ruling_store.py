@@ -2,7 +2,7 @@
 
 from sqlalchemy import bindparam, insert, select
 
-from memory_service.ledger.facts import Retracted, Ruling
+from memory_service.ledger.facts import Ruling, retracted_by
 from memory_service.ledger.log import Event, Log, decode_fact
 from memory_service.ledger.sql import Statement, matching, upsert
 
@@ -54,7 +54,7 @@ def as_of(log: Log, until: int) -> Rulings:
 def advance(log: Log, rulings: Rulings, event: Event) -> Rulings:
     """The rulings after one more ruling event."""
     log.session.add(_ADD, {"project": log.project, "seq": event.seq})
-    if isinstance(event.fact, Retracted) and isinstance(log[event.fact.target].fact, Ruling):
+    if any(isinstance(log[seq].fact, Ruling) for seq in retracted_by(event.fact)):
         return as_of(log, event.seq)
     advanced = rulings.copy()
     advanced.apply(event.seq, event.fact)

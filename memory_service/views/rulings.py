@@ -34,13 +34,17 @@ class Rulings(Struct):
     former: dict[tuple[str, str], dict[str, Action]] = {}
     """For a model and a metric, each lesson's action before it was retested."""
 
+    approval_required: int | None = None
+    """Lessons written after this event wait for approval."""
+    approved: dict[str, int] = {}
+
     @classmethod
     def replay(cls, history: Sequence[tuple[int, Fact]]) -> "Rulings":
         rulings = cls()
         # Backwards, because a retraction that was itself retracted has no effect.
         for seq, fact in reversed(history):
-            if isinstance(fact, facts.Retracted) and seq not in rulings.retracted:
-                rulings.retracted[fact.target] = seq
+            if seq not in rulings.retracted:
+                rulings.retracted.update(dict.fromkeys(facts.retracted_by(fact), seq))
         for seq, fact in history:
             if seq not in rulings.retracted:
                 rulings.apply(seq, fact)
@@ -67,6 +71,11 @@ class Rulings(Struct):
     def model_names(self, model: str) -> list[str]:
         return [model, *(name for name, target in self.aliases.items() if target == model)]
 
+    def awaits_approval(self, lesson: LessonRecord) -> bool:
+        if self.approval_required is None or lesson.seq < self.approval_required:
+            return False
+        return not any(lesson.id in ruled for ruled in (self.approved, self.pinned, self.archived))
+
     def are_distinct(self, lesson: str, other: str) -> bool:
         return _pair(lesson, other) in self.distinct
 
@@ -86,12 +95,12 @@ class Rulings(Struct):
             for scope in ((wording, model), (wording, ANY), (ANY, model))
         )
 
-    def apply(self, seq: int, fact: Fact) -> None:
+    def apply(self, seq: int, fact: Fact) -> None:  # noqa: C901 - a flat table
+        for target in facts.retracted_by(fact):
+            self.retracted.setdefault(target, seq)
         match fact:
             case facts.MetricDeclared():
                 self.metrics[fact.name] = metric_of(seq, fact)
-            case facts.Retracted():
-                self.retracted.setdefault(fact.target, seq)
             case facts.Merged():
                 self._merge(self.root(fact.lesson), self.root(fact.into))
             case facts.SplitOff():
@@ -107,6 +116,12 @@ class Rulings(Struct):
                 self.superseded_by[self.root(fact.lesson)] = fact.by
             case facts.Retested():
                 self._retest(seq, fact)
+            case facts.Quarantined():
+                self.archived = dict.fromkeys(fact.lessons, seq) | self.archived
+            case facts.ApprovalRequired():
+                self.approval_required = self.approval_required or seq
+            case facts.Approved():
+                self.approved[self.root(fact.lesson)] = seq
 
     def _merge(self, lesson: str, into: str) -> None:
         # A retraction can leave a merge with nothing to do, or about to hide a pinned lesson.

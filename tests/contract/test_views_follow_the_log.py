@@ -35,6 +35,7 @@ class Workload:
             *[self.close] * 5,
             *[self.retract] * 3,
             self.expire,
+            lambda: memory.quarantine(pick("abcd")),
             lambda: self.me.record_verdict(pick(TEXTS), "hurt"),
             lambda: self.me.observe(pick(["Boom 1", "Boom 2", "Bang"])),
             lambda: memory.merge(pick(TEXTS), into=pick(TEXTS)),

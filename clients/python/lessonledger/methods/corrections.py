@@ -66,6 +66,20 @@ class CorrectionMethods(Caller):
         )
 
     @method
+    def quarantine(self, suspect: str, reason: str = _UNSTATED) -> Steps[Receipt]:
+        """Set aside all that an agent has written. One retraction brings it back."""
+        return self._correct("quarantine", reason, suspect=suspect)
+
+    @method
+    def require_approval(self, reason: str = _UNSTATED) -> Steps[Receipt]:
+        """From now on, a new lesson is kept but not used until it is approved."""
+        return self._correct("require_approval", reason)
+
+    @method
+    def approve(self, lesson: LessonLike, reason: str = _UNSTATED) -> Steps[Receipt]:
+        return self._correct("approve", reason, lesson=lesson)
+
+    @method
     def events(
         self, *, after: int = 0, lesson: LessonLike | None = None, limit: int | None = None
     ) -> Steps[list[Event]]:

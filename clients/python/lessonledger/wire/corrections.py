@@ -1,6 +1,6 @@
 """Changes of mind. Each is an event in the log, and can itself be retracted."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
@@ -8,7 +8,7 @@ from .common import Id, Name, Note, Operation, Receipt, Seq, Write
 
 
 class BaseCorrection(Write, kw_only=True, tag_field="kind", tag=str.lower):
-    names = ("agent",)
+    names: ClassVar[tuple[str, ...]] = ("agent",)
 
     agent: Name
     reason: Annotated[Note, Meta(min_length=1)]
@@ -78,7 +78,35 @@ class Retest(BaseCorrection, kw_only=True):
             raise ValueError("`follows` needs a different `model` to do the following")
 
 
-Correction = Retract | Merge | Split | Distinct | Alias | Pin | Archive | Retest
+class Quarantine(BaseCorrection, kw_only=True):
+    """Set aside all that the agent `suspect` has written: lessons, evidence and corrections."""
+
+    names = ("agent", "suspect")
+
+    suspect: Name
+
+
+class RequireApproval(BaseCorrection, kw_only=True, tag="require_approval"):
+    """From now on, a new lesson is kept but not used until it is approved."""
+
+
+class Approve(BaseCorrection, kw_only=True):
+    lesson: Id
+
+
+Correction = (
+    Retract
+    | Merge
+    | Split
+    | Distinct
+    | Alias
+    | Pin
+    | Archive
+    | Retest
+    | Quarantine
+    | RequireApproval
+    | Approve
+)
 
 CORRECT: Operation[Correction, Receipt] = Operation(
     "correct", "POST", "/corrections", Correction, Receipt, "Correct the record by adding to it"

@@ -89,6 +89,7 @@ class StoredLesson(Lesson, frozen=True, kw_only=True):
     incumbent: bool
     pinned: bool
     archived: bool
+    awaits_approval: bool
     metadata: dict[str, Any]
 
 
