@@ -58,13 +58,13 @@ def share_ever_proven(kind, slowdown, runs, length):
     return proven / runs
 
 
-def table(runs=200, length=2000):
-    kinds = {
-        "Ever proven": Ledger,
-        "If outcomes counted on arrival": ArrivalOrder,
-        "If every task outlasts the window": Overdue,
+def table(length=2000):
+    columns = {
+        "Ever proven": (Ledger, 200),
+        "If outcomes counted on arrival": (ArrivalOrder, 40),
+        "If every task outlasts the window": (Overdue, 40),
     }
-    yield "With the lesson, a task takes", *kinds
-    for slowdown in (0.5, 1, 2, 4):
-        shares = (share_ever_proven(kind, slowdown, runs, length) for kind in kinds.values())
+    yield "With the lesson, a task takes", *columns
+    for slowdown in (0.5, 2, 4):
+        shares = (share_ever_proven(kind, slowdown, n, length) for kind, n in columns.values())
         yield f"{slowdown}× as long", *(f"{share:.1%}" for share in shares)
