@@ -13,6 +13,7 @@ WHOLE_PROJECT = {
     "ledger.opening._REVISION",
     "views.episodes._STREAMS",
     "views.lessons._FIRST",
+    "views.overview._FAMILIES",
     "views.pools._KEYS",
     "views.pools._ON_MODELS",
     "views.pools._WITH_NO_FAMILY",
