@@ -69,7 +69,7 @@ def assemble(run: Run, task: Task, folder: Path, cleanup: ExitStack) -> Colony:
 def open_memory(settings: Settings, agent: str, folder: Path) -> Memory:
     place, project, model = settings.memory, settings.project, settings.model_name
     if place is not None and place.startswith(("http://", "https://")):
-        return Memory(place, project=project, agent=agent, model=model, timeout=60, retries=3)
+        return Memory(place, project=project, agent=agent, model=model, timeout=20, retries=3)
     return Memory.open(
         place or folder / MEMORY,
         project=project,

@@ -56,6 +56,8 @@ def read_versioned(path: Path, kind: type[T]) -> T:
 
 def plan_run(folder: Path, chosen: Mapping[str, Any]) -> Run:
     """A new run, or the folder's own with whatever may be adjusted. Writes nothing."""
+    if isinstance(place := chosen.get("memory"), str | Path) and "://" not in str(place):
+        chosen = {**chosen, "memory": str(Path(place).absolute())}
     if not (folder / SETTINGS).exists():
         refuse_overwriting(folder, JOURNAL, SUMMARY, REPORT)
         settings = Settings.of(chosen)

@@ -65,6 +65,8 @@ def publish(folder: Path, *, report: bool = True) -> Summary:
 
 def _evolve(colony: Colony, generations: int, progress: bool) -> Ending:
     litter = colony.breeder.litter
+    bred = sum(child.number > 0 for child in children_in(colony.journal))
+    generations = max(generations, bred // litter)
     ending = Ending("finished", "", litter, colony.task.language, colony.task.trait_names)
     try:
         try:
@@ -97,7 +99,7 @@ def _examine(colony: Colony, folder: Path) -> None:
     if not isinstance(colony.task, Examiner):
         return
     scored = [each for each in children_in(Entries(folder / JOURNAL)) if each.status == "scored"]
-    if (key := f"exam/{len(scored)}") in colony.journal:
+    if (key := f"exam/{len(scored)}") in colony.journal or scored[-1].number == 0:
         return
     if exam := colony.task.examine(scored, colony.population.members, folder):
         colony.journal.add(key, exam)

@@ -34,7 +34,7 @@ class Budget(Struct, frozen=True):
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    generations: Annotated[int, Meta(ge=0, le=10**7)] = 200
+    generations: Annotated[int, Meta(ge=0, le=10**7)] = 300
     seed: Annotated[int, Meta(ge=-(2**53), le=2**53)] = 0
     task: Name = "arena"
     breeder: Name = "mutate"
@@ -96,4 +96,5 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def without_password(url: str | None) -> str | None:
-    return url and re.sub(r"(?<=://)([^/:@]*):[^/]*@", r"\1@", url)
+    url = url and re.sub(r"(?<=://)([^/:@]*):[^/]*@", r"\1@", url)
+    return url and re.sub(r"(?<=[?&])\w*(?:password|key|token)=[^&]*&?", "", url, flags=re.I)

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from colony.assembly import open_memory
 from colony.errors import StopError
-from colony.experiments.analysis import Findings, Registration, analyse
+from colony.experiments.analysis import Findings, Pool, Registration, analyse
 from colony.experiments.plan import Plan, find_plan, read_plan
 from colony.experiments.workers import on_cluster, on_processes
 from colony.folder import (
@@ -24,9 +24,8 @@ from colony.folder import (
     refuse_overwriting,
     write_json,
 )
-from colony.lessons import METRIC
+from colony.lessons import FAMILY, METRIC
 from colony.lessons.teacher import Fate
-from colony.report.page import write_experiment_report
 from colony.report.summary import Summary
 from colony.running import checked_task, run_colony
 from colony.settings import Settings
@@ -57,6 +56,8 @@ def run_experiment(
     More than one worker means new processes, so a script must call this under
     `if __name__ == "__main__":`.
     """
+    from colony.report.page import write_experiment_report  # workers need no matplotlib
+
     plan, sha256 = read_plan(find_plan(Path(plan_name)))
     for arm in plan.arms:
         checked_task(Settings.of(plan.settings_of(arm)))
@@ -139,11 +140,18 @@ def _findings(registration: Registration, jobs: list[_Job], troubles: list[str])
         if summary := _finished(job):
             results[job.arm][job.seed] = summary
             troubles += [f"{job.arm}, seed {job.seed}: {each}" for each in summary.warnings]
-    decisions = {}
+    pools = {}
     for arm, job in {job.arm: job for job in jobs if plan.shares(job.arm)}.items():
         try:
-            with open_memory(Settings.of(job.settings), "experiment", job.folder) as memory:
-                decisions[arm] = [Fate.of(each) for each in memory.decisions(metric=METRIC)]
+            if pool := _pool(job):
+                pools[arm] = pool
         except LedgerError as error:
             troubles.append(f"The memory's decisions for {arm} are missing: {error}")
-    return analyse(registration, results, decisions, troubles)
+    return analyse(registration, results, pools, troubles)
+
+
+def _pool(job: _Job) -> Pool | None:
+    with open_memory(Settings.of(job.settings), "experiment", job.folder) as memory:
+        lessons = [Fate.of(each) for each in memory.decisions(metric=METRIC)]
+        groups = memory.report(family=FAMILY, model=memory.model, metric=METRIC).groups
+    return Pool(lessons, groups[0].action, groups[0].reason) if groups else None

@@ -27,6 +27,19 @@ class Registration(Struct, frozen=True):
     plan: Plan
 
 
+class Pool(Struct, frozen=True):
+    """What a shared memory says at the end, on one arm's model."""
+
+    lessons: list[Fate]
+    family_action: str | None
+    family_reason: str
+
+    def __str__(self) -> str:
+        counts = Counter(str(each.action) for each in self.lessons)
+        each = ", ".join(f"{action} on {count}" for action, count in sorted(counts.items()))
+        return f"{each} of the lessons, and {self.family_action} on them as a family"
+
+
 class ArmFindings(Struct, frozen=True):
     name: str
     model: str
@@ -36,15 +49,9 @@ class ArmFindings(Struct, frozen=True):
     means: dict[str, Estimate]
     trials: int
     canonised: int
-    decisions: list[Fate]
-    """The shared memory's, at the end."""
+    pool: Pool | None
     model_calls: int
     cost: Cost
-
-    @property
-    def verdicts(self) -> str:
-        counts = Counter(str(each.action) for each in self.decisions)
-        return ", ".join(f"{action} on {count}" for action, count in sorted(counts.items()))
 
 
 class Grade(Struct, frozen=True):
@@ -73,11 +80,11 @@ class Findings(Struct, frozen=True):
 def analyse(
     registration: Registration,
     results: Results,
-    decisions: Mapping[str, list[Fate]],
+    pools: Mapping[str, Pool],
     troubles: list[str],
 ) -> Findings:
     plan = registration.plan
-    arms = {name: _arm(plan, name, results[name], decisions.get(name, [])) for name in plan.arms}
+    arms = {name: _arm(plan, name, results[name], pools.get(name)) for name in plan.arms}
     contrasts = {
         f"{second} − {first}": difference
         for first, second in combinations(plan.arms, 2)
@@ -97,9 +104,7 @@ def analyse(
     )
 
 
-def _arm(
-    plan: Plan, name: str, colonies: Mapping[int, Summary], decisions: list[Fate]
-) -> ArmFindings:
+def _arm(plan: Plan, name: str, colonies: Mapping[int, Summary], pool: Pool | None) -> ArmFindings:
     values = {metric: list(_values(colonies, metric).values()) for metric in METRICS}
     summaries = colonies.values()
     return ArmFindings(
@@ -110,7 +115,7 @@ def _arm(
         {metric: intervals.mean(each) for metric, each in values.items() if each},
         sum(each.trials for each in summaries),
         sum(each.canonised for each in summaries),
-        decisions,
+        pool,
         sum(each.model_calls for each in summaries),
         Cost.total([each.cost for each in summaries]),
     )
@@ -134,11 +139,11 @@ def _difference(
 
 def _grade(plan: Plan, results: Results, prediction: Prediction, arm: ArmFindings) -> Grade:
     if prediction.expect in ("acts", "holds_back"):
-        if not arm.decisions:
+        if arm.pool is None:
             return Grade(prediction, "undecided", "no decisions")
-        acts = any(each.action == "act" for each in arm.decisions)
+        acts = any(each.action == "act" for each in arm.pool.lessons)
         right = acts == (prediction.expect == "acts")
-        return Grade(prediction, "confirmed" if right else "refuted", arm.verdicts)
+        return Grade(prediction, "confirmed" if right else "refuted", str(arm.pool))
     metric = prediction.metric or plan.metric
     found = _difference(plan, results, metric, prediction.arm, prediction.against)
     if found is None:

@@ -28,7 +28,7 @@ class Pooled:
 
     def brief(self, number: int) -> Briefing:
         briefing = self._link.ask(f"episode/{number}", Briefing, self._open_episode)
-        if briefing is not None:
+        if briefing is not None and f"outcome/{number}" not in self._link.journal:
             self._open.add(number)
         return briefing or Briefing()
 

@@ -68,13 +68,14 @@ class Science:
         if not (learned := self._teacher.learn_from(child, self._due)):
             return
         signature = learned.signature
-        self._crashes[signature] += 1
+        law = self._canon.get(signature)
+        self._crashes[signature] += law is None or law.id in child.lessons
         if learned.lesson and learned.lesson not in self._canon.values():
             places = [True, False] * self._settings.trial_size
             Random(f"{self._settings.seed} trial {child.number}").shuffle(places)
             self._waiting.append(_Hypothesis(signature, learned.lesson, places))
             self._standings.setdefault(learned.lesson, "untested")
-        elif signature in self._canon and self._crashes[signature] >= PATIENCE:
+        elif law and self._crashes[signature] >= PATIENCE:
             self._retire(signature, child.number)
 
     def finish(self) -> None:

@@ -34,11 +34,12 @@ class Endpoint:
     """Threads may share one."""
 
     def __init__(self, settings: Settings) -> None:
-        base = str(settings.llm).rstrip("/").removesuffix("/chat/completions")
         try:
-            self._url = httpx.URL(f"{base}/chat/completions")
+            url = httpx.URL(str(settings.llm))
         except httpx.InvalidURL as error:
             raise ValueError(f"`llm` is not a URL: {error}") from None
+        base = url.path.rstrip("/").removesuffix("/chat/completions")
+        self._url = url.copy_with(path=f"{base}/chat/completions")
         self._settings = settings
         self._key = _api_key(self._url)
         self._limit_name = "max_tokens"
@@ -65,7 +66,11 @@ class Endpoint:
 
     def _attempt(self, prompt: Prompt, deadline: float) -> Reply:
         limit_name = self._limit_name
-        response, text = self._post(self._body(prompt, limit_name), deadline)
+        try:
+            response, text = self._post(self._body(prompt, limit_name), deadline)
+        except (TimeoutError, httpx.ReadTimeout):
+            # Not tried again: the provider may be working on it still, and will bill it.
+            return Reply(problem=f"no reply within {self._settings.deadline:g} seconds")
         answer = _parsed(text)
         if response.is_success and answer.get("choices") and not answer.get("error"):
             return _reply(answer)
@@ -87,7 +92,6 @@ class Endpoint:
         )
 
     def _post(self, body: dict[str, Any], deadline: float) -> tuple[httpx.Response, str]:
-        late = NoReplyError(f"no reply within {self._settings.deadline:g} seconds")
         left = max(deadline - time.monotonic(), 0.001)
         timeout = httpx.Timeout(left, connect=min(left, 10))
         content = bytearray()
@@ -97,11 +101,11 @@ class Endpoint:
                 for chunk in response.iter_bytes():
                     content += chunk
                     if time.monotonic() > deadline:
-                        raise late
+                        raise TimeoutError
                     if len(content) > _LARGEST_BODY:
                         raise NoReplyError(f"the reply is over {_LARGEST_BODY:,} bytes")
         except httpx.ReadTimeout:
-            raise late from None
+            raise
         except httpx.RequestError as error:
             cause = self._discreet(str(error) or type(error).__name__)
             address = without_password(str(self._url))

@@ -41,6 +41,8 @@ class MeteredModel:
         with self._reserving(prompt):
             reply = self._model.complete(prompt, key)
             dollars = self._tariff.dollars(reply.usage)
+            if dollars is None and reply.problem and (worst := self._tariff.worst_case(prompt)):
+                dollars = 0.0, worst
             call = Call(
                 prompt.purpose, prompt.user, reply.text, reply.problem, reply.usage, dollars
             )

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from colony.assembly import scheme_of
 from colony.breeders.library import Lift
@@ -46,6 +47,9 @@ class History:
         self.warnings = journal.under("warning", str)
         self.fates = journal.get("fates", list[Fate]) or []
         self.ending = journal.get("ending", Ending) or Ending()
+        planned = self.run.settings.generations * self.ending.litter
+        if self.ending.how == "finished" and len(self.attempts) < planned:
+            self.ending = replace(self.ending, how="interrupted")  # it has been extended since
         exams = journal.under("exam", Exam)
         self.exam = exams[-1] if exams else None
 

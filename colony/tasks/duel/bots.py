@@ -13,7 +13,7 @@ SPARRING: Final = {"hunter": 1380.0, "charger": 1360.0, "sentry": 1260.0}
 UNSEEN: Final = ("skirmisher", "tactician")
 
 BREEDING_MAPS: Final = range(1_000_000, 2_000_000)
-PLAYOFF_MAPS: Final = range(2_000_000, 2_000_004)
+PLAYOFF_MAPS: Final = range(2_000_000, 2_000_005)
 EXAM_MAPS: Final = range(3_000_000, 3_000_020)
 
 

@@ -17,7 +17,7 @@ from colony.tasks.duel.bots import (
     tally,
 )
 
-_FINALISTS: Final = 5
+_FINALISTS: Final = 8
 _CHECKPOINTS: Final = 5
 _CURVE_MAPS: Final = EXAM_MAPS[:8]
 
@@ -43,14 +43,18 @@ def examine(
 
 
 def _playoff(members: Sequence[Child], seeds: Sequence[arena.Bot], rules: arena.Rules) -> Child:
-    """The top rating is partly luck, so the best few play again."""
-    finalists = sorted(members, key=lambda each: -each.score)[:_FINALISTS]
-    field = [
-        *seeds,
-        *(arena.BASELINES[name] for name in SPARRING),
-        *(bot_of(each.name, each.candidate) for each in finalists),
-    ]
-    return max(finalists, key=lambda each: _share(_matches(each, field, PLAYOFF_MAPS, rules)))
+    """Ratings are partly luck, so the best few play again.
+
+    A bot that only lies in wait rates well, and yet never beats a seed that stands still. So
+    what counts first is how many of the field it beats, and only then its points.
+    """
+    field = [*seeds, *(arena.BASELINES[name] for name in SPARRING)]
+
+    def standing(child: Child) -> tuple[int, float]:
+        shares = [_share(_matches(child, [each], PLAYOFF_MAPS, rules)) for each in field]
+        return sum(share > 0.5 for share in shares), sum(shares)
+
+    return max(sorted(members, key=lambda each: -each.score)[:_FINALISTS], key=standing)
 
 
 def _curve(

@@ -1,0 +1,173 @@
+from collections import Counter
+from itertools import count
+
+import pytest
+from scipy.stats import fisher_exact
+
+from colony import run_colony
+from colony.lessons import link
+from colony.lessons.learning import learn
+from colony.lessons.science import convinces
+from colony.models.replies import sentence_in
+from colony.report.history import History
+from lessonledger import Memory, UnavailableError
+from lessonledger.remote import Remote
+from tests.colony.provider import completion
+from tests.colony.toys import PROOFREADER, attempts
+
+ADVICE = "Never write boom."
+
+
+def pupil(crashes):
+    """A model that writes a crash if `crashes(has the advice, number of the child)`."""
+    numbers = count(1)
+
+    def answer(request):
+        prompt = request["messages"][-1]["content"]
+        if prompt.startswith("## Failure"):
+            return completion(ADVICE)
+        number = next(numbers)
+        return completion("boom" if crashes(ADVICE in prompt, number) else f"x = {number}")
+
+    return answer
+
+
+@pytest.fixture
+def shared(server, project):
+    return {"memory": server.url, "project": project}
+
+
+@pytest.fixture
+def served(server, project):
+    with Memory(server.url, project=project, agent="test", model="scripted") as memory:
+        yield memory
+
+
+def test_none_keeps_no_memory(toy_run, provider, out):
+    provider.answer = pupil(lambda *_: True)
+    assert toy_run(7).model_calls == 7
+    assert not (out / "memory.db").exists()
+
+
+def test_naive_obeys_after_two_crashes_whatever_follows(toy_run, provider, out):
+    provider.answer = pupil(lambda *_: True)
+    summary = toy_run(12, arm="naive")
+    assert [len(child.lessons) for child in attempts(out)] == [0, 0] + [1] * 10
+    assert [(fate.text, fate.standing) for fate in summary.lessons] == [(ADVICE, "obeyed")]
+
+
+def test_science_tries_canonises_and_retires(toy_run, provider, out, shared, served):
+    provider.answer = pupil(lambda advised, number: not advised or number > 20)
+    summary = toy_run(26, arm="science", trial_size=4, **shared)
+    (trial,) = History(out).trials
+    assert (trial.number, trial.treated_crashes, trial.control_crashes) == (13, 0, 4)
+    assert (trial.canonised, trial.pool, trial.disputed) == (True, "trial", True)
+    given = [len(child.lessons) for child in attempts(out)]
+    assert (given[:5], sum(given[5:13]), given[13:]) == ([0] * 5, 4, [1] * 12 + [0])
+    assert summary.lessons[0].standing == "retired"
+    evidence = served.should_act(ADVICE, metric="crash").evidence
+    assert (evidence.trials, evidence.treated, evidence.verdicts) == (1, 4, 2)
+
+
+def test_science_rejects_what_the_pool_has_proved(toy_run, provider, out, shared, served):
+    served.record_trial(
+        ADVICE, treated=(2700, 5000), control=(3000, 5000), metric="crash", goal="decrease"
+    )
+    provider.answer = pupil(lambda *_: True)
+    (fate,) = toy_run(13, arm="science", trial_size=4, report=True, **shared).lessons
+    assert (fate.standing, fate.action) == ("rejected", "act")
+    assert "decided otherwise on 1." in (out / "report.html").read_text()
+
+
+def test_a_child_that_was_never_born_gives_up_its_place_in_a_trial(toy_run, provider, out):
+    usual = pupil(lambda *_: True)
+    provider.answer = lambda r: completion(None) if len(provider.requests) == 8 else usual(r)
+    toy_run(14, arm="science", trial_size=4)
+    (trial,) = History(out).trials
+    assert (trial.number, trial.treated_crashes, trial.control_crashes) == (14, 4, 4)
+
+
+@pytest.mark.parametrize("size", [4, 20])
+def test_the_significant_rule_is_fishers(size):
+    for treated in range(0, size + 1, 2):
+        for control in range(size + 1):
+            table = [[treated, size - treated], [control, size - control]]
+            expected = fisher_exact(table, alternative="less").pvalue < 0.05
+            assert convinces("significant", treated, control, size) == expected
+
+
+def test_pooled_proves_a_lesson_by_episodes(toy_run, provider, shared, served):
+    usual = pupil(lambda advised, _: not advised)
+    provider.answer = lambda r: completion(None) if len(provider.requests) == 9 else usual(r)
+    summary = toy_run(70, arm="pooled", **shared)
+    assert [(fate.text, fate.action) for fate in summary.lessons] == [(ADVICE, "act")]
+    episodes = served.episodes()
+    assert Counter(each.status for each in episodes) == {"reported": 69, "discarded": 1}
+    assert sum(each.value == 1 for each in episodes) == summary.crashes
+    assert served.lesson(ADVICE).family == "crash-distiller"
+
+
+def test_colonies_pool_as_agents_and_a_repeated_simulation_adds_nothing(tmp_path, shared, served):
+    for name, seed in (("a", 1), ("b", 2), ("again", 1)):
+        settings = {"task": PROOFREADER, "generations": 25, "seed": seed, "report": False}
+        assert run_colony(tmp_path / name, **settings, **shared).warnings == []
+    assert list(Counter(each.agent for each in served.episodes()).values()) == [25, 25]
+    assert max(each.evidence.agents for each in served.decisions(model="simulated")) == 2
+
+
+def test_two_real_runs_with_one_seed_are_two_agents(tmp_path, provider, shared, served):
+    for name in "ab":
+        settings = {"task": "tests.colony.toys:Toy", "generations": 2, "report": False}
+        run_colony(tmp_path / name, **settings, **provider.settings, **shared)
+    assert list(Counter(each.agent for each in served.episodes()).values()) == [2, 2]
+
+
+@pytest.mark.parametrize("arm", ["pooled", "science", "naive"])
+def test_without_the_memory_a_run_goes_on_and_says_so(
+    toy_run, provider, out, caplog, arm, monkeypatch
+):
+    monkeypatch.setattr("lessonledger.remote._FIRST_PAUSE", 0)
+    usual = pupil(lambda *_: True)
+    provider.answer = lambda r: usual(r) if "messages" in r else (503, b"")
+    summary = toy_run(8, arm=arm, memory=provider.url.removesuffix("/v1"))
+    assert (summary.ended, summary.children, summary.lessons) == ("finished", 8, [])
+    assert "without lessons" in summary.warnings[0]
+    assert caplog.text.count("without lessons") == 1
+
+
+def test_an_outcome_waits_for_the_memory_to_come_back(
+    toy_run, provider, shared, served, monkeypatch
+):
+    send = Remote.send
+
+    def send_unless_away(self, project, call):
+        if 3 <= len(provider.requests) < 6:
+            raise UnavailableError("down")
+        return send(self, project, call)
+
+    monkeypatch.setattr(Remote, "send", send_unless_away)
+    monkeypatch.setattr(link, "PAUSE", 0)
+    assert toy_run(8, arm="pooled", **shared).children == 8
+    assert [each.status for each in served.episodes()] == ["reported"] * 5
+
+
+def test_a_failure_is_distilled_when_ripe_and_again_if_it_goes_on(served):
+    def sight(number):
+        return learn(served, "boom", lambda: f"Advice {number}.", family="f", key=str(number))
+
+    assert [number for number in range(1, 25) if sight(number).lesson] == [5, 20]
+    assert sight(5).lesson.text == "Advice 5."
+    assert (len(served.lessons()), served.observations()[0].count) == (2, 24)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        ADVICE,
+        f'"{ADVICE}"',
+        f"**Lesson:** {ADVICE}",
+        f"Here is my advice:\n- {ADVICE}\n\nIt follows from the error.",
+    ],
+)
+def test_the_distiller_accepts_plain_prose(reply):
+    assert sentence_in(reply) == ADVICE

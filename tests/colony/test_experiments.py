@@ -1,0 +1,136 @@
+import hashlib
+import json
+from collections import Counter
+
+import pytest
+from scipy import stats
+
+from colony.experiments import intervals, run_experiment
+from colony.experiments.plan import SHIPPED, read_plan
+from colony.running import checked_task
+from colony.settings import Settings
+from lessonledger import Memory
+from tests.colony.provider import refusal
+from tests.colony.toys import PROOFREADER, TOY, in_turn
+
+HEAD = 'title = "A <test>"\nseeds = 3\nmetric = "crash_rate"\nanalysis = "paired"\n'
+PLAN = f"""{HEAD}
+settings = {{ task = "{PROOFREADER}", generations = 60, superstition = 0 }}
+arms.none = {{ arm = "none" }}
+arms.naive = {{ arm = "naive" }}
+arms.deaf = {{ arm = "science", trial_size = 5, heed = 0, share = true }}
+predictions = [
+  {{ claim = "a", arm = "naive", against = "none", expect = "lower" }},
+  {{ claim = "b", arm = "naive", against = "none", expect = "higher" }},
+  {{ claim = "c", arm = "deaf", against = "none", expect = "same" }},
+  {{ claim = "d", arm = "naive", against = "none", expect = "same", metric = "strength" }},
+  {{ claim = "e", arm = "deaf", expect = "holds_back" }},
+]
+"""
+POOLED = f'{HEAD}arms.all = {{ task = "{PROOFREADER}", generations = 25, share = true }}\n'
+
+
+@pytest.fixture
+def plan(tmp_path):
+    def write(text):
+        (tmp_path / "plan.toml").write_text(text)
+        return tmp_path / "plan.toml"
+
+    return write
+
+
+def test_a_plan_is_registered_run_and_graded(plan, out, colony):
+    printed = colony("experiment", plan(PLAN), "--out", out, "--workers", 1)
+    findings = json.loads((out / "summary.json").read_text())
+    grades = [each["grade"] for each in findings["grades"]]
+    assert grades == ["confirmed", "refuted", "confirmed", "undecided", "confirmed"]
+    assert [arm["model"] for arm in findings["arms"]][1:] == [
+        "simulated superstition=0",
+        "simulated heed=0 superstition=0",
+    ]
+    page = (out / "report.html").read_text()
+    assert hashlib.sha256(PLAN.encode()).hexdigest() in page
+    assert "A &lt;test&gt;" in page
+    assert "(simulated)" in printed
+    assert "could have seen" in printed
+
+    assert colony("experiment", plan(PLAN), "--out", out) == printed
+    assert "60 generations" in colony("report", out / "deaf/0")
+    assert "another plan" in colony("experiment", plan(PLAN + "#"), "--out", out, status=1)
+
+
+def test_local_processes_share_one_file(plan, out):
+    findings = run_experiment(plan(POOLED), out, workers=2)
+    project = f"all-{findings.registration.id}"
+    with Memory.open(out / "memory.db", project=project, encoder="none") as memory:
+        assert Counter(e.agent for e in memory.episodes()) == {f"all-{n}": 25 for n in range(3)}
+
+
+def test_on_a_dask_cluster_with_one_served_memory(plan, out, server):
+    distributed = pytest.importorskip("distributed", reason="pip install 'lessonledger[cluster]'")
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with distributed.LocalCluster(host="127.0.0.1", **options) as cluster:
+        findings = run_experiment(
+            plan(POOLED), out, scheduler=cluster.scheduler_address, memory=server.url
+        )
+        with distributed.Client(cluster) as client:
+            done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert sorted(done.values()) == [1, 2]
+    assert findings.arms[0].pool.lessons
+    with Memory(server.url, project=f"all-{findings.registration.id}") as memory:
+        assert Counter(e.agent for e in memory.episodes()) == {f"all-{n}": 25 for n in range(3)}
+
+
+def test_a_failed_colony_is_named_and_tried_again(plan, out, provider):
+    arm = f'task = "{TOY}", generations = 1, arm = "none", model = "m", llm = "{provider.url}"'
+    path = plan(f"{HEAD}arms.real = {{ {arm} }}")
+    provider.answer = in_turn("x = 1", refusal(402, "No credit"), "x = 2")
+    first, second = (run_experiment(path, out, workers=1) for _ in range(2))
+    assert (first.arms[0].colonies, second.arms[0].colonies) == (2, 3)
+    assert "real, seed 1, is left out" in first.troubles[0]
+    assert (second.troubles, len(provider.requests)) == ([], 4)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("seeds = 3", "seeds = [1, 1]", "repeats a seed"),
+        ("seeds = 3", "seeds 3", "line 2"),
+        ('"crash_rate"', '"joy"', "'joy' is none of"),
+        ('against = "none"', 'against = "nil"', "'nil', which is not an arm"),
+        ("heed = 0", "hede = 0", "arm deaf.*hede"),
+        ("heed = 0", "seed = 0", "cannot set `seed`"),
+        ("heed = 0", 'task = "chess"', "chess"),
+        ("share = true", "share = false", "must `share`"),
+        ("arms.none", 'arms."../up"', "matching regex"),
+    ],
+)
+def test_a_bad_plan_is_refused_before_anything_runs(plan, out, old, new, cause):
+    with pytest.raises(ValueError, match=cause):
+        run_experiment(plan(PLAN.replace(old, new)), out)
+    assert not out.exists()
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_shipped_plans_are_sound(name, colony):
+    plan, _ = read_plan(SHIPPED[name])
+    for arm in plan.arms:
+        assert checked_task(Settings.of(plan.settings_of(arm))).seeds()
+    assert plan.title in colony("plans")
+    assert colony("plans", name) == SHIPPED[name].read_text()
+
+
+def test_intervals_agree_with_scipy():
+    a, b = [0.61, 0.55, 0.7, 0.58, 0.49], [0.3, 0.52, 0.11]
+    for ours, theirs in (
+        (intervals.mean(a), stats.ttest_1samp(a, 0)),
+        (intervals.welch(a, b), stats.ttest_ind(a, b, equal_var=False)),
+    ):
+        assert (ours.low, ours.high) == pytest.approx(theirs.confidence_interval())
+    assert str(intervals.mean([0.5])) == "50.0 (no interval)"
+
+
+def test_the_detectable_effect_is_found_four_times_in_five():
+    values = [0.1, 0.3, 0.2, 0.25, 0.4, 0.15, 0.22, 0.31]
+    shift = intervals.mean(values).detectable / stats.sem(values)
+    assert stats.nct.sf(stats.t.ppf(0.975, 7), 7, shift) == pytest.approx(0.8, abs=0.02)
