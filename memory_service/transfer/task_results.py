@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from lessonledger.wire.transfers import TASK_WIDTH
 from memory_service.transfer.conditions import as_resaved, condition_value, with_conditions
 from memory_service.transfer.details import Details
 from memory_service.transfer.items import Body, Item, fingerprint, read_each
@@ -21,6 +20,7 @@ _CELLS = {
     (False, False): "neither",
 }
 _ONE_TRIAL_FOR_EACH = ("text", "model", "metric", "goal", "agent", "dataset")
+_NAME_WIDTH = 15
 _DIGITS = {cell: str(digit) for digit, cell in enumerate(_CELLS.values())}
 
 
@@ -79,14 +79,14 @@ def _shared(mappings: list[dict[str, Any]]) -> dict[str, Any]:
 def _name(task: _Task) -> int:
     """A task is known by all that its row says, apart from how it came out."""
     conditions = {name: as_resaved(value) for name, value in task.conditions.items()}
-    return int(fingerprint((conditions, task.fields.get("at")))[: TASK_WIDTH - 1], 16)
+    return int(fingerprint((conditions, task.fields.get("at")))[:_NAME_WIDTH], 16)
 
 
 def _listed(rows: list[tuple[int, str]]) -> str:
     """Rows with one name, as all have where no column names them, are told apart by their turn."""
     seen: Counter[int] = Counter()
-    digits, listed = TASK_WIDTH - 1, []
+    listed = []
     for name, outcome in rows:
-        listed.append(f"{(name + seen[name]) % 16**digits:0{digits}x}{outcome}")
+        listed.append(f"{(name + seen[name]) % 16**_NAME_WIDTH:0{_NAME_WIDTH}x}{outcome}")
         seen[name] += 1
-    return "".join(sorted(listed))
+    return " ".join(sorted(listed))

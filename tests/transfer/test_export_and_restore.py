@@ -4,13 +4,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-import msgspec
 import pytest
 
 from lessonledger import ConflictError, Memory
-from memory_service.ledger.chain import link
-from memory_service.service.transfers.exports import exported, record_of
-from memory_service.transfer.log_file import LogReader, write_log
+from memory_service.transfer.log_file import write_log
 
 AWKWARD = 'Keep <script>, $x$, "a|b", =1+1,\n\u2028 and 数据 as they are \\ 🙂'
 FORMAT_1 = Path(__file__).with_name("format_1_export.jsonl")
@@ -140,13 +137,18 @@ def test_only_empty_projects_are_filled(cli, export):
     assert cli("export") == export
 
 
-def test_redacted_text_keeps_its_place_in_the_chain(export):
-    reader = LogReader(io.BytesIO(export.encode()))
-    blanked = next(reader.records(reader.ends[0]))._replace(salt=None, prose=None)
-    line = msgspec.json.encode(exported(blanked))
-    assert b"script" not in line
-    assert record_of(msgspec.json.decode(line, type=type(exported(blanked)))) == blanked
-    assert link("", blanked) == blanked.hash
+def test_redacted_text_stays_out_and_the_chain_still_restores(cli, export):
+    cli("redact", "les_1", "--db", "first.db", "--project", "bots")
+    redacted = cli("export", "--db", "first.db")
+    assert "script" not in redacted
+    cli("restore", "-", input=redacted)
+    assert cli("export") == redacted
+    assert state("memory.db") == state("first.db")
+
+
+def test_text_that_was_blanked_by_hand_is_refused(cli, export):
+    forged = export.replace('"prose":{"text":"Be brief."}', '"prose":null')
+    assert "in 'docs', " in cli("restore", "-", input=forged, status=1)
 
 
 def test_a_broken_log_is_exported_whole_but_not_in_silence(cli, export):

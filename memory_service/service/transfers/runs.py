@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from lessonledger.errors import ConflictError
-from lessonledger.wire.transfers import TASK_WIDTH
 from lessonledger.wire.trials import NewTrial
 from memory_service.ledger.facts import Prose, Retracted, TrialRun
 from memory_service.views.evidence import history
@@ -101,5 +100,4 @@ def retract_outgrown(views: Views, agents: dict[int, str]) -> None:
 
 
 def _outcomes(tasks: str) -> Outcomes:
-    ends = range(TASK_WIDTH - 1, len(tasks), TASK_WIDTH)
-    return {tasks[end + 1 - TASK_WIDTH : end]: tasks[end] for end in ends}
+    return {word[:-1]: word[-1] for word in tasks.split()}

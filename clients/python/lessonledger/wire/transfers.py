@@ -11,10 +11,9 @@ from .trials import NewTrial
 
 IMPORT_KEY = "import-1-"
 """Begins a key that was made from what its item means, so that a known one is the same item."""
-TASK_WIDTH = 16
 
-Tasks = Annotated[str, Meta(pattern=r"^[0-9a-f]+$")]
-"""For each task, 15 hex digits that name it and one for its two outcomes."""
+Tasks = Annotated[str, Meta(pattern=r"^[0-9a-f ]+$")]
+"""A word for each task: hex digits that name it, then one more for its two outcomes."""
 
 
 class Import(Request, kw_only=True):
@@ -33,7 +32,7 @@ class Import(Request, kw_only=True):
             raise ValueError("Each item needs a `key` of its own")
         sizes = {trial.key: trial.paired.tasks for trial in self.trials if trial.paired}
         for key, tasks in self.tasks.items():
-            if len(tasks) != TASK_WIDTH * sizes.get(key, 0):
+            if len(tasks.split()) != sizes.get(key):
                 raise ValueError(f"`tasks` does not fit a paired trial with the key {key!r}")
 
 
