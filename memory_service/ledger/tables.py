@@ -1,6 +1,6 @@
 """The tables of record. Triggers, made by the migrations, keep them append-only."""
 
-from sqlalchemy import BigInteger, Column, Index, MetaData, Table, Text, text
+from sqlalchemy import BigInteger, Column, Index, MetaData, Table, Text
 
 metadata = MetaData()
 
@@ -17,14 +17,7 @@ events = Table(
     Column("request_hash", Text),
     Column("text_hash", Text),
     Column("hash", Text, nullable=False),
-    Index(
-        "events_by_key",
-        "project",
-        "key",
-        unique=True,
-        sqlite_where=text("key IS NOT NULL"),
-        postgresql_where=text("key IS NOT NULL"),
-    ),
+    Index("events_by_key", "project", "key", unique=True, info={"only where present": "key"}),
     sqlite_with_rowid=False,
 )
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, MetaData, Table, Text, text
+from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, MetaData, Table, Text
 
 metadata = MetaData()
 caches = MetaData()
@@ -17,8 +17,8 @@ def _view(name: str, key: dict[str, Any], *rest: Column[Any] | Index, narrow: bo
 
 
 def _sparse_index(name: str, present: str, *columns: str) -> Index:
-    where = text(f"{present} IS NOT NULL")
-    return Index(name, "project", *columns, sqlite_where=where, postgresql_where=where)
+    """The migration makes it partial. Saying so here would import every dialect at start-up."""
+    return Index(name, "project", *columns, info={"only where present": present})
 
 
 def _state() -> Column[bytes]:
