@@ -1,55 +1,87 @@
 """The litestar application."""
 
-from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from importlib.metadata import version
+from typing import Any
 
-from litestar import Litestar, get
+from litestar import Litestar, Request, Response, get
+from litestar.exceptions import NotAuthorizedException
 from litestar.types import ASGIApp
 
 from lessonledger.wire.common import MAX_BODY_BYTES
 from memory_service.service import HANDLERS, Service
 from memory_service.web import pages
 
-from .guard import loopback_guard
+from .doors import PAGES
+from .front import front
+from .gate import Gate
+from .lanes import Lanes
+from .meter import Meter
 from .openapi import openapi_document
+from .options import Options
+from .probes import probes
 from .problems import as_problem
 from .routes import route
+from .shared import Shared
+from .sign_in import sign_in_page, sign_in_routes
 
-# Writers mostly wait for a shared commit, so more threads than cores pay off.
-_THREADS = 48
+
+def create_app(
+    service: Service, options: Options, shared: Shared, worker: int = 0, *, public: bool = False
+) -> ASGIApp:
+    gate = Gate(service, shared, options.rate_limit, public=public)
+    meter = Meter(shared, worker)
+    app = assemble(service, gate, meter, options)
+    meter.watch(routes_of(app))
+    return front(app, gate, meter, access_log=options.access_log)
 
 
-def create_app(service: Service) -> ASGIApp:
-    threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="request")
+def assemble(service: Service, gate: Gate, meter: Meter, options: Options) -> Litestar:
     # Apart, so that requests held up by a download leave threads for trials and decisions.
-    model_threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="model-request")
+    lanes, model_lanes = Lanes("request"), Lanes("model-request")
     release = version("lessonledger")
-
-    @get("/health", sync_to_thread=True)
-    def health() -> dict[str, object]:
-        models = service.meaning.health()
-        lacking = any(model["state"] == "unavailable" for model in models.values())
-        with service.database.reading():
-            return {"status": "degraded" if lacking else "ok", "version": release, **models}
+    document = cache(lambda: openapi_document(HANDLERS, release))
 
     @get(["/openapi.json", "/schema/openapi.json"], sync_to_thread=True)
     def openapi() -> dict[str, object]:
-        return openapi_document(HANDLERS, release)
+        return document()
 
-    routes = [
-        route(service, model_threads if handler.waits_for_models else threads, operation)
+    def close() -> None:
+        for finish in (gate.stop, lanes.close, model_lanes.close, service.close):
+            finish()
+
+    operations = [
+        route(service, model_lanes if handler.waits_for_models else lanes, operation)
         for operation, handler in HANDLERS.items()
     ]
-    app = Litestar(
-        [health, openapi, *pages(service), *routes],
-        exception_handlers={Exception: as_problem},
+    return Litestar(
+        [
+            openapi,
+            *probes(service, gate, meter, release, options.workers),
+            *sign_in_routes(gate),
+            *pages(service),
+            *operations,
+        ],
+        middleware=[gate.middleware],
+        exception_handlers={Exception: as_problem, NotAuthorizedException: _ask_for_a_token},
         request_max_body_size=MAX_BODY_BYTES,
         openapi_config=None,
         logging_config=None,
-        on_shutdown=[
-            lambda: threads.shutdown(),
-            lambda: model_threads.shutdown(),
-            lambda: service.close(),
-        ],
+        on_startup=[lambda: gate.start()],
+        on_shutdown=[close],
     )
-    return loopback_guard(app)
+
+
+def routes_of(app: Litestar) -> list[tuple[str, str]]:
+    """The method and path of each. One that takes any method is listed under POST."""
+    return [
+        (method, each.path_format)
+        for each in app.routes
+        for method in each.methods or ["POST"]
+        if method != "OPTIONS"
+    ]
+
+
+def _ask_for_a_token(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
+    is_page = request.scope["path_template"] in PAGES
+    return sign_in_page(request) if is_page else as_problem(request, error)

@@ -1,18 +1,19 @@
 """Every error as RFC 9457 problem details."""
 
-import logging
 from http import HTTPStatus
 from typing import Any
 
+import msgspec
 from litestar import Request, Response
 from litestar.exceptions import HTTPException
 
-from lessonledger.errors import LedgerError
+from lessonledger.errors import LedgerError, UnavailableError
 from lessonledger.wire.common import MAX_BODY_BYTES, Problem
+
+from .logs import log
 
 MEDIA_TYPE = "application/problem+json"
 
-_log = logging.getLogger("lessonledger")
 _DETAILS = {
     404: "There is no such route; /openapi.json lists them",
     405: "This route does not take that method. No route deletes or overwrites",
@@ -24,15 +25,28 @@ def problem(status: int, detail: str) -> Problem:
     return Problem(HTTPStatus(status).phrase, status, detail)
 
 
+def raw_problem(status: int, detail: str) -> bytes:
+    """A whole response, for a request that never became one."""
+    body = msgspec.json.encode(problem(status, detail))
+    head = (
+        f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\ncontent-type: {MEDIA_TYPE}\r\n"
+        f"content-length: {len(body)}\r\nconnection: close\r\n\r\n"
+    )
+    return head.encode() + body
+
+
 def as_problem(request: Request[Any, Any, Any], error: Exception) -> Response[Problem]:
     headers = None
-    if isinstance(error, LedgerError):
+    if isinstance(error, UnavailableError):
+        log.error("unavailable", extra={"fields": {"cause": error.detail}})
+        status, detail, headers = error.status, error.detail, {"Retry-After": "1"}
+    elif isinstance(error, LedgerError):
         status, detail = error.status, error.detail
     elif isinstance(error, HTTPException):
         status, headers = error.status_code, error.headers
         detail = _DETAILS.get(status, error.detail)
     else:
-        _log.error("%s %s failed", request.method, request.scope["path"], exc_info=error)
+        log.error("failed", exc_info=error)
         status, detail = 500, "The server failed; its log has the cause"
     return Response(
         problem(status, detail), status_code=status, media_type=MEDIA_TYPE, headers=headers

@@ -1,8 +1,7 @@
 """One route for each operation, made from its description."""
 
-import asyncio
 import json
-from concurrent.futures import Executor
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
@@ -16,30 +15,35 @@ from lessonledger.wire.common import Operation
 from memory_service.ledger.sql import BusyError
 from memory_service.ledger.sqlite import SqliteDatabase
 from memory_service.service import HANDLERS, MustWaitError, Service
+from memory_service.service.access import perform_as
 from memory_service.service.decoding import decode
 
+from .lanes import Lanes
 from .loop_commits import LoopCommits
+
+Act = Callable[..., Any]
 
 _SMALL_BODY = 16_000
 _encode = msgspec.json.Encoder().encode
 
 
-def route(service: Service, threads: Executor, operation: Operation[Any, Any]) -> HTTPRouteHandler:
+def route(service: Service, lanes: Lanes, operation: Operation[Any, Any]) -> HTTPRouteHandler:
     handler, is_query = HANDLERS[operation], operation.method == "GET"
     database = service.database
     commits = LoopCommits(database) if isinstance(database, SqliteDatabase) else None
 
-    def perform(project: str, body: bytes, ids: list[str]) -> bytes:
-        return _encode(service.perform(project, operation, body, *ids))
+    def perform(act: Act, project: str, body: bytes, ids: list[str]) -> bytes:
+        request = decode(operation.request, body, is_query=is_query)
+        return _encode(act(service.project(project), request, *ids))
 
-    async def perform_if_quick(project: str, body: bytes, ids: list[str]) -> bytes | None:
+    async def perform_if_quick(act: Act, project: str, body: bytes, ids: list[str]) -> bytes | None:
         """On SQLite, handing a small request to a thread and back takes longer than doing it."""
         if commits is None or len(body) > _SMALL_BODY:
             return None
         request = decode(operation.request, body, is_query=is_query)
         if not handler.is_quick(request):
             return None
-        run = partial(handler.run, service.project(project, hurried=is_query), request, *ids)
+        run = partial(act, service.project(project, hurried=is_query), request, *ids)
         try:
             return _encode(run() if is_query else await commits.share(run))
         except (MustWaitError, BusyError):
@@ -48,9 +52,11 @@ def route(service: Service, threads: Executor, operation: Operation[Any, Any]) -
     async def respond(request: Request[Any, Any, Any]) -> Response[bytes]:
         project, *ids = request.path_params.values() or ["default"]
         body = query_as_json(request.scope["query_string"]) if is_query else await request.body()
-        if (answer := await perform_if_quick(project, body, ids)) is None:
-            loop = asyncio.get_running_loop()
-            answer = await loop.run_in_executor(threads, perform, project, body, ids)
+        token = request.scope["auth"]
+        act: Act = handler.run if token is None else partial(perform_as, token, operation)
+        if (answer := await perform_if_quick(act, project, body, ids)) is None:
+            # Two lanes a project, so that its reads pass its waiting writes.
+            answer = await lanes.run((project, is_query), partial(perform, act, project, body, ids))
         return Response(answer, media_type="application/json")
 
     path = operation.route.replace("}", ":str}")

@@ -1,25 +1,60 @@
 """Running the application on a socket."""
 
 import gc
+import signal
 import socket
+import sys
 from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 
 import uvicorn
 
-from lessonledger.errors import InvalidInputError, UnavailableError
-from memory_service.service import Service
+from lessonledger.errors import InvalidInputError, LedgerError, UnavailableError
+from memory_service.bootstrap import open_service
+from memory_service.service.tokens import Tokens
 
 from .app import create_app
+from .connections import BoundedHttp
 from .guard import is_loopback
+from .logs import log, start_logging
+from .options import Options
+from .shared import Shared
+from .workers import supervise
+
+_GRACE_SECONDS = 25
+# Longer than load balancers keep an idle connection, so that they never send into a closing one.
+_KEEP_ALIVE_SECONDS = 75
 
 
-def listen(host: str, port: int) -> tuple[socket.socket, str]:
-    """Bound before anything else starts, so that early requests wait instead of being refused."""
+def serve(
+    location: str, host: str, port: int, options: Options, announce: Callable[[str], None]
+) -> None:
     if not is_loopback(host):
-        raise InvalidInputError(
-            f"--host {host} would let anyone on the network write into your agents' prompts. "
-            "Use a loopback address"
-        )
+        _insist_on_tokens(location, host)
+    listener, address = _listen(host, port)
+    open_service(location).close()  # migrates once, and meets any fault before there are workers
+    start_logging()
+    work = partial(_work, location, listener, options, Shared(options.workers))
+    if options.workers == 1:
+        work(0, partial(announce, address))
+    else:
+        announce(address)
+        supervise(options.workers, partial(_work_as_child, work))
+
+
+def _insist_on_tokens(location: str, host: str) -> None:
+    with closing(open_service(location)) as service:
+        if not Tokens(service.database).exist():
+            raise InvalidInputError(
+                f"--host {host} would let anyone on the network write into your agents' prompts. "
+                "Use a loopback address, or first make a token: "
+                "lessonledger token create --project NAME"
+            )
+
+
+def _listen(host: str, port: int) -> tuple[socket.socket, str]:
+    """Bound early, so that the first requests wait instead of being refused."""
     family, name = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -29,12 +64,42 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
     return listener, f"http://{name}:{listener.getsockname()[1]}"
 
 
-def run(service: Service, listener: socket.socket, announce: Callable[[], None]) -> None:
-    # No access log: a question's URL holds the lesson's text.
+def _work_as_child(work: Callable[[int], None], worker: int) -> None:
+    start_logging()
+    try:
+        work(worker)
+    except LedgerError as error:
+        log.error("cannot start", extra={"fields": {"cause": error.detail}})
+        sys.exit(1)
+
+
+def _work(
+    location: str,
+    listener: socket.socket,
+    options: Options,
+    shared: Shared,
+    worker: int,
+    announce: Callable[[], None] = lambda: None,
+) -> None:
+    public = not is_loopback(listener.getsockname()[0])
     config = uvicorn.Config(
-        create_app(service), access_log=False, log_level="warning", ws="none", proxy_headers=False
+        create_app(open_service(location), options, shared, worker, public=public),
+        http=BoundedHttp,
+        ws="none",
+        # Not uvicorn's access log: a question's URL holds the lesson's text.
+        access_log=False,
+        log_config=None,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     config.load()
     gc.freeze()  # or every large request would pay to trace all the imported modules again
+    server = uvicorn.Server(config)
+    # uvicorn raises the signal again when it has finished, which would make a clean stop fail.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, server.handle_exit)
     announce()
-    uvicorn.Server(config).run([listener])
+    server.run([listener])
+    log.info("stopped")

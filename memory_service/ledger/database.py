@@ -18,13 +18,13 @@ from .sql import Session, outages
 
 T = TypeVar("T")
 
-_MOST_IDLE = 16
 _open_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
 
 
 class Database(ABC):
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, most_idle: int = 16) -> None:
         self.engine = engine
+        self._most_idle = most_idle
         self._outages = outages(engine.dialect)
         self._idle: list[DBAPIConnection] = []
         self._queues_lock = threading.Lock()
@@ -66,40 +66,57 @@ class Database(ABC):
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Session]:
         try:
-            connection = self._take_connection()
+            connection, session = self._begin(begin)
             try:
-                session = Session(connection.cursor(), self.engine.dialect)
-                session.command(begin)
                 yield session
                 session.flush()
                 session.command("COMMIT")
-            except self._outages:
-                connection.close()
-                self.close()  # if the server went away, the idle connections are dead too
-                raise
             except BaseException:
-                connection.rollback()
-                self._give_back(connection)
+                self._roll_back(connection)
                 raise
             self._give_back(connection)
         except self._outages as error:
             raise self._unavailable(error) from error
 
-    def _take_connection(self) -> DBAPIConnection:
-        """The last one used, whose cache is warm. SQLAlchemy's pools cost more than a lookup."""
+    def _begin(self, begin: str) -> tuple[DBAPIConnection, Session]:
+        """On the last connection used, whose cache is warm. SQLAlchemy's pools cost more."""
         try:
-            return self._idle.pop()
+            return self._begin_on(self._idle.pop(), begin)
         except IndexError:
-            pooled = self.engine.raw_connection()
-            pooled.detach()
-            assert pooled.dbapi_connection is not None
-            return pooled.dbapi_connection
+            pass
+        except self._outages:
+            self.close()  # the server was restarted, so the other idle ones are dead too
+        pooled = self.engine.raw_connection()
+        pooled.detach()
+        assert pooled.dbapi_connection is not None
+        return self._begin_on(pooled.dbapi_connection, begin)
+
+    def _begin_on(self, connection: DBAPIConnection, begin: str) -> tuple[DBAPIConnection, Session]:
+        try:
+            session = Session(connection.cursor(), self.engine.dialect)
+            session.command(begin)
+        except BaseException:
+            connection.close()
+            raise
+        return connection, session
+
+    def _roll_back(self, connection: DBAPIConnection) -> None:
+        """A connection that still works is kept: on a full disk, a new one might not open."""
+        try:
+            connection.rollback()
+        except self._outages:
+            connection.close()
+        else:
+            self._give_back(connection)
 
     def _give_back(self, connection: DBAPIConnection) -> None:
-        if len(self._idle) < _MOST_IDLE:
+        if len(self._idle) < self._most_idle:
             self._idle.append(connection)
         else:
             connection.close()
+
+    def _forget_other_threads(self) -> None:
+        self._queues.clear()
 
     @contextmanager
     def explaining_failures(self) -> Iterator[None]:
@@ -122,7 +139,7 @@ def _close_idle_connections() -> None:
 
 def _forget_writers() -> None:
     for database in _open_databases:
-        database._queues.clear()
+        database._forget_other_threads()
 
 
 if hasattr(os, "register_at_fork"):

@@ -28,6 +28,21 @@ def open_database(location: str | os.PathLike[str], *, create: bool = True) -> D
     return database
 
 
+def check_revision(database: Database) -> None:
+    """Raise unless the database answers, and no newer release has migrated it meanwhile."""
+    with database.reading() as session:
+        ((found,),) = session.rows(_REVISION)
+    if found != SCHEMA_REVISION:
+        raise UnavailableError(_too_new(found))
+
+
+def _too_new(found: str) -> str:
+    return (
+        f"The database has format {found}, and this version of Lesson Ledger knows "
+        f"only up to {SCHEMA_REVISION}. Upgrade Lesson Ledger."
+    )
+
+
 def _choose(location: str, create: bool) -> Database:
     scheme, is_url, rest = location.partition("://")
     if is_url and scheme.partition("+")[0] in ("postgres", "postgresql"):
@@ -65,10 +80,7 @@ def _migrate(database: Database) -> None:
     try:
         with _one_migration_at_a_time, database.migrating() as connection:
             if (found := _revision(database) or "") > SCHEMA_REVISION:
-                raise InvalidInputError(
-                    f"The database has format {found}, and this version of Lesson Ledger knows "
-                    f"only up to {SCHEMA_REVISION}. Upgrade Lesson Ledger."
-                )
+                raise InvalidInputError(_too_new(found))
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
     except DBAPIError as error:

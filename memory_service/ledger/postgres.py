@@ -1,30 +1,49 @@
 """A PostgreSQL database, which any number of servers may share."""
 
 import hashlib
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
 from sqlalchemy import Connection, NullPool, create_engine, event, make_url
 
+from lessonledger.errors import InvalidInputError, UnavailableError
+
 from .database import Database
 from .sql import Session
 
 _MIGRATION_LOCK = ""  # no project has this name
+_LIMIT = "connection_limit"
+_DEFAULT_LIMIT = "16"
+_WAIT_SECONDS = 30
+# Each end gives up on a peer that has vanished in half a minute, not in the system's two hours.
+# Otherwise a replica whose machine lost power would keep its project's lock for as long.
+_KEEP_ALIVE = {"keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
+_UNANSWERED_MILLISECONDS = 30_000
 
 
 class PostgresDatabase(Database):
     def __init__(self, url: str) -> None:
+        address = make_url(url).set(drivername="postgresql+psycopg")
+        limit = str(address.query.get(_LIMIT, _DEFAULT_LIMIT))
+        if not (limit.isdecimal() and int(limit) > 0):
+            raise InvalidInputError(f"`{_LIMIT}` must be a whole number above 0, not {limit!r}")
+        self._limit = int(limit)
+        self._permits = threading.Semaphore(self._limit)
+        timeouts = {"connect_timeout": 10, "tcp_user_timeout": _UNANSWERED_MILLISECONDS}
         engine = create_engine(
-            make_url(url).set(drivername="postgresql+psycopg"),
+            address.difference_update_query([_LIMIT]),
             # Transactions are begun by hand, each with the isolation that it needs.
             isolation_level="AUTOCOMMIT",
             paramstyle="format",
-            connect_args={"connect_timeout": 10},
+            connect_args={
+                k: v for k, v in (timeouts | _KEEP_ALIVE).items() if k not in address.query
+            },
             poolclass=NullPool,
         )
         event.listen(engine, "connect", _configure)
-        super().__init__(engine)
+        super().__init__(engine, self._limit)
 
     def reading(self) -> AbstractContextManager[Session]:
         return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
@@ -47,6 +66,23 @@ class PostgresDatabase(Database):
     def _writing(self, project: str) -> AbstractContextManager[Session]:
         return self._transaction(_begin_locked(project))
 
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Session]:
+        if not self._permits.acquire(timeout=_WAIT_SECONDS):
+            raise UnavailableError(
+                f"All {self._limit} connections to the database stayed busy for {_WAIT_SECONDS} "
+                f"seconds. `?{_LIMIT}=N` in its URL allows more"
+            )
+        try:
+            with super()._transaction(begin) as session:
+                yield session
+        finally:
+            self._permits.release()
+
+    def _forget_other_threads(self) -> None:
+        super()._forget_other_threads()
+        self._permits = threading.Semaphore(self._limit)
+
 
 def _begin_locked(name: str) -> str:
     """One writer a project, so that `seq` commits in order, which a sequence would not.
@@ -61,6 +97,7 @@ def _configure(connection: Any, _record: object) -> None:
     # Every query here has an index made for it, and plans cached while a table was still small
     # would otherwise go on scanning it.
     connection.execute("SET enable_seqscan = off; SET jit = off")
+    connection.execute("; ".join(f"SET tcp_{name} = {n}" for name, n in _KEEP_ALIVE.items()))
     # An acknowledged write must be durable even where the server's default says otherwise.
     if connection.execute("SHOW synchronous_commit").fetchone()[0] == "off":
         connection.execute("SET synchronous_commit = on")

@@ -43,3 +43,18 @@ heads = Table(
     Column("hash", Text, nullable=False),
     sqlite_with_rowid=False,
 )
+
+# Who may use a server. No part of any log, so an export leaves them behind.
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("number", BigInteger, nullable=False),
+    Column("project", Text),
+    Column("rights", Text, nullable=False),
+    Column("agent", Text),
+    Column("note", Text, nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("revoked", BigInteger),
+    sqlite_with_rowid=False,
+)

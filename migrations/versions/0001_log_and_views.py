@@ -14,6 +14,7 @@ def upgrade() -> None:
     _create_log()
     _create_views()
     _create_caches()
+    _create_tokens()
     on_sqlite = op.get_bind().dialect.name == "sqlite"
     for statement in _sqlite_triggers() if on_sqlite else _postgresql_triggers():
         op.execute(statement)
@@ -111,6 +112,21 @@ def _create_views():
 def _create_caches():
     _table("vectors", {"seq": BigInteger, "encoder": Text}, {"vector": LargeBinary}, narrow=False)
     _table("vector_erasures", {}, {"count": BigInteger})
+
+
+def _create_tokens():
+    op.create_table(
+        "tokens",
+        Column("hash", Text, primary_key=True),
+        Column("number", BigInteger, nullable=False),
+        Column("project", Text),
+        Column("rights", Text, nullable=False),
+        Column("agent", Text),
+        Column("note", Text, nullable=False),
+        Column("created", BigInteger, nullable=False),
+        Column("revoked", BigInteger),
+        sqlite_with_rowid=False,
+    )
 
 
 _REFUSAL = "the log is append-only"

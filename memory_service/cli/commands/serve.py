@@ -1,16 +1,29 @@
 import click
 
-from ..options import db_option, open_service, setting
+from ..options import db_option, setting
 
 
 @click.command("serve")
 @db_option()
-@setting("--host", default="127.0.0.1", help="A loopback address.")
+@setting("--host", default="127.0.0.1", help="Any but a loopback address needs tokens.")
 @setting("--port", default=8420, type=click.IntRange(0, 65535), help="0 takes a free one.")
-def command(db: str, host: str, port: int) -> None:
+@setting("--workers", default=1, type=click.IntRange(1, 256), help="Processes on the one port.")
+@setting(
+    "--rate-limit",
+    default=200.0,
+    type=click.FloatRange(min=0),
+    help="Requests a second for each token; 0 for no limit.",
+)
+@setting("--access-log", is_flag=True, help="Log every request, not only refusals and faults.")
+def command(
+    db: str, host: str, port: int, workers: int, rate_limit: float, access_log: bool
+) -> None:
     """Serve the API and the dashboard. Makes or migrates the database first."""
-    from memory_service.api.server import listen, run
+    from memory_service.api.options import Options
+    from memory_service.api.server import serve
 
-    listener, address = listen(host, port)
-    service = open_service(db, create=True)
-    run(service, listener, lambda: click.echo(f"Lesson Ledger is serving at {address}", err=True))
+    serve(db, host, port, Options(workers, rate_limit, access_log), _announce)
+
+
+def _announce(address: str) -> None:
+    click.echo(f"Lesson Ledger is serving at {address}", err=True)

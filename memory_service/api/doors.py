@@ -1,0 +1,52 @@
+"""What each route asks of a token. A route that is not named here is closed to all."""
+
+from litestar.types import Scope
+
+from lessonledger.errors import AccessError
+from memory_service.service import HANDLERS
+from memory_service.service.access import RIGHT_NEEDED, require
+from memory_service.service.tokens import Right, Token
+
+OPEN = frozenset(
+    {
+        "/health",
+        "/ready",
+        "/openapi.json",
+        "/schema/openapi.json",
+        "/sign-in",
+        "/sign-out",
+        "/static/dashboard.js",
+        "/static/icon.svg",
+        "/static/style.css",
+    }
+)
+"""These show nothing of any project, and need no token."""
+
+PAGES = (
+    "/",
+    "/projects/{project}",
+    "/projects/{project}/duplicates",
+    "/projects/{project}/lessons",
+    "/projects/{project}/lessons/{id}",
+    "/projects/{project}/lessons/{id}/evidence",
+    "/projects/{project}/log",
+    "/projects/{project}/receivers",
+    "/projects/{project}/report",
+)
+# Each tool call comes back through the gate as a request of its own.
+_MCP = ("/mcp", "/v1/projects/{project}/mcp")
+_METRICS = "/metrics"
+
+RIGHTS: dict[tuple[str, str], Right | None] = {
+    **{(each.method, each.route): RIGHT_NEEDED.get(each.name) for each in HANDLERS},
+    **{("GET", path): "read" for path in (*PAGES, _METRICS)},
+    **{(method, path): "read" for path in _MCP for method in ("GET", "POST", "DELETE")},
+}
+
+
+def check(token: Token, scope: Scope) -> None:
+    route = scope["path_template"]
+    right = RIGHTS.get((str(scope.get("method")), route))
+    require(token, right, scope["path_params"].get("project"))
+    if route == _METRICS and token.project is not None:
+        raise AccessError("The metrics cover every project, so they need a token for all projects")

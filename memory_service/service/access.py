@@ -1,0 +1,151 @@
+"""What the holder of a token may do. An operation that is not listed here is closed to all."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+from msgspec import Struct, structs
+
+from lessonledger.errors import AccessError
+from lessonledger.wire.common import Operation, Page
+from lessonledger.wire.episodes import Discard, Outcome
+from lessonledger.wire.metrics import MetricDeclaration
+from lessonledger.wire.transfers import Import
+from memory_service.views.project import Views
+
+from .dispatch import HANDLERS
+from .episodes import find_episode
+from .project import Project
+from .tokens import RIGHTS, Right, Token
+
+T = TypeVar("T")
+
+_OPERATIONS: dict[Right, tuple[str, ...]] = {
+    "read": (
+        "decide",
+        # It shows no more than `list_events`, and a backup job should hold no greater right.
+        "export_events",
+        "get_episode",
+        "get_lesson",
+        "get_playbook",
+        "list_chain_ends",
+        "list_decisions",
+        "list_duplicates",
+        "list_episodes",
+        "list_events",
+        "list_lessons",
+        "list_metrics",
+        "list_observations",
+        "list_projects",
+        "measure_gain",
+        "pool_evidence",
+        "verify",
+    ),
+    "write": (
+        "declare_metric",
+        "discard_episode",
+        "import_items",
+        "observe",
+        "open_episode",
+        "record_trials",
+        "record_verdict",
+        "remember",
+        "report_outcome",
+    ),
+    # A correction overrules the evidence, or other agents.
+    "admin": ("correct",),
+}
+RIGHT_NEEDED = {name: right for right, names in _OPERATIONS.items() for name in names}
+
+# For an operation that spans projects: the project of each item of its answer.
+_PROJECT_OF_ITEM: dict[str, Callable[[Any], str]] = {
+    "list_projects": lambda name: name,
+    "list_chain_ends": lambda end: end.project,
+}
+_METRIC_FIELDS = ("goal", "kind", "window", "default", "guardrail")
+_UNNAMED = MetricDeclaration(name="any").agent
+
+
+def require(token: Token, right: Right | None, project: str | None) -> None:
+    if right is None:
+        raise AccessError("No token is allowed this yet")
+    if project is not None and not token.sees(project):
+        raise AccessError(f"This token is for the project {token.project!r} only")
+    if RIGHTS.index(token.right) < RIGHTS.index(right):
+        raise AccessError(f"This needs a token with the right {right}; this one has {token.right}")
+
+
+def perform_as(
+    token: Token, operation: Operation[Any, Any], project: Project, request: Any, *ids: str
+) -> Any:
+    require(token, RIGHT_NEEDED.get(operation.name), project.name if operation.in_project else None)
+    if token.agent is not None and operation.method == "POST":
+        request = _signed(request, token.agent)
+    if condition := _condition(token, request, *ids):
+        project = _Conditional(**vars(project), condition=condition)
+    answer = HANDLERS[operation].run(project, request, *ids)
+    if operation.in_project:
+        return answer
+    project_of = _PROJECT_OF_ITEM[operation.name]
+    return Page([item for item in answer.items if token.sees(project_of(item))], answer.next)
+
+
+def _signed(request: Any, agent: str) -> Any:
+    if isinstance(request, MetricDeclaration) and request.agent == _UNNAMED:
+        return structs.replace(request, agent=agent)
+    for path, author in _authors(request, "$"):
+        if author != agent:
+            raise AccessError(f"This token writes only as the agent {agent!r} - at `{path}.agent`")
+    return request
+
+
+def _authors(request: Struct | list[Any], path: str) -> Iterator[tuple[str, str]]:
+    if isinstance(request, list):
+        for index, item in enumerate(request):
+            yield from _authors(item, f"{path}[{index}]")
+    elif isinstance(request, Import):
+        yield from _authors(request.trials, f"{path}.trials")
+        yield from _authors(request.lessons, f"{path}.lessons")
+    elif not isinstance(request, Outcome | Discard):
+        # A write that names no author, and is not known to need none, is refused.
+        yield path, getattr(request, "agent", "")
+
+
+def _condition(token: Token, request: Any, *ids: str) -> Callable[[Views], None] | None:
+    if token.agent is not None and isinstance(request, Outcome | Discard):
+        return partial(_opened_by, token.agent, *ids)
+    if token.right != "admin" and isinstance(request, MetricDeclaration):
+        return partial(_changes_nothing_settled, request)
+    return None
+
+
+def _opened_by(agent: str, id: str, views: Views) -> None:
+    if views.log[find_episode(views, id).seq].fact.agent != agent:
+        raise AccessError(f"This token writes only as the agent {agent!r}, and {id} is another's")
+
+
+def _changes_nothing_settled(request: MetricDeclaration, views: Views) -> None:
+    """Programs declare their metrics at every start. But a changed goal reverses every decision."""
+    old = views.rulings.metrics.get(request.name)
+    if old is None or old.goal is None:
+        return
+    for field in _METRIC_FIELDS:
+        if getattr(request, field) not in (None, getattr(old, field)):
+            raise AccessError(
+                f"Changing `{field}` of {old.name!r} needs a token with the right admin"
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Conditional(Project):
+    """Checks inside each write's own transaction, so that no other write can slip between."""
+
+    condition: Callable[[Views], None]
+
+    def write(self, work: Callable[[Views], T]) -> T:
+        def checked(views: Views) -> T:
+            self.condition(views)
+            return work(views)
+
+        return super().write(checked)
