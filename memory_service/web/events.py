@@ -5,7 +5,7 @@ from memory_service.evidence.reasons import counted
 from memory_service.ledger import facts
 from memory_service.ledger.log import Event
 
-from .figures import number
+from .figures import cut, number
 
 _LONGEST_QUOTE = 300
 
@@ -15,10 +15,8 @@ def describe(event: Event) -> str:
     prose = event.prose
     text = None if isinstance(event.fact, facts.LessonWritten) else prose.text
     quote = prose.reason or prose.note or prose.task or text
-    if quote and len(quote) > _LONGEST_QUOTE:
-        quote = quote[:_LONGEST_QUOTE] + "…"
     gist = _evidence(event.fact) or _ruling(event.fact)
-    return " · ".join(filter(None, (gist, quote and f"“{quote}”")))
+    return " · ".join(filter(None, (gist, quote and f"“{cut(quote, _LONGEST_QUOTE)}”")))
 
 
 def can_be_retracted(event: Event) -> bool:
@@ -68,6 +66,11 @@ def _ruling(fact: facts.Fact) -> str | None:
             return f"Event {fact.target:,} no longer counts"
         case facts.Aliased():
             return f"{fact.model} is another name for {fact.into}"
+        case facts.Quarantined():
+            written = counted(len(fact.lessons), "lesson"), counted(len(fact.events), "other event")
+            return f"Set aside {' and '.join(written)} by {fact.suspect}"
+        case facts.Redacted():
+            return f"Blanked the text of {counted(len(fact.events), 'event')}"
         case facts.Retested():
             return f"Follows {fact.follows}" if fact.follows else "The evidence starts afresh"
     return None

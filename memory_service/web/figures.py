@@ -12,7 +12,7 @@ from memory_service.evidence.meta import format_p
 from memory_service.evidence.reasons import counted
 
 NONE = "–"
-ACTIONS = {"act": "Follow", "avoid": "Avoid", "trial": "Keep testing", "inert": "No effect"}
+ACTIONS = {"act": "Follow", "avoid": "Avoid", "trial": "Keep testing", "inert": "No benefit"}
 BASES = {
     "own": "on its own evidence",
     "family": "a bet on its family",
@@ -103,6 +103,10 @@ def sources(trials: int, episodes: int) -> str:
 
 def conditions(given: Mapping[str, Scalar]) -> str:
     return ", ".join(f"{key}: {as_term(value)}" for key, value in given.items())
+
+
+def cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
 
 
 def when(at: datetime) -> str:

@@ -30,6 +30,7 @@ class Line(NamedTuple):
     basis: Basis | None
     pool: Pool
     decrease: bool
+    awaits_approval: bool
 
     @property
     def effect(self) -> Interval:
@@ -59,9 +60,9 @@ def lines_of(decider: Decider, wordings: Iterable[str]) -> list[Line]:
     records = [decider.views.lessons[id] for id in ids]
     cases = [decider.case(record) for record in records]
     gate.weigh_beliefs([case for case in cases if case.pool.own.sums.has_enough])
-    decrease = decider.metric.goal == "decrease"
+    decrease, waits = decider.metric.goal == "decrease", decider.rulings.awaits_approval
     return [
-        Line(record, *gate.judge(case)[:2], case.pool, decrease)
+        Line(record, *decider.judge(record)[:2], case.pool, decrease, waits(record))
         for record, case in zip(records, cases, strict=True)
     ]
 

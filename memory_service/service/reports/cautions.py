@@ -150,7 +150,7 @@ def _undeclared_sharing(body: Body) -> Iterator[str]:
     if sharing > len(body.facts) / 2:
         yield (
             f"{sharing:,} trials of different lessons repeat a control arm. If it was one group, "
-            "these intervals are too narrow: record such trials with `shared_control`."
+            "these intervals are too narrow: record such trials with shared_control."
         )
 
 

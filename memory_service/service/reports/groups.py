@@ -3,6 +3,7 @@
 import numpy as np
 
 from lessonledger.wire import reports as wire
+from lessonledger.wire.lessons import Lesson
 from memory_service.evidence import meta
 from memory_service.evidence.meta.trials import MEANS
 
@@ -23,7 +24,8 @@ def group_of(column: Column, gathered: Gathered, query: wire.ReportQuery) -> wir
     )
     episodes = body.totals(body.whole)[1] if body.episodes else None
     split = split_check(body, pooled.split)
-    forest = _forest(body, query.limit)
+    forest = _forest(column, query.limit)
+    first, *others = column.lessons
     return wire.Group(
         model=column.decider.model,
         metric=metric.name,
@@ -31,6 +33,7 @@ def group_of(column: Column, gathered: Gathered, query: wire.ReportQuery) -> wir
         kind=metric.kind,
         **standing_of(column, query)._asdict(),
         lessons=len(body.lessons),
+        lesson=None if others else Lesson(first.id, first.text),
         trials=pooled.trials,
         agents=len(body.by_agent.names),
         treated=pooled.treated,
@@ -61,7 +64,8 @@ def _clustered_episodes(body: Body) -> meta.Clustered | None:
     return meta.clustered_totals(body.totals(body.by_agent)[0], body.by_agent.names)
 
 
-def _forest(body: Body, limit: int) -> list[wire.TrialRow]:
+def _forest(column: Column, limit: int) -> list[wire.TrialRow]:
+    body = column.body
     trials, rows = body.pooled_trials, []
     for row in meta.forest(trials, limit=limit):
         place = row.index
@@ -71,6 +75,7 @@ def _forest(body: Body, limit: int) -> list[wire.TrialRow]:
             wire.TrialRow(
                 seq=body.seqs[place],
                 lesson=body.trial_lessons[place],
+                text=column.lessons[body.lessons[body.trial_lessons[place]]].text,
                 agent=body.facts[place].agent,
                 conditions=body.facts[place].conditions,
                 treated=int(treated),

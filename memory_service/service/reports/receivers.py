@@ -45,7 +45,7 @@ class Column:
         discoveries, cells = self._discoveries(), {}
         for place, (lesson, total) in enumerate(self.totals.items()):
             case = self.cases[place]
-            judgement = gate.judge(case)
+            judgement = self.decider.judge(self.lessons[place])
             cells[lesson] = Cell(
                 **effect_fields(total, metric),
                 model=self.decider.model,

@@ -11,6 +11,7 @@ from lessonledger.wire.common import Action
 from lessonledger.wire.decisions import Basis
 from memory_service.evidence.effect import Interval, interval
 from memory_service.evidence.family import Family
+from memory_service.evidence.gate import Case, Kin, judge
 from memory_service.evidence.pool import Pool
 from memory_service.ledger.log import as_datetime
 from memory_service.views import overview, ruling_store
@@ -29,7 +30,8 @@ from .pooled import family_wordings
 # Each correction means folding everything again, so only the latest ones are replayed.
 _MOST_CORRECTIONS = 12
 _MOST_STOPS = 240
-_PROJECT_WIDE = ("alias", "retest", "metric")
+_NO_KIN = Kin(None, Family, Pool)
+_PROJECT_WIDE = ("alias", "retest", "metric", "quarantine")
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ class _Replay:
         self._pools: dict[str, dict[tuple[str, str], Pool]] = {}
 
     def moments(self, start: int, stops: int) -> Iterator[Moment]:
-        """At `start`, wherever a proof comes or goes, and at about `stops` events besides."""
+        """At `start`, wherever its own evidence turns, and at about `stops` events besides."""
         entries = self._entries()
         for entry in entries:
             if entry.position[0] <= start:
@@ -94,11 +96,12 @@ class _Replay:
         events = [(seq, list(at)) for seq, at in groupby(later, lambda entry: entry.position[0])]
         own = [seq for seq, at in events if any(map(self._is_own, at))]
         marked = _sample(own, stops) | _sample([seq for seq, _ in events], stops)
+        alone = self._alone()
         for seq, at in events:
-            before = self._proofs()
             for entry in at:
                 self._add(entry)
-            if seq in marked or self._proofs() != before:
+            before, alone = alone, self._alone()
+            if seq in marked or alone != before:
                 yield self._moment(seq)
 
     def load(self, lessons: Iterable[str]) -> None:
@@ -146,8 +149,12 @@ class _Replay:
             key = added[0]
             self._pools.setdefault(key.lesson, {})[key[1:]] = self._fold.pools[key]
 
-    def _proofs(self) -> list[object]:
-        return [(p.helps, p.harms, p.retired_at) for p in self.pools_of(self._lesson.id).values()]
+    def _alone(self) -> list[object]:
+        """What each pool says with no family to lean on, which is quick to ask at every event."""
+        cases = [Case(pool, _NO_KIN) for pool in self.pools_of(self._lesson.id).values()]
+        for case in cases:
+            case.belief = 0.0
+        return [judge(case, strict=True) for case in cases]
 
     def _moment(self, seq: int) -> Moment:
         decider = Decider(self._views, *self._on, until=seq, evidence=self)

@@ -14,6 +14,7 @@ from ..figures import Ranged, Units
 from .axis import Axis
 
 _MOST_SUBGROUPS = 40
+_LEAST_SIDE = 4
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Row:
     shape: Literal["square", "diamond", "band"]
     weight: float | None = None
     size: float = 8
+    """The side of its square, whose area follows the weight."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ def summaries(group: Group) -> list[Row]:
 def trial_rows(group: Group) -> list[Row]:
     units = units_of(group)
     heaviest = max((trial.weight for trial in group.forest), default=1)
+    side = 12 if len(group.forest) < 20 else 9
     rows = [
         Row(
             _name(trial, group),
@@ -75,11 +78,7 @@ def trial_rows(group: Group) -> list[Row]:
             trial,
             "square",
             trial.weight,
-            # The area follows the weight.
-            size=round(
-                max(3, (11 if len(group.forest) < 20 else 8) * math.sqrt(trial.weight / heaviest)),
-                1,
-            ),
+            size=round(max(_LEAST_SIDE, side * math.sqrt(trial.weight / heaviest)), 1),
         )
         for trial in group.forest
     ]
@@ -124,7 +123,7 @@ def breakdown_of(group: Group) -> Forest:
 
 def _name(trial: TrialRow, group: Group) -> str:
     parts = (
-        trial.lesson if group.lessons > 1 else "",
+        figures.cut(trial.text, 40) if group.lessons > 1 else "",
         trial.agent if group.agents > 1 or not trial.conditions else "",
         figures.conditions(trial.conditions),
     )

@@ -6,6 +6,7 @@ from typing import Any
 from lessonledger.errors import NotFoundError
 from lessonledger.wire.common import parse_moment
 from lessonledger.wire.reports import ReportQuery
+from memory_service.ledger.facts import Quarantined
 from memory_service.ledger.log import as_datetime
 from memory_service.service import finding
 from memory_service.service.deciding import Decider
@@ -77,10 +78,13 @@ def lesson(visit: Visit, id: str) -> str:
         related = {rulings.root(other): relation for other, relation in record.related.items()}
         related.pop(record.id, None)
         views.lessons.load(related)
+        archival = rulings.archived.get(record.id)
         return visit.render(
             "lesson.html",
             **subject.shown(),
             rulings=rulings,
+            # Retracting a quarantine would bring back far more than this lesson.
+            quarantined=archival and isinstance(views.log[archival].fact, Quarantined),
             moment=views.log[subject.until],
             decisions=[(each.decide(record), units_on(each)) for each in subject.deciders],
             writings=testimony.events_at(views, writings[start : start + _WORDINGS]),

@@ -34,7 +34,7 @@ Block = Heading | Table | str
 
 def title_of(report: Report) -> str:
     if report.lesson:
-        return report.lesson.text
+        return report.lesson.text or report.lesson.id
     return f"The family {report.family}" if report.family else f"All lessons of {report.project}"
 
 
@@ -50,7 +50,7 @@ def outline(report: Report, *, with_trials: bool) -> Iterator[Block]:
         yield "There is no randomised evidence here yet."
         return
     for group in report.groups:
-        yield from _group(group, report.by)
+        yield from _group(group, report)
         if with_trials and group.forest:
             yield Heading(3, "Trials")
             yield _estimates("Trial", trial_rows(group), units_of(group))
@@ -62,9 +62,11 @@ def outline(report: Report, *, with_trials: bool) -> Iterator[Block]:
     yield INTERVALS
 
 
-def _group(group: Group, by: str | None) -> Iterator[Block]:
+def _group(group: Group, report: Report) -> Iterator[Block]:
     units = units_of(group)
     yield Heading(2, f"{group.metric} on {group.model}")
+    if group.lesson and not report.lesson:
+        yield f"The one lesson tested: {group.lesson.text}"
     yield f"{group.action}: {group.reason}" if group.action else group.reason
     evidence = figures.sources(group.trials, group.episodes.count if group.episodes else 0)
     facts = f"{counted(group.lessons, 'lesson')}, {evidence}, {counted(group.agents, 'agent')}."
@@ -76,7 +78,7 @@ def _group(group: Group, by: str | None) -> Iterator[Block]:
     for warning in group.warnings:
         yield f"Warning: {warning}"
     if group.breakdown:
-        yield Heading(3, f"By {by}")
+        yield Heading(3, f"By {report.by}")
         rows = [row for part in group.breakdown for row in subgroup_rows(part, units)]
         yield _estimates("Group", rows, units)
     if group.rejected_alone:

@@ -5,6 +5,7 @@ import textwrap
 
 from lessonledger.wire.reports import Report
 
+from ..figures import cut
 from .outline import Block, Heading, Table, outline
 
 _WIDTH = 100
@@ -32,14 +33,13 @@ def _plain(block: Block) -> str:
         title = textwrap.fill(_one_line(block.text), _WIDTH)
         return f"{title}\n{'=-.'[block.level - 1] * min(len(title), _WIDTH)}"
     if isinstance(block, Table):
-        rows = [[_cut(_one_line(cell)) for cell in row] for row in (block.columns, *block.rows)]
+        rows = [
+            [cut(_one_line(cell), _WIDEST_CELL) for cell in row]
+            for row in (block.columns, *block.rows)
+        ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
     return textwrap.fill(_one_line(block), _WIDTH, break_on_hyphens=False)
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _WIDEST_CELL else text[: _WIDEST_CELL - 1] + "…"
 
 
 def _marked_up(block: Block) -> str:

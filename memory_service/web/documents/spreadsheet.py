@@ -41,8 +41,8 @@ def _inert(value: object) -> object:
 
 
 def _rows(report: Report) -> Iterator[Row]:
-    about = {"lesson": report.lesson.id, "text": report.lesson.text} if report.lesson else {}
     for group in report.groups:
+        about = {"lesson": group.lesson.id, "text": group.lesson.text} if group.lesson else {}
         shared = {"model": group.model, "metric": group.metric, "goal": group.goal, **about}
         for row in (*_pooled(group), *_parts(group, report.by)):
             yield shared | row

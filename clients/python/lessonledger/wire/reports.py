@@ -95,6 +95,7 @@ class TrialRow(Struct, frozen=True, kw_only=True):
 
     seq: int
     lesson: str
+    text: str
     agent: str
     conditions: dict[str, Scalar]
     treated: int
@@ -156,6 +157,8 @@ class Group(Struct, frozen=True, kw_only=True):
     reason: str
     any_time: AnyTime | None
     lessons: int
+    lesson: Lesson | None
+    """The lesson, if all the evidence is on one."""
     trials: int
     agents: int
     treated: int

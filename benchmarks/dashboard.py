@@ -1,0 +1,98 @@
+"""python -m benchmarks.dashboard [--events N] [--keep FOLDER]
+
+Page times on two stores of simulated trials. Each has a lesson for every 100 events, on three
+models, and one busy lesson that holds a tenth of all the trials.
+"""
+
+import statistics
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+import httpx
+import numpy as np
+from tqdm import tqdm
+
+from lessonledger import Memory
+from tests.servers import Server
+
+SMALL = 10_000
+BUSY, TYPICAL = "les_1", "les_50"
+PAGES = {
+    "Overview": "",
+    "Lessons": "/lessons",
+    "Lessons to avoid": "/lessons?action=avoid",
+    "Lessons to keep testing": "/lessons?action=trial",
+    "Search, by words": "/lessons?q=rule+77",
+    "Models (heat map)": "/receivers",
+    "Duplicates": "/duplicates",
+    "Log": "/log",
+    "Log of the busy lesson": f"/log?lesson={BUSY}",
+    "A typical lesson": f"/lessons/{TYPICAL}",
+    "A typical lesson's charts": f"/lessons/{TYPICAL}/evidence",
+    "The busy lesson": f"/lessons/{BUSY}",
+}
+GROWING = {
+    "The busy lesson's charts": f"/lessons/{BUSY}/evidence",
+    "Report on the whole project": "/report",
+}
+
+
+def fill(path, events):
+    random, lessons = np.random.default_rng(0), events // 100
+    effects = random.choice([-0.15, 0, 0, 0.05, 0.15], (lessons, 3))
+    with Memory.open(path, encoder="none") as memory:
+        ids = [x.id for x in memory.remember_all(f"Simulated rule {n}." for n in range(lessons))]
+        for start in tqdm(range(lessons, events, 10_000), desc=path.name, disable=None):
+            count = min(10_000, events - start)
+            chosen = random.integers(lessons, size=count) * (random.random(count) > 0.1)
+            models, sizes = random.integers(3, size=count), random.integers(10, 41, count)
+            treated = random.binomial(sizes, 0.4 + effects[chosen, models])
+            columns = (chosen, models, sizes, treated, random.binomial(sizes, 0.4))
+            memory.record_trials(
+                {
+                    "lesson": ids[lesson],
+                    "agent": f"agent-{place % 14}",
+                    "model": f"model-{model}",
+                    "treated": (passed, size),
+                    "control": (control, size),
+                }
+                for place, (lesson, model, size, passed, control) in enumerate(
+                    zip(*(column.tolist() for column in columns), strict=True)
+                )
+            )
+
+
+def compare(clients, name, path, rounds):
+    times = [[], []]
+    for _ in range(rounds):
+        for client, taken in zip(clients, times, strict=True):
+            start = time.perf_counter()
+            client.get(f"/projects/default{path}").raise_for_status()
+            taken.append(1000 * (time.perf_counter() - start))
+    small, large = map(statistics.median, times)
+    print(f"| {name} | {small:,.1f} | {large:,.1f} | {large / small:.2f}x |", flush=True)
+
+
+@click.command()
+@click.option("--events", default=1_000_000, show_default=True)
+@click.option("--keep", type=Path, help="Keep the stores here, and use those already there.")
+def main(events, keep):
+    with ExitStack() as stack:
+        folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        clients = []
+        for size in (SMALL, events):
+            if not (path := folder / f"{size}.db").exists():
+                fill(path, size)
+            server = stack.enter_context(Server(path, encoder="none"))
+            clients.append(stack.enter_context(httpx.Client(base_url=server.url, timeout=600)))
+        print(f"| Page | ms at {SMALL:,} events | ms at {events:,} | Ratio |\n|---|--:|--:|--:|")
+        for pages, rounds in ((PAGES, 41), (GROWING, 1)):
+            for name, path in pages.items():
+                compare(clients, name, path, rounds)
+
+
+if __name__ == "__main__":
+    main()
