@@ -1,6 +1,7 @@
-"""Embedded `remember` and `search` beside mem0 and LangGraph, in turns, by median wall time.
+"""Embedded `remember` and `search` beside mem0 and LangGraph, in turns, by median time.
 
-Needs `pip install mem0ai langgraph langgraph-checkpoint-sqlite`, best in an environment of its own.
+Needs `pip install mem0ai langgraph langgraph-checkpoint-sqlite`, best in an environment of its own,
+and for LangGraph a Python whose sqlite3 can load extensions.
 """
 
 import os
@@ -13,20 +14,23 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
+import psutil
+
 from memory_service.similarity.encoder import Encoder
 
 from . import texts
 from .stores import RESULTS, STORES
 
 SIZES = (1_000, 10_000)
-ROUNDS, COLD_ROUNDS = 60, 3
+ROUNDS, COLD_ROUNDS = 50, 3
 OURS, *PEERS = STORES
 
 
 def timed(work, *arguments):
-    start = time.perf_counter()
+    """Wall time, which includes waiting for the disk, and CPU time, which a busy machine spares."""
+    wall, cpu = time.perf_counter(), time.process_time()
     work(*arguments)
-    return 1000 * (time.perf_counter() - start)
+    return time.perf_counter() - wall, time.process_time() - cpu
 
 
 def cold_start(name):
@@ -37,13 +41,14 @@ def cold_start(name):
         start = time.perf_counter()
         with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as process:
             assert process.stdout.readline().strip() == b"1"
-            return 1000 * (time.perf_counter() - start)
+            return time.perf_counter() - start, sum(psutil.Process(process.pid).cpu_times()[:2])
 
 
 def row(label, times):
-    ours, *peers = (median(times[name]) for name in STORES)
-    cells = " | ".join(f"{each:,.1f}" for each in (ours, *peers))
-    print(f"| {label} | {cells} | {min(peers) / ours:.1f}x |", flush=True)
+    wall, cpu = ([median(each[clock] for each in times[n]) for n in STORES] for clock in (0, 1))
+    cells = [f"{1000 * seconds:,.1f}" for seconds in wall]
+    cells += [f"{min(peers) / ours:.1f}x" for ours, *peers in (wall, cpu)]
+    print(f"| {label} |", " | ".join(cells), "|", flush=True)
 
 
 def race(stores, operation, source):
@@ -60,12 +65,12 @@ def main():
     def our_embed(text):
         return encoder.encode([text])[0].tolist()
 
-    print("| Milliseconds |", " | ".join(STORES), "| Lead |\n" + "| --- " * 5 + "|")
+    print("| Milliseconds |", " | ".join(STORES), "| Lead | In CPU time |\n" + "| --- " * 6 + "|")
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             stores = {name: kind(Path(folder)) for name, kind in STORES.items()}
             filling = list(islice(lessons, size))
-            vectors = encoder.encode(filling).tolist()
+            vectors = encoder.encode(filling)
             for store in stores.values():
                 store.fill(filling, vectors)
                 assert len(store.search(next(queries))) == RESULTS

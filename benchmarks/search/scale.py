@@ -5,8 +5,7 @@ The lessons are simulated, with random vectors: an exact search costs the same w
 
 import tempfile
 import time
-from contextlib import closing
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 from statistics import median
 
@@ -17,15 +16,13 @@ import psutil
 
 from lessonledger import Memory
 from lessonledger.wire.lessons import NewLesson
-from memory_service.bootstrap import open_service
-from memory_service.service.lessons import write_lesson
 from memory_service.similarity.encoder import Encoder
-from memory_service.views import vectors
 from tests.servers import Server
 
 from . import texts
+from .filling import fill
 
-LESSONS, ROUNDS, BATCH = 100_000, 60, 10_000
+LESSONS, ROUNDS = 100_000, 60
 SEARCHES = {
     "Plain words": ("{}", {}),
     "With an identifier": ("ERR_77: {}", {}),
@@ -39,19 +36,6 @@ def lesson(number, text):
     scope = {"map": number % 3} if number % 10 == 1 else {}
     tags = ["odd" if number % 2 else "even"]
     return NewLesson(text=f"{text} {ending}", agent="a", tags=tags, scope=scope)
-
-
-def fill(database, encoder, rows):
-    numbered = enumerate(texts.lessons())
-
-    def batch(views):
-        for number, text in islice(numbered, BATCH):
-            event = write_lesson(views, lesson(number, text))
-            vectors.save(views.log, event.seq, encoder.name, rows[number])
-
-    with closing(open_service(database)) as service:
-        for _ in range(LESSONS // BATCH):
-            service.project("default").write(batch)
 
 
 def milliseconds(work, *arguments, **options):
@@ -93,7 +77,7 @@ def main():
     bare.add(rows)
     with tempfile.TemporaryDirectory() as folder:
         database = Path(folder, "memory.db")
-        fill(database, encoder, rows)
+        fill(database, starmap(lesson, enumerate(texts.lessons())), rows)
         with Memory.open(database, model="m") as memory:
             compare(memory, encoder.model.get(), bare)
         print(f"The server, with both models loaded: {server_megabytes(database):,.0f} MB.")

@@ -14,10 +14,15 @@ class Ours:
     def __init__(self, folder):
         from lessonledger import Memory
 
-        self._memory = Memory.open(folder / "memory.db", model="m")
+        self._file = folder / "memory.db"
+        self._memory = Memory.open(self._file, model="m")
 
-    def fill(self, texts, _vectors):
-        self._memory.remember_all(texts)
+    def fill(self, texts, vectors):
+        from lessonledger.wire.lessons import NewLesson
+
+        from .filling import fill
+
+        fill(self._file, (NewLesson(text=text, agent="a") for text in texts), vectors)
 
     def remember(self, text):
         self._memory.remember(text)
@@ -65,14 +70,14 @@ class LangGraph:
         model = SentenceTransformer(MODEL)
         self.own_embed = self.embed = lambda text: model.encode(text).tolist()
         connection = sqlite3.connect(folder / "store.db", isolation_level=None)
-        index = {"dims": 384, "embed": lambda texts: [*map(self.embed, texts)], "fields": ["text"]}
-        self._store = SqliteStore(connection, index=index)
+        index = {"dims": 384, "embed": lambda texts: [*map(self.embed, texts)]}
+        self._store = SqliteStore(connection, index=index | {"text_fields": ["text"]})
         self._store.setup()
 
     def fill(self, texts, vectors):
         from langgraph.store.base import PutOp
 
-        self.embed = dict(zip(texts, vectors, strict=True)).__getitem__
+        self.embed = dict(zip(texts, vectors.tolist(), strict=True)).__getitem__
         puts = [PutOp(("u",), uuid.uuid4().hex, {"text": text}) for text in texts]
         for start in range(0, len(puts), 500):
             self._store.batch(puts[start : start + 500])

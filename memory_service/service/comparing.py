@@ -4,13 +4,14 @@ The models run before the write lock is taken. Under it, only the lessons that o
 in between are compared, by their stored vectors.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from lessonledger.errors import ConflictError
 from lessonledger.wire.lessons import NewLesson, Relation
+from memory_service.ledger.masking import masked
 from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.index import LessonIndex
 from memory_service.similarity.loading import ModelUnavailableError
@@ -20,7 +21,7 @@ from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
 from . import indexing
-from .neighbours import Draft, Identity, Near, entries, first_wording, identity, meet, scope_items
+from .neighbours import Draft, Identity, Near, entries, first_wordings, identity, meet, scope_items
 from .project import Project
 
 
@@ -47,8 +48,9 @@ class Comparison:
     ) -> None:
         records: dict[Identity, LessonRecord] = {}
         for seq, lesson in enumerate(lessons):
-            unsaved = LessonRecord(id="", text=lesson.text, seq=seq, scope=lesson.scope)
-            records.setdefault(identity(lesson.text, lesson.scope), unsaved)
+            # As it will be stored, so that no vector holds a trace of a secret.
+            unsaved = LessonRecord(id="", text=masked(lesson.text), seq=seq, scope=lesson.scope)
+            records.setdefault(identity(unsaved.text, unsaved.scope), unsaved)
         if not records:
             return
         rows = encoder.encode([record.text for record in records.values()])
@@ -56,17 +58,19 @@ class Comparison:
         self._encoder_name, self._seen = encoder.name, views.log.head.seq
         drafts = list(map(Draft, records.values(), records, rows))
         self._drafts = {draft.identity: draft for draft in drafts}
-        self._new = list(meet(drafts, index, lambda _, seq: first_wording(views, seq)))
+        self._new = list(meet(drafts, index, lambda _, seqs: first_wordings(views, seqs)))
         self._drop_known(views)
         self._meet_each_other(views)
 
     def _meet_each_other(self, views: Views) -> None:
         """In order, as if each had been sent alone."""
-        index, apart = LessonIndex(), dict[int, LessonRecord]()
+        drafts: Iterable[Draft] = self._new
+        apart: dict[int, LessonRecord] = {}
         if len(self._new) > 1:
-            rows = np.array([draft.vector for draft in self._new])
-            index.add(entries(draft.record for draft in self._new), rows)
-        for draft in meet(self._new, index, lambda _, seq: apart.get(seq)):
+            index = LessonIndex()
+            index.add(entries(d.record for d in drafts), np.array([d.vector for d in drafts]))
+            drafts = meet(self._new, index, lambda _, seqs: [apart.get(seq) for seq in seqs])
+        for draft in drafts:
             verdicts = [self._judge(draft, near) for near in _mergeable(views, draft)]
             if not any(verdicts):
                 apart[draft.record.seq] = draft.record
@@ -76,13 +80,15 @@ class Comparison:
         if not self._drafts or views.log.head.seq == self._seen:
             return
         self._drop_known(views)
+        had = [len(draft.near) for draft in self._new]
         for page in vectors.changed_since(views.log, self._seen, self._encoder_name):
             index, ready = LessonIndex(), [each for each in page if each.vector is not None]
             index.add(entries(each.record for each in ready), np.array([e.vector for e in ready]))
-            list(meet([*self._drafts.values()], index, lambda _, seq: first_wording(views, seq)))
+            list(meet([*self._drafts.values()], index, lambda _, seqs: first_wordings(views, seqs)))
         self._unjudged = [
             (draft, near)
-            for draft in self._new
+            for draft, count in zip(self._new, had, strict=True)
+            if len(draft.near) > count
             for near in _mergeable(views, draft)
             if (draft.record.text, near.record.text) not in self._verdicts
         ]
@@ -106,7 +112,9 @@ class Comparison:
         self._new = [d for d in self._new if not views.lessons.same(d.record.text, d.record.scope)]
 
     def draft(self, lesson: NewLesson) -> Draft | None:
-        return self._drafts.get(identity(lesson.text, lesson.scope)) if self._drafts else None
+        if not self._drafts:
+            return None
+        return self._drafts.get(identity(masked(lesson.text), lesson.scope))
 
     def twin(self, views: Views, draft: Draft) -> str | None:
         """The lesson that a new text is to be merged into."""

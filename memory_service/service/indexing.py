@@ -15,7 +15,7 @@ from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 from memory_service.views.vectors import Stored
 
-from .neighbours import Draft, entries, first_wording, identity, meet
+from .neighbours import Draft, entries, first_wordings, identity, meet
 from .project import Project
 from .writing import append
 
@@ -64,11 +64,9 @@ def _catch_up(
     Those may have evidence by now, so they are offered for review, and never merged unasked.
     """
 
-    def unmet(draft: Draft, seq: int) -> LessonRecord | None:
-        other = first_wording(snapshot, seq)
-        if other is None or seq < draft.record.seq:
-            return other
-        return other if other.compared and draft.record.id not in other.related else None
+    def unmet(draft: Draft, seqs: list[int]) -> list[LessonRecord | None]:
+        others = first_wordings(snapshot, seqs)
+        return [each if each and _has_not_met(draft.record, each) else None for each in others]
 
     late = list(meet([draft for draft in drafts if not draft.record.compared], index, unmet))
     erasures = vectors.erasures(snapshot.log)
@@ -82,6 +80,11 @@ def _catch_up(
             _log_relations(views, draft)
 
     project.write(work)
+
+
+def _has_not_met(lesson: LessonRecord, other: LessonRecord) -> bool:
+    """A later lesson has usually found this one already, or will when it is compared in turn."""
+    return other.seq < lesson.seq or (other.compared and lesson.id not in other.related)
 
 
 def _log_relations(views: Views, draft: Draft) -> None:

@@ -12,6 +12,7 @@ from lessonledger.wire.lessons import Relation
 from memory_service.ledger.facts import lesson_id
 from memory_service.similarity.filters import Entry, Filter
 from memory_service.similarity.index import LessonIndex
+from memory_service.similarity.ranking import Hit
 from memory_service.similarity.runtimes import Vectors
 from memory_service.similarity.sameness import MOST_RELATED, RELATED_COSINE, relation
 from memory_service.similarity.wording import canonical
@@ -59,14 +60,15 @@ class Draft:
         return sorted(self.near.values(), key=lambda near: -near.cosine)
 
 
-Lookup = Callable[[Draft, int], LessonRecord | None]
-"""The lesson that has an id in an index, or None if it is not to be offered to this draft."""
+Lookup = Callable[[Draft, list[int]], list[LessonRecord | None]]
+"""The lesson for each of some ids of an index, or None if it is not to be offered to the draft."""
 
 
-def first_wording(views: Views, seq: int) -> LessonRecord | None:
+def first_wordings(views: Views, seqs: list[int]) -> list[LessonRecord | None]:
     """Texts are compared only with these, so that merges cannot drift along a chain."""
-    id = lesson_id(seq)
-    return None if id in views.rulings.merged_into else views.lessons.get(id)
+    ids = [lesson_id(seq) for seq in seqs]
+    views.lessons.load(ids)
+    return [None if id in views.rulings.merged_into else views.lessons.get(id) for id in ids]
 
 
 def meet(drafts: Sequence[Draft], index: LessonIndex, lookup: Lookup) -> Iterator[Draft]:
@@ -79,15 +81,13 @@ def meet(drafts: Sequence[Draft], index: LessonIndex, lookup: Lookup) -> Iterato
         searches = [index.nearest_each(vectors, RELATED_COSINE, where) for where in filters]
         for draft, *rankings in zip(group, *searches, strict=True):
             for hits in rankings:
-                found = ((lookup(draft, id), cosine) for id, cosine in hits)
-                draft.near.update(islice(_labelled(draft, found), MOST_RELATED))
+                draft.near.update(islice(_labelled(draft, hits, lookup), MOST_RELATED))
             yield draft
 
 
-def _labelled(
-    draft: Draft, found: Iterable[tuple[LessonRecord | None, float]]
-) -> Iterator[tuple[Identity, Near]]:
-    for record, cosine in found:
-        if record and (other := identity(record.text, record.scope)) != draft.identity:
-            label = relation(draft.record.text, record.text, cosine) or "similar"
-            yield other, Near(record, cosine, label)
+def _labelled(draft: Draft, hits: Iterator[Hit], lookup: Lookup) -> Iterator[tuple[Identity, Near]]:
+    while some := list(islice(hits, MOST_RELATED)):
+        for record, (_, cosine) in zip(lookup(draft, [hit.id for hit in some]), some, strict=True):
+            if record and (other := identity(record.text, record.scope)) != draft.identity:
+                label = relation(draft.record.text, record.text, cosine) or "similar"
+                yield other, Near(record, cosine, label)

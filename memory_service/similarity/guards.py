@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 from memory_service.similarity import grammar
 from memory_service.similarity.reading import PAUSE, Kind, Reading, Word
@@ -51,22 +51,16 @@ def replaces_a_word(a: Reading, b: Reading) -> bool:
 
 def flips_polarity(a: Reading, b: Reading) -> bool:
     """Is something asked for in one and ruled out in the other?"""
-    ours, theirs = _polarities(a), _polarities(b)
+    ours, theirs = a.polarities, b.polarities
     return any(not ours[term] & theirs[term] for term in ours.keys() & theirs.keys())
 
 
 def forbids(a: Reading, b: Reading) -> bool:
     """Does a negation in one fall squarely on something that the other asks for?"""
-
-    def heads(reading: Reading) -> set[str]:
-        runs = groupby(reading.words, key=lambda word: word.negated)
-        denied = ([word.key for word in run if word.names_something] for on, run in runs if on)
-        return {terms[0] for terms in denied if terms}
-
     return any(
-        _polarities(other).get(head) == {False}
+        other.polarities.get(head) == {False}
         for one, other in ((a, b), (b, a))
-        for head in heads(one)
+        for head in one.denied
     )
 
 
@@ -91,7 +85,7 @@ def has_opposites(a: Reading, b: Reading) -> bool:
     for pair in grammar.OPPOSITE_SCOPES:
         if pair & (a.scopes - b.scopes) and pair & (b.scopes - a.scopes):
             return True
-    ours, theirs = ({word.text for word in one.words if word.names_something} for one in (a, b))
+    ours, theirs = a.spellings, b.spellings
     only_theirs = theirs - ours
     return any(not only_theirs.isdisjoint(_opposites(word)) for word in ours - theirs)
 
@@ -124,14 +118,6 @@ def qualifies(longer: Reading, shorter: Reading) -> bool:
         if not takes_object or words[at - 1].text == "and":
             return True
     return False
-
-
-def _polarities(reading: Reading) -> dict[str, set[bool]]:
-    found: dict[str, set[bool]] = {}
-    for word in reading.words:
-        if word.names_something:
-            found.setdefault(word.key, set()).add(word.negated)
-    return found
 
 
 def _denies_more(a: Reading, b: Reading) -> bool:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
 from memory_service.similarity import grammar
@@ -63,18 +64,33 @@ class Reading:
     """In order, but those that are ruled out come last: "not A, B" reads as "B, not A"."""
     scopes: frozenset[str]
     links: frozenset[str]
+    spellings: frozenset[str]
+    """The terms as they were written."""
+    polarities: dict[str, set[bool]]
+    """For each term: True if it is ruled out somewhere, False if it is asked for."""
+    denied: frozenset[str]
+    """The first term under each negation."""
 
 
 @lru_cache(maxsize=2048)
 def read(text: str) -> Reading:
     words = tuple(_mark(_split(text)))
     by_polarity = sorted(words, key=lambda word: word.negated)
+    named = [word for word in words if word.names_something]
+    polarities: dict[str, set[bool]] = {}
+    for word in named:
+        polarities.setdefault(word.key, set()).add(word.negated)
+    runs = groupby(words, key=lambda word: word.negated)
+    denied = ([word.key for word in run if word.names_something] for on, run in runs if on)
     return Reading(
         words,
-        terms=tuple(word.key for word in words if word.names_something),
+        terms=tuple(word.key for word in named),
         literals=tuple(word.key for word in by_polarity if word.kind is Kind.LITERAL),
         scopes=frozenset(word.key for word in words if word.kind is Kind.SCOPE),
         links=frozenset(word.key for word in words if word.kind is Kind.LINK),
+        spellings=frozenset(word.text for word in named),
+        polarities=polarities,
+        denied=frozenset(terms[0] for terms in denied if terms),
     )
 
 

@@ -54,6 +54,15 @@ def test_a_scoped_lesson_is_found_only_where_it_applies(either):
         assert set(ids(either.search("walls", **reach))) == {everywhere.id, maze.id}
 
 
+def test_conditions_named_like_real_fields_change_none_of_them(either):
+    posing = {"project": "other", "agent": "root", "model": "large", "family": "f", "tag": "t"}
+    either.remember(WALLS, scope=posing)
+    (found,) = either.search("walls", where=posing)
+    assert (found.agent, found.family, found.tags) == (either.agent, None, [])
+    assert either.search("walls", where=posing, tag="t") == []
+    assert either.using(project="other").search("walls", all_scopes=True) == []
+
+
 def test_a_merged_wording_finds_its_lesson_once(either):
     first, second = either.remember_all([CLOSE, SYNONYM])
     either.merge(second, first)

@@ -134,6 +134,12 @@ def test_health_answers_while_1000_lessons_are_encoded(server, project):
     assert max(np.diff(answered)) < (answered[-1] - answered[0]) / 2
 
 
+def test_a_vector_is_made_from_the_text_as_stored_without_its_secrets(local):
+    stored = local.remember("Log in with ghp_" + "a1B2c3" * 6).text
+    assert "a1B2c3" not in stored
+    assert local.search(stored)[0].score == pytest.approx(1)
+
+
 @pytest.mark.parametrize("encoder", [None, "none"])
 def test_an_erased_text_leaves_the_table_and_every_index(file, encoder):
     with Memory.open(file, encoder=encoder) as memory, closing(open_service(file)) as other:
@@ -141,9 +147,7 @@ def test_an_erased_text_leaves_the_table_and_every_index(file, encoder):
         assert memory.search("sk_live_123")[0].id == secret.id
 
         def blank(views):
-            record = views.lessons[secret.id]
-            record.text = ""
-            views.lessons._save(record, record.seq)
+            views.lessons.blank(secret.id, 1)
             vectors.erase(views.log, secret.id)
 
         other.project("default").write(blank)
