@@ -126,7 +126,7 @@ class Exam(Struct, frozen=True):
     strength: float
     """The champion's share of the points, from 0 to 1."""
     curve: list[tuple[int, float]] = []
-    """The strength of the best-scored child as it stood after each of some children."""
+    """The strength of the best-scored children, as they stood at some points in the run."""
     records: list[Record] = []
 
 

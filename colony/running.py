@@ -71,14 +71,23 @@ def _evolve(colony: Colony, generations: int, progress: bool) -> Ending:
     try:
         try:
             children = colony.evolve(generations)
-            for _ in _shown(children, colony, generations * litter) if progress else children:
-                pass
+            _drain(_shown(children, colony, generations * litter) if progress else children)
         finally:
             colony.arm.finish()
     except StopError as error:
         how = "budget" if isinstance(error, BudgetSpentError) else "error"
         return replace(ending, how=how, reason=str(error))
     return ending
+
+
+def _drain(children: Iterator[Child]) -> None:
+    """A run too short to reach the meter's limit on failures must not end as if it had worked."""
+    born, failure = False, None
+    for child in children:
+        born |= child.status != "unborn"
+        failure = child.note
+    if not born and failure is not None:
+        raise StopError(f"no call gave any code: {failure}")
 
 
 def _shown(children: Iterator[Child], colony: Colony, total: int) -> Iterator[Child]:

@@ -90,6 +90,8 @@ def _describe(summary: Summary, folder: Path) -> None:
         f"{summary.coverage:.0%} of the archive filled, {len(summary.lessons)} lessons.\n"
         f"{summary.model_calls:,} model calls, cost {summary.cost}."
     )
+    if summary.unborn:
+        click.echo(f"{summary.unborn:,} calls gave no code; the journal says why.")
     for each in summary.records:
         score = f"won {each.wins}, drew {each.draws}, lost {each.losses}"
         click.echo(f"On new maps, {summary.champion} v {each.opponent}: {score}")

@@ -2,8 +2,6 @@
 
 import math
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Final
 
 from colony.errors import BudgetSpentError, NoReplyError, StopError
@@ -26,7 +24,7 @@ class MeteredModel:
         self._lock = threading.Lock()
         self._unanswered = self._useless = 0
         earlier = journal.under("call", Call)
-        self.calls = len(earlier)
+        self._calls = len(earlier)
         self._dollars = sum(map(_most_spent, earlier))
         self._briefs = set(journal.under("brief", str))
 
@@ -38,54 +36,48 @@ class MeteredModel:
         return without_reasoning(call.reply)
 
     def _call(self, key: str, prompt: Prompt) -> Call:
-        with self._reserving(prompt):
+        reserved = self._reserve(prompt)
+        try:
             reply = self._model.complete(prompt, key)
-            dollars = self._tariff.dollars(reply.usage)
-            if dollars is None and reply.problem and (worst := self._tariff.worst_case(prompt)):
-                dollars = 0.0, worst
-            call = Call(
-                prompt.purpose, prompt.user, reply.text, reply.problem, reply.usage, dollars
-            )
-            self._journal.add(f"call/{key}", call, durable=self._paid)
-            self._count(call, key, prompt.system)
-        if self._useless >= MOST_USELESS:
-            raise StopError(f"{MOST_USELESS} replies in a row were of no use: {call.problem}")
-        return call
-
-    def _count(self, call: Call, key: str, brief: str) -> None:
+        except NoReplyError as error:
+            self._refund(reserved, error)
+            raise
+        dollars = self._tariff.dollars(reply.usage)
+        if dollars is None and reply.problem and (worst := self._tariff.worst_case(prompt)):
+            dollars = 0.0, worst
+        call = Call(prompt.purpose, prompt.user, reply.text, reply.problem, reply.usage, dollars)
+        self._journal.add(f"call/{key}", call, durable=self._paid)
         with self._lock:
-            self.calls += 1
-            self._dollars += _most_spent(call)
+            if prompt.system not in self._briefs:
+                self._briefs.add(prompt.system)
+                self._journal.add(f"brief/{key}", prompt.system)
+            self._dollars += _most_spent(call) - reserved
             self._unanswered = 0
             self._useless = self._useless + 1 if call.problem else 0
-            if brief not in self._briefs:
-                self._briefs.add(brief)
-                self._journal.add(f"brief/{key}", brief)
+            if self._useless >= MOST_USELESS:
+                raise StopError(f"{MOST_USELESS} replies in a row were of no use: {call.problem}")
+        return call
 
-    @contextmanager
-    def _reserving(self, prompt: Prompt) -> Iterator[None]:
+    def _reserve(self, prompt: Prompt) -> float:
         """Calls in flight count at their worst, so that together they cannot pass the budget."""
-        worst = (self._tariff.worst_case(prompt) if self._budget.dollars < math.inf else 0.0) or 0.0
+        worst = (self._budget.dollars < math.inf and self._tariff.worst_case(prompt)) or 0.0
         with self._lock:
             self._check_budget(worst)
-            self.calls += 1
+            self._calls += 1
             self._dollars += worst
-        try:
-            yield
-        except NoReplyError as error:
-            with self._lock:
-                self._unanswered += 1
+        return worst
+
+    def _refund(self, reserved: float, error: NoReplyError) -> None:
+        with self._lock:
+            self._calls -= 1
+            self._dollars -= reserved
+            self._unanswered += 1
             if self._unanswered >= MOST_UNANSWERED:
                 raise StopError(f"{MOST_UNANSWERED} calls in a row failed: {error}") from None
-            raise
-        finally:
-            with self._lock:
-                self.calls -= 1
-                self._dollars -= worst
 
     def _check_budget(self, worst: float) -> None:
         budget = self._budget
-        if self.calls >= budget.calls:
+        if self._calls >= budget.calls:
             raise BudgetSpentError(f"the budget of {budget.calls:,} calls is spent")
         if math.isinf(self._dollars) and budget.dollars < math.inf:
             raise StopError("a call's cost is unknown, so give the budget in calls, not dollars")

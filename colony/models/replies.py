@@ -3,7 +3,10 @@
 import re
 from textwrap import shorten
 
-_FENCED = re.compile(r"(`{3,})[ \t]*[\w+#-]*[ \t]*\r?\n(.*?)(?:\1[ \t]*\r?$|\Z)", re.S | re.M)
+_FENCED = re.compile(
+    r"(?<!`)(`{3,}+)[ \t]*+[\w+#-]*+[ \t]*+\r?\n(.*?)(?:^ {0,8}\1|(?<!`)\1[ \t]*+\r?$|\Z)",
+    re.S | re.M,
+)
 _PROSE_LINE = re.compile(r"[A-Z*][\w*']*[,:]? [\w`]+ [^;{}=]*[.:!]")
 
 

@@ -63,9 +63,7 @@ def run_charts(history: History) -> dict[str, Markup]:
     return charts
 
 
-def colonies_chart(
-    arms: Mapping[str, tuple[Sequence[float], float, float, float]], *, shares: bool
-) -> Markup:
+def colonies_chart(arms: Mapping[str, tuple[Sequence[float], float, float, float]]) -> Markup:
     """For each arm: its colonies' values, their mean, and the ends of its interval."""
     charts: dict[str, Markup] = {}
     with _chart(charts, "arms", size=(11.2, 0.7 + 0.55 * len(arms))) as axes:
@@ -78,8 +76,7 @@ def colonies_chart(
         axes.grid(visible=False)
         axes.grid(axis="x")
         axes.xaxis.set_major_locator(MaxNLocator())
-        if shares:
-            axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
     return charts["arms"]
 
 

@@ -43,7 +43,7 @@ def write_experiment_report(folder: Path, findings: "Findings") -> None:
         for arm in findings.arms
         if (mean := arm.means.get(metric))
     }
-    chart = charts.colonies_chart(rows, shares=metric != "tool_calls") if rows else ""
+    chart = charts.colonies_chart(rows) if rows else ""
     page = _templates().get_template("experiment.html")
     write_text(folder / REPORT, page.render(findings=findings, plan=findings.plan, chart=chart))
 

@@ -56,6 +56,8 @@ def test_it_switches_to_max_completion_tokens_for_good(toy_run, provider):
         completion("Sure, here it is:\n\n```python\r\nx = 7\r\n```\r\nThis is much larger."),
         completion("Here is the program:\nx = 7\n\nThis makes x larger."),
         completion("```js\nx = 7"),
+        completion("```js\nx = 7```"),
+        completion("```js\nx = 7\n``` and that is all."),
         completion("<think>\n```\nx = 1000000\n```\n</think>\n```\nx = 7\n```"),
         completion("Perhaps\n```\nx = 1000000\n```\n</think>x = 7"),
         completion("x = 7", reasoning="x = 1000000"),
@@ -84,7 +86,7 @@ def test_a_useless_reply_is_paid_for_and_is_no_crash(toy_run, provider, answer):
     provider.answer = in_turn(answer)
     summary = toy_run()
     assert (summary.unborn, summary.crashes, summary.cost.output_tokens) == (1, 0, 100)
-    assert len(provider.requests) == 1
+    assert (summary.ended, len(provider.requests)) == ("error", 1)
 
 
 def test_half_a_surrogate_pair_does_not_break_the_journal(toy_run, provider):

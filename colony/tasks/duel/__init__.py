@@ -13,8 +13,8 @@ import arena
 from colony.parts import Candidate, Child, Evaluation, Exam
 from colony.prompts import render
 from colony.settings import Settings
-from colony.tasks.duel import exam
 from colony.tasks.duel.bots import BREEDING_MAPS, SPARRING, bot_of, tally
+from colony.tasks.duel.exam import Examination
 
 _ELITES: Final = 2
 _CHILD: Final = "the child"
@@ -69,7 +69,8 @@ class Duel:
     def examine(
         self, scored: Sequence[Child], members: Sequence[Child], folder: Path
     ) -> Exam | None:
-        return exam.examine(scored, members, self.rules, folder) if self._maps else None
+        examination = Examination(self.rules, self._maps)
+        return examination.examine(scored, members, folder) if self._maps else None
 
 
 def _scored(replays: Sequence[arena.Replay], anchors: Mapping[str, float]) -> Evaluation:

@@ -8,13 +8,13 @@ import arena
 from colony.parts import Candidate
 
 #: The baselines that breeding sees, at about their ratings in docs/arena.md.
-SPARRING: Final = {"hunter": 1380.0, "charger": 1360.0, "sentry": 1260.0}
+SPARRING: Final = {"hunter": 1380.0, "sentry": 1260.0, "skirmisher": 1615.0}
 #: The baselines that it never sees.
-UNSEEN: Final = ("skirmisher", "tactician")
+UNSEEN: Final = ("charger", "tactician")
 
 BREEDING_MAPS: Final = range(1_000_000, 2_000_000)
-PLAYOFF_MAPS: Final = range(2_000_000, 2_000_005)
-EXAM_MAPS: Final = range(3_000_000, 3_000_020)
+PLAYOFF_MAPS: Final = range(2_000_000, 3_000_000)
+EXAM_MAPS: Final = range(3_000_000, 4_000_000)
 
 
 def bot_of(name: str, candidate: Candidate) -> arena.Bot:

@@ -1,7 +1,9 @@
 """Choosing the champion, and testing it on maps and opponents that had no part in the choice."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Final, Literal
 
 import arena
@@ -17,69 +19,70 @@ from colony.tasks.duel.bots import (
     tally,
 )
 
-_FINALISTS: Final = 8
 _CHECKPOINTS: Final = 5
-_CURVE_MAPS: Final = EXAM_MAPS[:8]
+_LEADERS: Final = 3
 
 
-def examine(
-    scored: Sequence[Child], members: Sequence[Child], rules: arena.Rules, folder: Path
-) -> Exam:
-    seeds = [bot_of(each.name, each.candidate) for each in scored if each.number == 0]
-    champion = _playoff(members, seeds, rules)
-    write_text(folder / "champion.js", standalone(champion.candidate))
-    roles: dict[Literal["seed", "unseen"], list[arena.Bot]] = {
-        "seed": seeds,
-        "unseen": [arena.BASELINES[name] for name in UNSEEN],
-    }
-    records, unseen = [], []
-    for role, opponents in roles.items():
-        for opponent in opponents:
-            replays = _matches(champion, [opponent], EXAM_MAPS, rules)
-            records.append(Record(opponent.name, role, *tally(replays), _page(replays, folder)))
-            unseen += replays if role == "unseen" else []
-    curve = _curve(scored, roles["unseen"], rules)
-    return Exam(champion.name, _share(unseen), curve, records)
+@dataclass(frozen=True)
+class Examination:
+    """The more `maps` that breeding used, the longer it is."""
+
+    rules: arena.Rules
+    maps: int
+
+    def examine(self, scored: Sequence[Child], members: Sequence[Child], folder: Path) -> Exam:
+        seeds = [bot_of(each.name, each.candidate) for each in scored if each.number == 0]
+        unseen = [arena.BASELINES[name] for name in UNSEEN]
+        champion = self._playoff(members, seeds)
+        write_text(folder / "champion.js", standalone(champion.candidate))
+        roles: dict[Literal["seed", "unseen"], list[arena.Bot]] = {"seed": seeds, "unseen": unseen}
+        records, against_unseen = [], []
+        for role, opponents in roles.items():
+            for opponent in opponents:
+                replays = self._matches(champion, [opponent], EXAM_MAPS[: 10 * self.maps])
+                records.append(Record(opponent.name, role, *tally(replays), _page(replays, folder)))
+                against_unseen += replays if role == "unseen" else []
+        return Exam(champion.name, _share(against_unseen), self._curve(scored, unseen), records)
+
+    def _playoff(self, members: Sequence[Child], seeds: Sequence[arena.Bot]) -> Child:
+        """Ratings are partly luck, so the best few play again.
+
+        A bot that only lies in wait rates well, and yet never beats a seed that stands still. So
+        what counts first is how many of the seeds it beats, and only then its points.
+        """
+        field = [*seeds, *(arena.BASELINES[name] for name in SPARRING)]
+        maps = PLAYOFF_MAPS[: 3 * self.maps]
+
+        def standing(child: Child) -> tuple[int, float]:
+            shares = [_share(self._matches(child, [each], maps)) for each in field]
+            return sum(share > 0.5 for share in shares[: len(seeds)]), sum(shares)
+
+        return max(_best(members, 4 * self.maps), key=standing)
+
+    def _curve(self, scored: Sequence[Child], unseen: list[arena.Bot]) -> list[tuple[int, float]]:
+        strengths: dict[str, float] = {}
+        maps, last, curve = EXAM_MAPS[: 3 * self.maps], scored[-1].number, []
+        for moment in sorted({last * step // _CHECKPOINTS for step in range(_CHECKPOINTS + 1)}):
+            leaders = _best((each for each in scored if each.number <= moment), _LEADERS)
+            for each in leaders:
+                if each.name not in strengths:
+                    strengths[each.name] = _share(self._matches(each, unseen, maps))
+            curve.append((moment, round(fmean(strengths[each.name] for each in leaders), 4)))
+        return curve
+
+    def _matches(
+        self, child: Child, opponents: Iterable[arena.Bot], maps: range
+    ) -> list[arena.Replay]:
+        bot = bot_of(child.name, child.candidate)
+        return [arena.play(bot, each, seed, self.rules) for each in opponents for seed in maps]
 
 
-def _playoff(members: Sequence[Child], seeds: Sequence[arena.Bot], rules: arena.Rules) -> Child:
-    """Ratings are partly luck, so the best few play again.
-
-    A bot that only lies in wait rates well, and yet never beats a seed that stands still. So
-    what counts first is how many of the field it beats, and only then its points.
-    """
-    field = [*seeds, *(arena.BASELINES[name] for name in SPARRING)]
-
-    def standing(child: Child) -> tuple[int, float]:
-        shares = [_share(_matches(child, [each], PLAYOFF_MAPS, rules)) for each in field]
-        return sum(share > 0.5 for share in shares), sum(shares)
-
-    return max(sorted(members, key=lambda each: -each.score)[:_FINALISTS], key=standing)
-
-
-def _curve(
-    scored: Sequence[Child], opponents: Sequence[arena.Bot], rules: arena.Rules
-) -> list[tuple[int, float]]:
-    strengths: dict[str, float] = {}
-    curve = []
-    last = scored[-1].number
-    for moment in sorted({last * step // _CHECKPOINTS for step in range(_CHECKPOINTS + 1)}):
-        best = max((each for each in scored if each.number <= moment), key=lambda each: each.score)
-        if best.name not in strengths:
-            strengths[best.name] = _share(_matches(best, opponents, _CURVE_MAPS, rules))
-        curve.append((moment, strengths[best.name]))
-    return curve
-
-
-def _matches(
-    child: Child, opponents: Iterable[arena.Bot], maps: range, rules: arena.Rules
-) -> list[arena.Replay]:
-    bot = bot_of(child.name, child.candidate)
-    return [arena.play(bot, opponent, seed, rules) for opponent in opponents for seed in maps]
+def _best(children: Iterable[Child], count: int) -> list[Child]:
+    return sorted(children, key=lambda each: -each.score)[:count]
 
 
 def _share(replays: Sequence[arena.Replay]) -> float:
-    return round(sum(replay.result.score(0) for replay in replays) / len(replays), 4)
+    return round(fmean(replay.result.score(0) for replay in replays), 4)
 
 
 def _page(replays: Sequence[arena.Replay], folder: Path) -> str:
