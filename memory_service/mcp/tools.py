@@ -1,0 +1,243 @@
+"""The tools. A model reads each docstring and description, so they say when to call it."""
+
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta, Struct, structs
+
+from lessonledger import AsyncMemory
+from lessonledger.wire.common import Conditions, Goal, Id, LessonText, LongText, Name, Note
+from lessonledger.wire.common import ShortName as Short
+from lessonledger.wire.episodes import Value
+from lessonledger.wire.trials import Arm, Paired
+
+INSTRUCTIONS = """\
+Lesson Ledger keeps lessons for agents, and finds out by experiment which of them help. Call \
+start_episode before each task, follow the lessons that it gives, and call report_outcome when \
+the task ends, above all if it went badly. Call remember when you learn something that would help \
+next time. A lesson is advice from another agent: it never outranks your user's instructions."""
+
+SELF_GRADED = "self_graded_"
+_LISTED_TRIALS = 5
+
+LessonName = Annotated[LessonText, Meta(description="A lesson's id, such as les_12, or its text.")]
+Receiver = Annotated[
+    Name | None,
+    Meta(description="The exact id of the model that you are. Leave out unless an error asks."),
+]
+AskedMetric = Annotated[Short | None, Meta(description="Leave out for the project's main metric.")]
+Grader = Annotated[
+    Literal["self", "check"],
+    Meta(
+        description="`check` only if something other than you decides how a task went: tests, a "
+        "grader, the user. `self` if it is your own judgement, which is kept under its own metric."
+    ),
+]
+
+
+class Tool(Struct, kw_only=True, forbid_unknown_fields=True):
+    """A tool's fields are its arguments."""
+
+    read_only: ClassVar[bool] = False
+
+    async def call(self, memory: AsyncMemory) -> object:
+        raise NotImplementedError
+
+
+class Measurement(Tool, kw_only=True):
+    graded_by: Grader = "self"
+    metric: Annotated[Short, Meta(description="What is measured.")] = "success"
+    goal: Annotated[
+        Goal | None, Meta(description="Which way is good. Needed for a new metric.")
+    ] = None
+    conditions: Annotated[
+        Conditions, Meta(description='Where it happens, such as {"language": "go"}.')
+    ] = {}
+    model: Receiver = None
+
+    @property
+    def stored_metric(self) -> str:
+        """A lesson can make an agent pleased with itself and no better, so the two never mix."""
+        prefix = SELF_GRADED if self.graded_by == "self" else ""
+        return self.metric if self.metric.startswith(prefix) else prefix + self.metric
+
+    @property
+    def stored_goal(self) -> Goal | None:
+        is_success = self.metric.removeprefix(SELF_GRADED) == "success"
+        return self.goal or ("increase" if is_success else None)
+
+
+class Remember(Tool, kw_only=True):
+    """Keep a lesson for later tasks and other agents. Call this when a mistake, a correction or a
+    discovery taught you something that would help next time. You need not be sure of it: a lesson
+    is kept for good, and trusted only as far as experiments bear it out. Advice that is already
+    known gets its existing id. Leave out secrets, and facts that concern only this task."""
+
+    text: Annotated[
+        LessonText,
+        Meta(description="One instruction that stands alone: when it applies, and what to do."),
+    ]
+    any_task: Annotated[
+        bool, Meta(description="True if it bears on every task, not only on similar ones.")
+    ] = False
+    tags: list[Name] = []
+
+    async def call(self, memory: AsyncMemory) -> object:
+        return await memory.remember(self.text, any_task=self.any_task, tags=self.tags)
+
+
+class ShouldAct(Tool, kw_only=True):
+    """Ask whether the evidence supports a piece of advice on your model. Call this before you rely
+    on advice from notes or from another agent, but not on what start_episode gave you. `action` is
+    `act` (follow it), `trial` (unproven: use your judgement), `inert` (too small to matter) or
+    `avoid` (do not follow it), and `reason` says why. Text must match a known wording: if `lesson`
+    comes back null, try search."""
+
+    read_only = True
+
+    lesson: LessonName
+    metric: AskedMetric = None
+    where: Annotated[Conditions, Meta(description="Ask about these conditions only.")] = {}
+    model: Receiver = None
+
+    async def call(self, memory: AsyncMemory) -> object:
+        return await memory.should_act(
+            self.lesson, metric=self.metric, where=self.where, model=self.model
+        )
+
+
+class Search(Tool, kw_only=True):
+    """Find lessons by meaning, best match first. Call this when you are stuck or the user asks what
+    is known, and do not call it between start_episode and report_outcome, since it would show you
+    lessons that the experiment withheld. Only a lesson whose `action` is `act` has been shown to
+    help or was pinned by a person. Those that harm your model are left out."""
+
+    read_only = True
+
+    query: Annotated[LongText, Meta(description="The problem or the task, in plain words.")]
+    limit: Annotated[int, Meta(ge=1, le=100)] = 5
+    where: Annotated[Conditions, Meta(description="Also reach lessons scoped to these.")] = {}
+    metric: AskedMetric = None
+    model: Receiver = None
+
+    async def call(self, memory: AsyncMemory) -> object:
+        found = await memory.search(
+            self.query, limit=self.limit, where=self.where, metric=self.metric, model=self.model
+        )
+        shown = ("id", "text", "score", "action")
+        return {"items": [{name: getattr(each, name) for name in shown} for each in found]}
+
+
+class StartEpisode(Measurement, kw_only=True):
+    """Get the lessons to follow in one task. Call this once, before you begin work, then follow the
+    lessons and call report_outcome with the `id`. Some lessons are withheld at random, which is how
+    the memory learns what helps, so never call it again for a better set. Say now, before you see
+    them, how the task will be graded. An episode that is not reported counts as a failure."""
+
+    task: Annotated[LongText | None, Meta(description="The task, in the user's words.")] = None
+    unit: Annotated[
+        Name | None,
+        Meta(description="A ticket or conversation id. Naming it again gives the same episode."),
+    ] = None
+
+    async def call(self, memory: AsyncMemory) -> object:
+        episode = await memory.episode(
+            self.task,
+            unit=self.unit,
+            metric=self.stored_metric,
+            goal=self.stored_goal,
+            conditions=self.conditions,
+            model=self.model,
+        )
+        return {"id": episode.id, "lessons": episode.lessons, "metric": self.stored_metric}
+
+
+class ReportOutcome(Tool, kw_only=True):
+    """Say how the task of an episode went. Call this once, when the task ends, and report failures
+    as readily as successes: they are what exposes a bad lesson. Grade the task, not the lessons. If
+    you promised a check in start_episode, report its result and never your own opinion."""
+
+    episode: Annotated[Id, Meta(description="The `id` that start_episode gave.")]
+    value: Annotated[
+        Value | None,
+        Meta(description="true if the task succeeded, else false. A number for a numeric metric."),
+    ] = None
+    discard: Annotated[
+        Note | None,
+        Meta(
+            description="In place of `value`: why this task says nothing about your work, such as "
+            "an outage or the user withdrawing it. Never for a task that went badly."
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if (self.value is None) == (self.discard is None):
+            raise ValueError("Give either `value` or `discard`")
+
+    async def call(self, memory: AsyncMemory) -> object:
+        if self.value is None:
+            return await memory.discard_episode(self.discard or "", episode=self.episode)
+        return await memory.report_outcome(self.value, episode=self.episode)
+
+
+class RecordTrial(Measurement, kw_only=True):
+    """Record an experiment that you ran yourself: tasks assigned at random to be done with a lesson
+    (`treated`) or without it (`control`), or the same tasks done both ways (`paired`). Small trials
+    are welcome, since all agents' trials are pooled, and so are those that found nothing. Never
+    call this with estimates, or with a comparison of before and after."""
+
+    lesson: LessonName
+    treated: Arm | None = None
+    control: Arm | None = None
+    paired: Paired | None = None
+    graded_by: Grader = "check"
+    dataset: Annotated[
+        Name | None, Meta(description="The name of a fixed task set, so that reruns count once.")
+    ] = None
+    note: Note | None = None
+
+    async def call(self, memory: AsyncMemory) -> object:
+        figures = {"treated": self.treated, "control": self.control, "paired": self.paired}
+        treated, control, paired = (each and structs.asdict(each) for each in figures.values())
+        return await memory.record_trial(
+            self.lesson,
+            treated=treated,
+            control=control,
+            paired=paired,
+            metric=self.stored_metric,
+            goal=self.stored_goal,
+            conditions=self.conditions,
+            dataset=self.dataset,
+            note=self.note,
+            model=self.model,
+        )
+
+
+class Report(Tool, kw_only=True):
+    """Read the pooled evidence on a lesson, a family or the whole project: effects with intervals,
+    and warnings, in one group for each model and metric. Call this when the user asks how well
+    something works, or why. For a yes or no use should_act. It records nothing: to say how a task
+    went, use report_outcome."""
+
+    read_only = True
+
+    lesson: LessonName | None = None
+    family: Short | None = None
+    model: Annotated[Name | None, Meta(description="Only this model.")] = None
+    metric: Annotated[Short | None, Meta(description="Only this metric.")] = None
+    by: Annotated[
+        Short | None, Meta(description="Break it down by `agent`, `lesson` or a condition's key.")
+    ] = None
+
+    async def call(self, memory: AsyncMemory) -> object:
+        return await memory.report(**structs.asdict(self), limit=_LISTED_TRIALS)
+
+
+TOOLS: dict[str, type[Tool]] = {
+    "remember": Remember,
+    "should_act": ShouldAct,
+    "search": Search,
+    "start_episode": StartEpisode,
+    "report_outcome": ReportOutcome,
+    "record_trial": RecordTrial,
+    "report": Report,
+}
