@@ -9,9 +9,13 @@ import sys
 import tempfile
 import time
 import uuid
+from contextlib import closing
 from pathlib import Path
 
 import psycopg
+
+from memory_service.ledger.opening import open_database
+from memory_service.service.tokens import Tokens
 
 COMMAND = [sys.executable, "-m", "memory_service.cli"]
 
@@ -19,6 +23,16 @@ COMMAND = [sys.executable, "-m", "memory_service.cli"]
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
+
+
+def new_token(database, project, right="write", agent=None):
+    """The secret of a new token. A `project` of None is all of them."""
+    with closing(open_database(database)) as opened:
+        return Tokens(opened).create(project, right, agent)[1]
+
+
+def bearer(secret):
+    return {"authorization": f"Bearer {secret}"}
 
 
 def postgres_programs():
@@ -50,6 +64,10 @@ class Postgres:
 
     def stop(self, mode="immediate"):
         self._run("pg_ctl", "stop", "-w", "-m", mode)
+
+    @property
+    def pid(self):
+        return int((self._folder / "data" / "postmaster.pid").read_text().split()[0])
 
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"
