@@ -6,14 +6,14 @@ from typing import Any
 
 from litestar import Litestar, Request, Response, get
 from litestar.exceptions import NotAuthorizedException
-from litestar.types import ASGIApp
 
 from lessonledger.wire.common import MAX_BODY_BYTES
+from memory_service.mcp.over_http import McpOverHttp
 from memory_service.service import HANDLERS, Service
 from memory_service.web import pages
 
 from .doors import PAGES
-from .front import front
+from .front import Front
 from .gate import Gate
 from .lanes import Lanes
 from .meter import Meter
@@ -28,15 +28,19 @@ from .sign_in import sign_in_page, sign_in_routes
 
 def create_app(
     service: Service, options: Options, shared: Shared, worker: int = 0, *, public: bool = False
-) -> ASGIApp:
+) -> Front:
     gate = Gate(service, shared, options.rate_limit, public=public)
     meter = Meter(shared, worker)
-    app = assemble(service, gate, meter, options)
+    mcp = McpOverHttp(lambda: whole, lambda scope: scope["auth"] and scope["auth"].agent)
+    app = _assemble(service, gate, meter, mcp, options.workers)
     meter.watch(routes_of(app))
-    return front(app, gate, meter, access_log=options.access_log)
+    whole = Front(app, gate, meter, access_log=options.access_log)
+    return whole
 
 
-def assemble(service: Service, gate: Gate, meter: Meter, options: Options) -> Litestar:
+def _assemble(
+    service: Service, gate: Gate, meter: Meter, mcp: McpOverHttp, workers: int
+) -> Litestar:
     # Apart, so that requests held up by a download leave threads for trials and decisions.
     lanes, model_lanes = Lanes("request"), Lanes("model-request")
     release = version("lessonledger")
@@ -57,9 +61,10 @@ def assemble(service: Service, gate: Gate, meter: Meter, options: Options) -> Li
     return Litestar(
         [
             openapi,
-            *probes(service, gate, meter, release, options.workers),
+            *probes(service, gate, meter, release, workers),
             *sign_in_routes(gate),
             *pages(service),
+            *mcp.routes,
             *operations,
         ],
         middleware=[gate.middleware],
@@ -67,6 +72,7 @@ def assemble(service: Service, gate: Gate, meter: Meter, options: Options) -> Li
         request_max_body_size=MAX_BODY_BYTES,
         openapi_config=None,
         logging_config=None,
+        lifespan=[mcp.lifespan],
         on_startup=[lambda: gate.start()],
         on_shutdown=[close],
     )

@@ -3,6 +3,7 @@
 from litestar.types import Scope
 
 from lessonledger.errors import AccessError
+from memory_service.mcp.over_http import project_of
 from memory_service.service import HANDLERS
 from memory_service.service.access import RIGHT_NEEDED, require
 from memory_service.service.tokens import Right, Token
@@ -47,6 +48,7 @@ RIGHTS: dict[tuple[str, str], Right | None] = {
 def check(token: Token, scope: Scope) -> None:
     route = scope["path_template"]
     right = RIGHTS.get((str(scope.get("method")), route))
-    require(token, right, scope["path_params"].get("project"))
+    project = project_of(scope) if route in _MCP else scope["path_params"].get("project")
+    require(token, right, project)
     if route == _METRICS and token.project is not None:
         raise AccessError("The metrics cover every project, so they need a token for all projects")
