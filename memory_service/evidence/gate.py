@@ -66,10 +66,12 @@ class Judgement(NamedTuple):
     """Set when this agent's results alone would have opened the gate."""
     guardrail: str | None = None
     """Set when harm on this metric keeps the gate shut."""
+    overdue: bool = False
+    """Set when outcomes that are still overdue could undo the benefit."""
 
     @property
     def held_back(self) -> bool:
-        return self.loud_agent is not None or self.guardrail is not None
+        return self.loud_agent is not None or self.guardrail is not None or self.overdue
 
 
 def judge(case: Case, *, strict: bool = False) -> Judgement:
@@ -82,11 +84,12 @@ def judge(case: Case, *, strict: bool = False) -> Judgement:
     if pool.harms:
         return Judgement("avoid", "own")
     if pool.helps:
-        return _guarded("own", case, pool.own.loud_agent(as_proof=True))
+        return _guarded_proof(case, pool.own, PROOF)
     if pool.retired_at is not None:
         return Judgement("avoid", "recent")
     if not strict and _may_follow_family(sums) and case.kin.proven and case.belief >= CONFIDENT:
-        return _guarded("family", case, case.kin.loud_agent or pool.own.loud_agent(as_proof=False))
+        loud_agent = case.kin.loud_agent or pool.own.loud_agent(as_proof=False)
+        return _guarded("family", case, loud_agent, pool.score_at_risk**2 > max(sums.variance, 0))
     if _is_negligible(sums) and case.belief < CONFIDENT:
         return Judgement("inert", "own")
     return Judgement("trial")
@@ -105,7 +108,7 @@ def judge_slice(case: Case, overall: Judgement, part: Tally, slices: int) -> Jud
     if e_harm >= PROOF * slices:
         return Judgement("avoid", "own")
     if e_benefit >= PROOF * slices and not overall.held_back:
-        return _guarded("own", case, part.loud_agent(as_proof=True))
+        return _guarded_proof(case, part, PROOF * slices)
     return None
 
 
@@ -145,8 +148,14 @@ def _beliefs(relatives: Sequence[Case]) -> list[float]:
     return relatives[0].kin.family.fit.beliefs(own, shares)
 
 
-def _guarded(basis: Basis, case: Case, loud_agent: str | None) -> Judgement:
-    held = Judgement("trial", None, loud_agent, case.harmed_guardrail)
+def _guarded_proof(case: Case, proof: Tally, bar: float) -> Judgement:
+    at_risk = case.pool.score_at_risk
+    overdue = at_risk > 0 and proof.e_benefit_after_losing(at_risk) < bar
+    return _guarded("own", case, proof.loud_agent(as_proof=True), overdue)
+
+
+def _guarded(basis: Basis, case: Case, loud_agent: str | None, overdue: bool) -> Judgement:
+    held = Judgement("trial", None, loud_agent, case.harmed_guardrail, overdue)
     return held if held.held_back else Judgement("act", basis)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct, field
 
 from .alternatives import PROOF, THETAS
+from .overdue import Overdue
 from .pieces import Piece
 from .tally import Tally
 
@@ -30,6 +31,7 @@ class Pool(Struct, array_like=True):
     alarm: float = 0.0
     """A Shiryaev-Roberts statistic for a proven lesson having turned harmful."""
     retired_at: Position | None = None
+    overdue: Overdue | None = None
 
     @property
     def helps(self) -> bool:
@@ -51,6 +53,11 @@ class Pool(Struct, array_like=True):
         z = self.own.sums.z
         return max(1.0, (self.squared_z - z * z) / (self.informative_pieces - 1))
 
+    @property
+    def score_at_risk(self) -> float:
+        """How much of the score the outcomes that are still overdue could take back."""
+        return 0.0 if self.overdue is None else self.overdue.score_at_risk(self.episodes)
+
     def add_trial(self, piece: Piece, agent: str, at: Position, shared_control: int = 1) -> None:
         self.trials += 1
         if shared_control > 1 and self.discounted is None:
@@ -61,8 +68,17 @@ class Pool(Struct, array_like=True):
         self.episodes += 1
         self._step(piece, agent, at, 1)
 
-    def revise(self, difference: Piece, agent: str) -> None:
+    def add_stand_in(self, piece: Piece, agent: str, at: Position, lever: float) -> None:
+        """Count an expired episode, whose real outcome may yet come."""
+        self.add_episode(piece, agent, at)
+        if self.still_holds(at):
+            self.overdue = self.overdue or Overdue()
+            self.overdue.expire(lever)
+
+    def revise(self, difference: Piece, agent: str, lever: float) -> None:
         """Swap an expired episode's stand-in for its real outcome, leaving the alarm alone."""
+        if self.overdue is not None:
+            self.overdue.arrive(lever, difference.sums.score)
         self._add(difference, agent, 1)
 
     def still_holds(self, at: Position) -> bool:

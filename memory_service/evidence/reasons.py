@@ -79,6 +79,11 @@ def _conclusion(case: Case, judgement: Judgement, finding: Finding) -> str:
             f"It is held back because the benefit rests on one agent, {judgement.loud_agent}, "
             "and the others do not see it."
         )
+    if judgement.overdue:
+        return (
+            f"It is held back because outcomes are arriving after the window of {finding.metric}, "
+            "and those still missing could undo the benefit. Declare a longer window."
+        )
     match judgement.action, judgement.basis:
         case "act", "pinned":
             return "It is pinned, so it applies whatever the evidence says."

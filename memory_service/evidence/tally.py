@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from .alternatives import Vector, e_values
+from .alternatives import THETAS, Vector, e_values
 from .pieces import Piece
 from .sums import Sums
 
@@ -38,6 +38,10 @@ class Tally(Struct, array_like=True):
 
     def e_values(self) -> tuple[float, float]:
         return e_values(self.sums, self.log_ratios)
+
+    def e_benefit_after_losing(self, score: float) -> float:
+        ratios = None if self.log_ratios is None else self.log_ratios - THETAS * score
+        return e_values(self.sums - Sums(score), ratios)[0]
 
     def loud_agent(self, *, as_proof: bool) -> str | None:
         """The agent with the best results, if the others' results fail to back it.

@@ -35,6 +35,7 @@ class Exposure(NamedTuple):
     residual: float
     replaces: tuple[Position, float] | None
     """The position and residual of the expiry that stood in for this late outcome."""
+    expired: bool = False
 
 
 class Entry(NamedTuple):
@@ -89,10 +90,9 @@ def of_episode(
             replaces = (
                 ((earlier.entered, episode.seq), earlier.residuals[metric]) if earlier else None
             )
+            value, expired = report.values[metric], report.kind == "expired"
             for wording, chance, given in coins:
-                exposure = Exposure(
-                    metric, chance, given, report.values[metric], residual, replaces
-                )
+                exposure = Exposure(metric, chance, given, value, residual, replaces, expired)
                 yield Entry((report.entered, episode.seq), wording, fact, exposure)
 
 

@@ -95,7 +95,10 @@ def _add_exposure(pool: Pool, entry: Entry, exposure: Exposure, metric: Metric) 
         numeric = metric.kind == "numeric"
         return pieces.from_episode(exposure.given, exposure.chance, signed, numeric=numeric)
 
-    piece = piece_at(exposure.residual)
+    piece, lever = piece_at(exposure.residual), exposure.given - exposure.chance
+    if exposure.expired:
+        pool.add_stand_in(piece, entry.fact.agent, entry.position, lever)
+        return piece
     if exposure.replaces is None:
         pool.add_episode(piece, entry.fact.agent, entry.position)
         return piece
@@ -103,5 +106,5 @@ def _add_exposure(pool: Pool, entry: Entry, exposure: Exposure, metric: Metric) 
     if not pool.still_holds(stand_in_position):
         return None
     difference = piece - piece_at(stand_in)
-    pool.revise(difference, entry.fact.agent)
+    pool.revise(difference, entry.fact.agent, lever)
     return difference
