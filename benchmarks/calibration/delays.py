@@ -6,7 +6,7 @@ import numpy as np
 
 from memory_service.evidence.pieces import from_episode
 
-from .ledgers import AGENT, Ledger
+from .ledgers import AGENT, REFRESH_EVERY, Ledger, action_of
 
 WORKERS = 350
 FAILURE_TAKES = 3
@@ -20,19 +20,27 @@ class ArrivalOrder(Ledger):
 
 
 class Overdue(Ledger):
-    """A window far too short: every episode expires as a failure, and its outcome comes late."""
+    """A window far too short: every episode expires as a failure, and its outcome comes late.
+
+    Here a proof counts only if the guard on overdue outcomes lets it through.
+    """
 
     def open(self):
-        number, given = super().open()
-        self._count(number, False)
-        return number, given
+        number, (given,) = super().open()
+        (pool,), (chance,) = self.pools, self.chances
+        if chance > 0:
+            stand_in = from_episode(given, chance, 0, numeric=False)
+            pool.add_stand_in(stand_in, AGENT, (number, number), given - chance)
+        if number % REFRESH_EVERY == 0:
+            self._refresh()
+        return number, [given]
 
     def report(self, number, outcome):
         (pool,), ((chance,), (given,)) = self.pools, self._opened[number]
-        if 0 < chance < 1 and pool.still_holds((number, number)):
+        if chance > 0 and pool.still_holds((number, number)):
             real, stand_in = (from_episode(given, chance, r, numeric=False) for r in (outcome, 0))
-            pool.revise(real - stand_in, AGENT)
-            self.ever_proven |= pool.helps
+            pool.revise(real - stand_in, AGENT, given - chance)
+            self.ever_proven |= pool.helps and action_of(pool) == "act"
 
 
 def work(ledger, rng, length, slowdown):
@@ -62,7 +70,7 @@ def table(length=2000):
     columns = {
         "Ever proven": (Ledger, 200),
         "If outcomes counted on arrival": (ArrivalOrder, 40),
-        "If every task outlasts the window": (Overdue, 40),
+        "If every task outlasts the window": (Overdue, 100),
     }
     yield "With the lesson, a task takes", *columns
     for slowdown in (0.5, 2, 4):

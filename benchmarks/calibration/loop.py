@@ -11,10 +11,10 @@ from .worlds import EPISODES, PLAIN, STRAINING, play
 
 SEEDS = 20
 WORLDS = PLAIN | STRAINING
-GATE, BOLD_GATE = "Lesson Ledger", "Lesson Ledger, `proven_chance=0.98`"
+GATE, BOLD_GATE = "Lesson Ledger", "Lesson Ledger, `proven_chance=0.99`"
 POLICIES = {
     GATE: Ledger,
-    BOLD_GATE: partial(Ledger, proven_chance=0.98),
+    BOLD_GATE: partial(Ledger, proven_chance=0.99),
     "Linear Thompson": rivals.LinearThompson,
     "Linear Thompson, draws at half spread": partial(rivals.LinearThompson, spread=0.5),
     "Beta Thompson": rivals.BetaThompson,

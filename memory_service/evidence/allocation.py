@@ -33,8 +33,7 @@ def chance(
     if case.harmed_guardrail is not None:
         result = _RARELY
     elif judgement.action == "inert":
-        # Whether it is useless or harmful changes nothing, so few tasks are spent on finding out.
-        result = _following_belief(case, _HARDLY_EVER, _RARELY)
+        result = _following_belief(case, _least_chance(proven_chance), _RARELY)
     elif judgement.basis == "own":
         result = proven_chance
     elif before_retest in _AFTER_RETEST and not case.pool.own.sums.has_enough:
@@ -46,7 +45,7 @@ def chance(
 
 def _exploring_chance(case: Case, judgement: Judgement, proven_chance: float) -> float:
     sums = case.pool.own.sums
-    floor = 0.25 if sums.treated < ENOUGH_PER_ARM else _RARELY
+    floor = 0.25 if sums.treated < ENOUGH_PER_ARM else _least_chance(proven_chance)
     if not sums.has_enough or judgement.held_back:
         ceiling = 0.5
     elif sums.weight < _WEIGHT_TO_COMMIT:
@@ -54,6 +53,11 @@ def _exploring_chance(case: Case, judgement: Judgement, proven_chance: float) ->
     else:
         ceiling = 1 - _HARDLY_EVER
     return _following_belief(case, floor, min(ceiling, proven_chance))
+
+
+def _least_chance(proven_chance: float) -> float:
+    """Whoever holds back less of a proven lesson also spends less on one that looks bad."""
+    return min(max(1 - proven_chance, _HARDLY_EVER), _RARELY)
 
 
 def _following_belief(case: Case, floor: float, ceiling: float) -> float:

@@ -6,6 +6,7 @@ as if they all had the family's sd. That makes the fit a plain sum over members,
 current and costs the same to update in a family of any size.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,6 +20,8 @@ _PRIOR_VARIANCE = 0.15**2
 _TAU_SQUARED = np.linspace(0.01, 0.5, 25) ** 2
 _LOG_TAU_PRIOR = -_TAU_SQUARED / (2 * _PRIOR_VARIANCE)
 _MOMENTS = 4
+_SQUARES = 2 * len(_TAU_SQUARED)
+_QUIETEST = 1e-30
 
 
 class Fit(Struct, array_like=True):
@@ -35,9 +38,11 @@ class Fit(Struct, array_like=True):
 
     def beliefs(self, own: Sequence[Sums], shares: Sequence[Sums]) -> list[float]:
         """P(benefit) for each member, from its own sums and what it has put into this fit."""
-        sd = self.total.sd
-        if sd == 0:
+        if self.total.sd == 0:
             return [0.5] * len(own)
+        # Bounded below, so that no effect is so many sds that its square overflows.
+        largest_effect = max(math.sqrt(abs(self.moments[_SQUARES])), *(abs(s.benefit) for s in own))
+        sd = max(self.total.sd, largest_effect * _QUIETEST)
         others = self.moments.reshape(_MOMENTS, 1, -1) - _moments(shares)
         precision = others[0] + 1 / _PRIOR_VARIANCE
         mean = others[1] / (sd * precision)

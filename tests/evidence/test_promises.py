@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.calibration import agreement, delays, forecasts, loop, replays, trials, useless
-from benchmarks.calibration.ledgers import Ledger, cases_of
+from benchmarks.calibration.ledgers import Ledger, action_of, cases_of
 from memory_service.evidence import allocation, gate, pieces
 from memory_service.evidence.pool import Pool
 from tests.shared_data import needs_data
@@ -75,6 +75,56 @@ def test_a_lesson_that_only_slows_agents_is_seldom_proven():
     assert delays.share_ever_proven(delays.ArrivalOrder, slowdown=4, runs=5, length=800) > 0.5
 
 
+def test_a_lesson_that_only_speeds_overdue_tasks_is_seldom_acted_on():
+    assert delays.share_ever_proven(delays.Overdue, slowdown=0.5, runs=20, length=800) <= 0.05
+
+
+class TestOverdueOutcomes:
+    """Every episode expires, and then the outcomes of those with the lesson come first."""
+
+    @pytest.fixture
+    def unreported(self, memory):
+        memory.declare_metric("success", "increase", window=1e-6)
+        memory.remember("Hurry.", any_task=True)
+        episodes = [memory.episode(key=f"e{n}") for n in range(60)]
+        for episode in episodes:
+            if episode.lessons:
+                episode.report(True)
+        return [episode for episode in episodes if not episode.lessons]
+
+    @pytest.mark.parametrize(("outcome", "action"), [(True, "trial"), (False, "act")])
+    def test_a_proof_waits_for_those_that_could_undo_it(self, memory, unreported, outcome, action):
+        held = memory.should_act("Hurry.")
+        assert (held.action, held.evidence.e_benefit >= 20) == ("trial", True)
+        assert "Declare a longer window" in held.reason
+        assert not memory.playbook().lessons
+
+        for episode in unreported:
+            episode.report(outcome)
+        assert memory.should_act("Hurry.").action == action
+        assert memory.should_act("Hurry.", as_of=held.seq).reason == held.reason
+
+
+def test_a_lesson_that_keeps_agents_alive_is_acted_on_despite_a_stray_late_outcome():
+    pool = Pool()
+    for n in range(200):
+        pool.add_episode(pieces.from_episode(True, 0.5, 0.5, numeric=False), "a", (n, n))
+        pool.add_stand_in(pieces.from_episode(False, 0.5, -0.5, numeric=False), "a", (n, n), -0.5)
+    real, stand_in = (pieces.from_episode(False, 0.5, r, numeric=False) for r in (0.5, -0.5))
+    pool.revise(real - stand_in, "a", -0.5)
+    assert action_of(pool) == "act"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("sd", [1e-160, 1e-100, 1e-20, 1, 1e18])
+def test_belief_stays_a_probability_however_little_outcomes_vary(sd):
+    pools = [Pool(), Pool(), Pool()]
+    for pool, mean in zip(pools, (1e18, -1e18), strict=False):
+        pool.add_trial(pieces.from_means((mean, sd, 10**9), (0, sd, 100)), "a", (1, 1))
+    good, bad, untried = (case.belief for case in cases_of(pools))
+    assert 0 <= bad <= untried <= good <= 1
+
+
 def test_episodes_soon_win_most_of_the_possible_gain():
     result = loop.runs("mixed", loop.GATE, seeds=1, length=2500)
     assert (result.gains / result.possible)[0, -20:].mean() >= 0.7
@@ -99,7 +149,8 @@ def test_the_count_of_further_tasks_is_about_right_in_the_middle(numeric):
     ("yeses", "proven_chance", "action", "chance"),
     [
         (1500, 0.95, "inert", 0.05),
-        (1420, 0.95, "inert", 0.01),
+        (1420, 0.95, "inert", 0.05),
+        (1420, 0.99, "inert", 0.01),
         (1585, 0.95, "trial", 0.95),
         (1585, 0.7, "trial", 0.7),
         (1585, 1.0, "trial", 0.99),
