@@ -27,6 +27,7 @@ PAGES = {
     "Lessons to keep testing": "/lessons?action=trial",
     "Search, by words": "/lessons?q=rule+77",
     "Models (heat map)": "/receivers",
+    "Report, before Show is pressed": "/report",
     "Duplicates": "/duplicates",
     "Log": "/log",
     "Log of the busy lesson": f"/log?lesson={BUSY}",
@@ -36,7 +37,7 @@ PAGES = {
 }
 GROWING = {
     "The busy lesson's charts": f"/lessons/{BUSY}/evidence",
-    "Report on the whole project": "/report",
+    "Pooling the whole project": "/report?run=1",
 }
 
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import groupby, islice
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, exists, or_, select
 
 from memory_service.evidence.family import Family
 from memory_service.ledger.facts import lesson_id
 from memory_service.ledger.log import Log
-from memory_service.ledger.sql import Statement, matching
+from memory_service.ledger.sql import Among, Statement, listed, matching
 
 from .codec import unpacker
 from .mentions import WHOLE_MEMORY, event_column
@@ -46,11 +46,20 @@ _MENTIONS = Statement(
     .order_by(mentions.c.seq.desc())
     .limit(bindparam("limit"))
 )
+_NAMES_A_WORDING = exists().where(
+    mentions.c.project == ruling_events.c.project,
+    Among(mentions.c.lesson, "wordings"),
+    mentions.c.seq == ruling_events.c.seq,
+)
 _RULINGS = Statement(
-    select(ruling_events.c.seq, event_column(ruling_events, "kind")).where(
+    select(ruling_events.c.seq)
+    .where(
         *matching(ruling_events, "project"),
-        ruling_events.c.seq.between(bindparam("after"), bindparam("until")),
+        ruling_events.c.seq.between(bindparam("first"), bindparam("last")),
+        or_(Among(event_column(ruling_events, "kind"), "kinds"), _NAMES_A_WORDING),
     )
+    .order_by(ruling_events.c.seq.desc())
+    .limit(bindparam("limit"))
 )
 _unpack = unpacker(Family)
 
@@ -91,5 +100,10 @@ def newest_mentions(log: Log, wordings: Iterable[str], before: int, limit: int) 
     return [seq for (seq,), _ in islice(groupby(heapq.merge(*each, reverse=True)), limit)]
 
 
-def ruling_kinds(log: Log, after: int, until: int) -> dict[int, str]:
-    return dict(log.session.rows(_RULINGS, project=log.project, after=after, until=until))
+def newest_rulings(
+    log: Log, wordings: Iterable[str], kinds: Iterable[str], seqs: range, limit: int
+) -> list[int]:
+    """Those that name one of the wordings, or are of one of the kinds."""
+    wanted = {"wordings": listed(wordings), "kinds": listed(kinds), "limit": limit}
+    bounds = {"first": seqs.start, "last": seqs.stop - 1}
+    return [seq for (seq,) in log.session.rows(_RULINGS, project=log.project, **wanted, **bounds)]

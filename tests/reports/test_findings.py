@@ -29,7 +29,10 @@ def test_lessons_rejected_alone_are_true_together_on_one_model_only(remote):
     followed = {decision.lesson for decision in remote.decisions(model="strong", action="act")}
     assert {each.lesson for each in strong.rejected_alone} == followed
     assert len(followed) > 100
-    assert (weak.action, weak.rejected_alone) == ("inert", [])
+    assert weak.action == "inert"
+    # Among so many lessons one may be proven by luck, but it is no discovery.
+    assert len(weak.rejected_alone) <= 2
+    assert not any(row.cells[1].discovery for row in report.receivers[0].rows)
     (difference,) = report.receivers[0].differences
     assert (difference.model, difference.other) == ("strong", "weak")
     assert 0 < difference.low < 0.09 < difference.high

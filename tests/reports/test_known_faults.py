@@ -3,12 +3,14 @@
 import re
 import uuid
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lessonledger import InvalidInputError, Memory
 from memory_service.web.documents import FORMATS
+from tests.evidence.meta.test_known_faults import restricted_likelihood
 
 COST = {"metric": "cost", "goal": "decrease"}
 
@@ -50,7 +52,11 @@ def test_no_spread_gives_an_effect_but_no_false_certainty(memory, cli):
 def test_reml_converges_on_the_higher_of_two_peaks(memory):
     trials = [(0, 0.01), (0, 0.01), (9, 1), (-9, 1)]
     group = group_of(memory, *(((mean, sd, 2), (0, sd, 2)) for mean, sd in trials), **COST)
-    assert group.random_effects.tau2 == pytest.approx(53.2, abs=0.5)
+    effects, sds = np.transpose(trials)
+    grid = np.linspace(0, 100, 10_001)
+    heights = restricted_likelihood(effects, sds**2, grid)
+    assert heights[0] > heights[1]
+    assert 0 < group.random_effects.tau2 == pytest.approx(grid[heights.argmax()], abs=0.01)
 
 
 def test_a_p_value_is_never_printed_as_zero(memory, cli):

@@ -70,6 +70,14 @@ def test_old_lessons_with_strong_evidence_are_on_the_overview_and_every_list_is_
     assert seqs == [event["seq"] for event in reversed(memory.events())]
 
 
+def test_a_long_log_is_pooled_only_when_that_is_asked_for(get, memory):
+    memory.record_trials([{"text": "A.", **HELPS}] * 5_001)
+    assert "Mantel-Haenszel" not in get("/report")
+    assert "The other 4,961 trials" in get("/report?run=1")
+    assert "Mantel-Haenszel" not in get("/lessons/les_1")
+    assert "The other 4,977 trials" in get("/lessons/les_1/evidence")
+
+
 def test_the_gain_is_estimated_until_a_holdout_measures_it(get, memory):
     memory.record_trial("Good.", **HELPS)
     assert "Gain so far Estimated +30.0 points" in words(get(""))

@@ -48,8 +48,8 @@ class Gain(NamedTuple):
 
     measured: bool
     effect: Interval
-    count: int
-    """Of episodes if it was measured, else of lessons."""
+    based_on: int
+    """How many episodes if it was measured, else how many lessons."""
     action: Action | None = None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 
+from lessonledger.wire.trials import Verdict
 from memory_service.ledger.facts import EpisodeOpened
 from memory_service.ledger.log import Event
 from memory_service.views import overview
@@ -18,7 +19,7 @@ def writings(views: Views, rulings: Rulings, lesson: str, until: int) -> list[in
     return [seq for _, seq in sorted(ranked) if seq <= until]
 
 
-def verdicts(views: Views, rulings: Rulings, lesson: str, until: int) -> list[tuple[int, str]]:
+def verdicts(views: Views, rulings: Rulings, lesson: str, until: int) -> list[tuple[int, Verdict]]:
     """The event and the word of each verdict that stands, newest first."""
     entries = entries_of(views.log, set(rulings.wordings(lesson)), rulings.retracted, until)
     return [

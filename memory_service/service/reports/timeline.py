@@ -14,7 +14,7 @@ from memory_service.evidence.family import Family
 from memory_service.evidence.gate import Case, Kin, judge
 from memory_service.evidence.pool import Pool
 from memory_service.ledger.log import as_datetime
-from memory_service.views import overview, ruling_store
+from memory_service.views import overview
 from memory_service.views.entries import Entry
 from memory_service.views.evidence import Pools
 from memory_service.views.families import FamilyKey
@@ -22,7 +22,6 @@ from memory_service.views.fold import Fold
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 from memory_service.views.records import entries_of
-from memory_service.views.rulings import Rulings
 
 from ..deciding import Decider
 from .pooled import family_wordings
@@ -63,13 +62,10 @@ def _state(moment: Moment) -> tuple[object, ...]:
 
 def _corrections(views: Views, lesson: str, until: int) -> list[int]:
     """The lesson's first event, then those that changed what its evidence is taken to mean."""
-    log, first = views.log, views.lessons[lesson].seq
-    wordings, found = set(views.rulings.wordings(lesson)), []
-    for seq, kind in sorted(overview.ruling_kinds(log, first, until).items(), reverse=True):
-        if kind in _PROJECT_WIDE or overview.newest_mentions(log, wordings, seq + 1, 1) == [seq]:
-            found.append(seq)
-        if len(found) == _MOST_CORRECTIONS:
-            break
+    first, wordings = views.lessons[lesson].seq, views.rulings.wordings(lesson)
+    found = overview.newest_rulings(
+        views.log, wordings, _PROJECT_WIDE, range(first, until + 1), _MOST_CORRECTIONS
+    )
     return [first, *reversed(found)]
 
 
@@ -77,7 +73,7 @@ class _Replay:
     """The evidence part of the way through a fold, under the rulings in force at its end."""
 
     def __init__(self, views: Views, lesson: str, on: tuple[str, str], until: int) -> None:
-        self.rulings: Rulings = ruling_store.as_of(views.log, until)
+        self.rulings = views.evidence_as_of(until if until < views.log.head.seq else None).rulings
         self._views = views
         self._on = on
         self._until = until
@@ -115,7 +111,7 @@ class _Replay:
 
     def family(self, key: FamilyKey) -> Family:
         if key.name is not None:
-            return Family.of(self._members(key), named=True)
+            return Family.of(self._members(key).values(), named=True)
         # Lessons with no family can be a whole project, so the others are taken as they are now.
         fit = structs.replace(self._views.pools.family(key).fit)
         now, then = (
@@ -125,11 +121,12 @@ class _Replay:
         return Family(fit)
 
     def best_of_family(self, key: FamilyKey) -> Pool:
-        return max(self._members(key), key=lambda pool: pool.family_share.sums.score)
+        members = self._members(key)
+        return members[max(members, key=lambda id: (members[id].family_share.sums.score, id))]
 
-    def _members(self, key: FamilyKey) -> list[Pool]:
-        found = (pools.get(key[1:]) for pools in self._pools.values())
-        return [pool for pool in found if pool and pool.own.sums.weight > 0]
+    def _members(self, key: FamilyKey) -> dict[str, Pool]:
+        found = {id: pools.get(key[1:]) for id, pools in self._pools.items()}
+        return {id: pool for id, pool in found.items() if pool and pool.own.sums.weight > 0}
 
     def _entries(self) -> list[Entry]:
         rulings, family = self.rulings, self._lesson.family

@@ -21,6 +21,7 @@ _EVENTS = 50
 
 def lessons(visit: Visit) -> str:
     query, found = visit.query, None
+    more: object
     if query.q:
         search = LessonQuery(
             q=query.q, all_scopes=True, include_avoided=True, limit=_LESSONS, after=query.after
@@ -54,7 +55,8 @@ def log(visit: Visit) -> str:
     query = visit.query
     with visit.project.reading() as views:
         about = finding.root_by_id(views, query.lesson) if query.lesson else None
-        found = testimony.newest_events(views, about and about.id, query.cursor, _EVENTS + 1)
+        lesson = about.id if about else None
+        found = testimony.newest_events(views, lesson, query.cursor, _EVENTS + 1)
         events = [(event, to_builtins(event.fact)) for event in found[:_EVENTS]]
         named = {fact.get(field) for _, fact in events for field in ("lesson", "into", "other")}
         views.lessons.load(filter(None, named))

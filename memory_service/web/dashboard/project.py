@@ -10,6 +10,7 @@ from .choice import choose
 from .visit import Download, Visit
 
 _ROWS = 30
+_LONG_LOG = 5_000
 
 
 def overview(visit: Visit) -> str:
@@ -34,14 +35,18 @@ def receivers(visit: Visit) -> str:
 
 
 def report(visit: Visit) -> str | Download:
-    asked = visit.read(ReportQuery)
+    asked, query = visit.read(ReportQuery), visit.query
     with visit.project.reading() as views:
+        choice, events = choose(views, query), views.log.head.seq
+        # Pooling rereads the evidence, so on a long log it waits to be asked for.
+        if events > _LONG_LOG and not (query.run or query.format or asked.lesson):
+            return visit.render(
+                "report.html", report=None, events=events, asked=asked, choice=choice
+            )
         found = report_on(views, asked)
-        choice = choose(views, visit.query)
-    if (name := visit.query.format) is None:
+    if query.format is None:
         return visit.render("report.html", **words_for(found), asked=asked, choice=choice)
-    form = FORMATS[name]
-    mark = "\ufeff" if name == "csv" else ""
+    form, mark = FORMATS[query.format], "\ufeff" * (query.format == "csv")
     return Download(
         f"{found.project}-report{form.suffix}", form.media_type, mark + form.write(found)
     )

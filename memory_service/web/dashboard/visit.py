@@ -36,6 +36,7 @@ class PageQuery(Request, kw_only=True):
     after: Id | None = None
     cursor: Seq = 0
     verdicts: Seq = 0
+    run: bool = False
     format: Literal["json", "markdown", "csv", "html"] | None = None
 
     def check(self) -> None:
