@@ -40,7 +40,7 @@ def compare(scenario, seed, length):
     return served, pure, np.abs(logs[0] - logs[1]).max()
 
 
-def table(length=2000):
+def table(length):
     yield "Run", "Seed", "Same action", "Decided", "Widest gap in log e-values"
     for scenario in SCENARIOS:
         for seed in (0, 1):

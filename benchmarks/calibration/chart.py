@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from .loop import GATE, SEEDS, runs
+from .loop import GATE, runs
 from .worlds import EPISODES, PLAIN
 
 LINES = {
@@ -17,13 +17,13 @@ LINES = {
 POINTS = 50
 
 
-def draw(path):
+def draw(path, seeds):
     figure = Figure(figsize=(10, 4.3), dpi=110, layout="constrained")
     episodes = (np.arange(POINTS) + 0.5) * EPISODES / POINTS
     panels = figure.subplots(1, len(PLAIN), sharey=True)
     for axes, world in zip(panels, PLAIN, strict=True):
         for policy, style in LINES.items():
-            result = runs(world, policy)
+            result = runs(world, policy, seeds)
             shares = (result.gains / result.possible).mean(axis=0).reshape(POINTS, -1).mean(axis=1)
             axes.plot(episodes, shares, label=policy, **style)
         axes.set(title=world.capitalize(), xlabel="Episodes", xlim=(0, EPISODES), ylim=(-0.2, 1.02))
@@ -32,7 +32,7 @@ def draw(path):
         axes.grid(axis="y", color="#e6e6e6")
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("Share of the best possible gain")
-    figure.suptitle(f"Gain as the episodes go by (simulated; mean of {SEEDS} seeds)")
+    figure.suptitle(f"Gain as the episodes go by (simulated; mean of {seeds} seeds)")
     figure.legend(
         *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
     )

@@ -66,11 +66,11 @@ def share_ever_proven(kind, slowdown, runs, length):
     return proven / runs
 
 
-def table(length=2000):
+def table(runs, length=2000):
     columns = {
-        "Ever proven": (Ledger, 200),
-        "If outcomes counted on arrival": (ArrivalOrder, 40),
-        "If every task outlasts the window": (Overdue, 100),
+        "Ever proven": (Ledger, runs),
+        "If outcomes counted on arrival": (ArrivalOrder, runs // 10),
+        "If every task outlasts the window": (Overdue, runs // 2),
     }
     yield "With the lesson, a task takes", *columns
     for slowdown in (0.5, 2, 4):

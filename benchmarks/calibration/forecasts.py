@@ -45,7 +45,7 @@ def ratios(seed, lessons, numeric):
     return found
 
 
-def table(lessons=1500):
+def table(lessons):
     yield "Metric", "Tasks so far", "Needed ÷ forecast, median", "Middle half", "Within 3×"
     for kind in ("yes/no", "numeric"):
         for seen, found in ratios(0, lessons, kind == "numeric").items():

@@ -9,12 +9,9 @@ from . import rivals
 from .ledgers import Ledger
 from .worlds import EPISODES, PLAIN, STRAINING, play
 
-SEEDS = 20
 WORLDS = PLAIN | STRAINING
 GATE, BOLD_GATE = "Lesson Ledger", "Lesson Ledger, `proven_chance=0.99`"
-POLICIES = {
-    GATE: Ledger,
-    BOLD_GATE: partial(Ledger, proven_chance=0.99),
+RIVALS = {
     "Linear Thompson": rivals.LinearThompson,
     "Linear Thompson, draws at half spread": partial(rivals.LinearThompson, spread=0.5),
     "Beta Thompson": rivals.BetaThompson,
@@ -23,6 +20,7 @@ POLICIES = {
     "Counters with pruning": rivals.Counters,
     "Obey everything": rivals.ObeyEverything,
 }
+POLICIES = {GATE: Ledger, BOLD_GATE: partial(Ledger, proven_chance=0.99), **RIVALS}
 
 
 class Runs(NamedTuple):
@@ -39,7 +37,7 @@ class Runs(NamedTuple):
 
 
 @cache
-def runs(world_name, policy_name, seeds=SEEDS, length=EPISODES):
+def runs(world_name, policy_name, seeds, length=EPISODES):
     world, curves, ever_proven, actions = WORLDS[world_name], [], [], []
     for seed in range(seeds):
         luck, coins = np.random.default_rng(seed).spawn(2)
@@ -51,34 +49,27 @@ def runs(world_name, policy_name, seeds=SEEDS, length=EPISODES):
     return Runs(*np.swapaxes(curves, 0, 1), np.array(ever_proven), np.array(actions))
 
 
-def gain_table(worlds, policies):
+def gain_table(worlds, policies, seeds):
     yield "Share of the best possible gain", *worlds
     for policy in policies:
-        shares = [runs(world, policy).shares for world in worlds]
+        shares = [runs(world, policy, seeds).shares for world in worlds]
         yield policy, *(f"{s.mean():.3f} ± {s.std(ddof=1) / len(s) ** 0.5:.3f}" for s in shares)
 
 
-def verdict_table(worlds, policies):
-    yield "World", "", "Useless, ever proven", "Helpful, `act`", "Harmful, `avoid`", "or `inert`"
-    for policy in policies:
-        for name, world in worlds.items():
-            *_, ever_proven, actions = runs(name, policy)
-            last = np.array([EPISODES - 1])
-            helpful = world.best(last).ravel()
-            harmful = ~helpful & (world.effects != 0)
-            marks = (
-                ever_proven[:, world.useless],
-                actions[:, helpful] == "act",
-                actions[:, harmful] == "avoid",
-                actions[:, harmful] == "inert",
-            )
-            yield name, policy, *(f"{m.mean():.1%}" if m.size else "none" for m in marks)
+def verdict_table(worlds, gate, seeds):
+    yield "World", "Useless, ever proven", "Helpful, `act`", "Harmful, `avoid`", "Harmful, `inert`"
+    for name, world in worlds.items():
+        *_, ever_proven, actions = runs(name, gate, seeds)
+        helpful = world.best(np.array([EPISODES - 1])).ravel()
+        harmful = ~helpful & (world.effects != 0)
+        marks = (
+            ever_proven[:, world.useless],
+            actions[:, helpful] == "act",
+            actions[:, harmful] == "avoid",
+            actions[:, harmful] == "inert",
+        )
+        yield name, *(f"{m.mean():.1%}" if m.size else "none" for m in marks)
 
 
-def plain_tables():
-    return gain_table(PLAIN, POLICIES), verdict_table(PLAIN, [GATE, BOLD_GATE])
-
-
-def straining_tables():
-    policies = [name for name in POLICIES if name != BOLD_GATE]
-    return gain_table(STRAINING, policies), verdict_table(STRAINING, [GATE])
+def tables(worlds, gate, opponents, seeds):
+    return gain_table(worlds, [gate, *opponents], seeds), verdict_table(worlds, gate, seeds)

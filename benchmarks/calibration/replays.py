@@ -49,7 +49,7 @@ def thoughtsource():
     return tried, acted_on
 
 
-def table(runs=200):
+def table(runs):
     yield "Replay", "Result"
     if not DATA.is_dir():
         yield "not run", "the reference data is not in ../shared/data"

@@ -82,7 +82,7 @@ def _generators(runs):
     return map(np.random.default_rng, range(runs))
 
 
-def table(runs=400):
+def table(runs):
     yield "Case", "Result"
     for effect in (0.059, 0.15, 0.3):
         tasks = median(tasks_an_arm_until_proven(rng, effect) for rng in _generators(runs))

@@ -142,7 +142,7 @@ def share_proven_as_chances_adapt(draw, runs, length, lessons=10):
     return np.mean(proven)
 
 
-def table(runs=400, looks=500):
+def table(runs, looks=500):
     yield "Metric", "No benefit on average", "Ever proven"
     kinds = {"yes/no": YES_NO, "numeric": NUMERIC}
     for kind, cases in kinds.items():
