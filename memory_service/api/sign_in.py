@@ -10,7 +10,7 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.response import Redirect
 
 from memory_service.web.rendering import render
-from memory_service.web.routes import _html as html
+from memory_service.web.routes import html
 
 from .gate import COOKIE, Gate
 

@@ -128,6 +128,8 @@ class Database(ABC):
 
     def _unavailable(self, error: Exception) -> UnavailableError:
         cause = str(error).partition("\n")[0]
+        if cause == "disk I/O error":  # all that SQLite says of a quota, or a limit on file size
+            cause += "; the disk may be full"
         return UnavailableError(f"The database {self.engine.url.database} cannot be used: {cause}")
 
 

@@ -29,6 +29,7 @@ _OPERATIONS: dict[Right, tuple[str, ...]] = {
         "get_episode",
         "get_lesson",
         "get_playbook",
+        "get_standing",
         "list_chain_ends",
         "list_decisions",
         "list_duplicates",
@@ -43,6 +44,7 @@ _OPERATIONS: dict[Right, tuple[str, ...]] = {
         "verify",
     ),
     "write": (
+        "claim_failure",
         "declare_metric",
         "discard_episode",
         "import_items",

@@ -38,7 +38,9 @@ _PAGES: dict[str, Callable[..., str | Download]] = {
 def dashboard(service: Service) -> Router:
     @get("/", sync_to_thread=True)
     def home(request: Request[Any, Any, Any]) -> Response[str]:
-        return _html(render("home.html", projects=service.project_names(), origin=_origin(request)))
+        token = request.scope["auth"]
+        names = [name for name in service.project_names() if token is None or token.sees(name)]
+        return html(render("home.html", projects=names, origin=_origin(request), token=token))
 
     handlers = [
         home,
@@ -56,7 +58,7 @@ def _page(service: Service, path: str, show: Callable[..., str | Download]) -> H
         asked = request.query_params.multi_items()
         answer = show(Visit(service.project(name), _origin(request), asked), *ids)
         if isinstance(answer, str):
-            return _html(answer)
+            return html(answer)
         saved = {"Content-Disposition": f'attachment; filename="{answer.name}"'}
         return Response(answer.text, media_type=answer.media_type, headers=_HEADERS | saved)
 
@@ -73,10 +75,10 @@ def _static(name: str, media_type: str, text: str) -> HTTPRouteHandler:
 
 def _error_page(_: Request[Any, Any, Any], error: LedgerError) -> Response[str]:
     title = HTTPStatus(error.status).phrase
-    return _html(render("error.html", title=title, detail=error.detail), error.status)
+    return html(render("error.html", title=title, detail=error.detail), error.status)
 
 
-def _html(page: str, status: int = 200) -> Response[str]:
+def html(page: str, status: int = 200) -> Response[str]:
     return Response(page, status_code=status, media_type="text/html", headers=_HEADERS)
 
 
