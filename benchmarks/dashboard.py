@@ -4,15 +4,14 @@ Page times on two stores of simulated trials. Each has a lesson for every 100 ev
 models, and one busy lesson that holds a tenth of all the trials.
 """
 
-import statistics
 import tempfile
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import click
 import httpx
 import numpy as np
+import psutil
 from tqdm import tqdm
 
 from lessonledger import Memory
@@ -66,15 +65,23 @@ def fill(path, events):
             )
 
 
-def compare(clients, name, path, rounds):
-    times = [[], []]
-    for _ in range(rounds):
-        for client, taken in zip(clients, times, strict=True):
-            start = time.perf_counter()
+def compare(servers, name, path, rounds):
+    """In the server's own CPU time, which other work on the machine does not swell."""
+
+    def spent():
+        return np.array([sum(process.cpu_times()[:2]) for _, process in servers])
+
+    def visit():
+        for client, _ in servers:
             client.get(f"/projects/default{path}").raise_for_status()
-            taken.append(1000 * (time.perf_counter() - start))
-    small, large = map(statistics.median, times)
-    print(f"| {name} | {small:,.1f} | {large:,.1f} | {large / small:.2f}x |", flush=True)
+
+    if rounds > 1:
+        visit()
+    before = spent()
+    for _ in range(rounds):
+        visit()
+    small, large = 1000 * (spent() - before) / rounds
+    print(f"| {name} | {small:,.1f} | {large:,.1f} | {large / small:.1f}x |", flush=True)
 
 
 @click.command()
@@ -83,16 +90,17 @@ def compare(clients, name, path, rounds):
 def main(events, keep):
     with ExitStack() as stack:
         folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        clients = []
+        servers = []
         for size in (SMALL, events):
             if not (path := folder / f"{size}.db").exists():
                 fill(path, size)
             server = stack.enter_context(Server(path, encoder="none"))
-            clients.append(stack.enter_context(httpx.Client(base_url=server.url, timeout=600)))
+            client = stack.enter_context(httpx.Client(base_url=server.url, timeout=600))
+            servers.append((client, psutil.Process(server.process.pid)))
         print(f"| Page | ms at {SMALL:,} events | ms at {events:,} | Ratio |\n|---|--:|--:|--:|")
-        for pages, rounds in ((PAGES, 41), (GROWING, 1)):
+        for pages, rounds in ((PAGES, 40), (GROWING, 1)):
             for name, path in pages.items():
-                compare(clients, name, path, rounds)
+                compare(servers, name, path, rounds)
 
 
 if __name__ == "__main__":

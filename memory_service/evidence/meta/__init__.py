@@ -5,7 +5,7 @@ on e-values, holds whenever it is read. A result never holds NaN or infinity: wh
 is None.
 """
 
-from memory_service.evidence.meta.comparison import Difference, contrast, difference, effect_of
+from memory_service.evidence.meta.comparison import Difference, contrast, effect_of
 from memory_service.evidence.meta.discovery import e_bh
 from memory_service.evidence.meta.episodes import Coins, EpisodeTotals, episode_totals
 from memory_service.evidence.meta.estimates import SMALLEST_P, Estimate, format_p, state_p
@@ -38,7 +38,6 @@ __all__ = [
     "check_split",
     "clustered_totals",
     "contrast",
-    "difference",
     "e_bh",
     "effect_of",
     "episode_totals",

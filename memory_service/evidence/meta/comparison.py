@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from memory_service.evidence.meta.estimates import Estimate, interval, two_sided_p
-from memory_service.evidence.meta.totals import Total, degrees_of_freedom, trial_totals
-from memory_service.evidence.meta.trials import Trials
+from memory_service.evidence.meta.totals import Total, degrees_of_freedom
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +32,3 @@ def contrast(first: Total, second: Total) -> Difference | None:
     doubt = sum(side.wide_doubt / side.weight**4 for side in (first, second))
     dof = degrees_of_freedom(variance, doubt)
     return Difference(*interval(estimate, variance, dof), p=two_sided_p(estimate, variance, dof))
-
-
-def difference(first: Trials, second: Trials) -> Difference | None:
-    """The `contrast` of two sets of trials."""
-    sides = (trials[trials.has_both_arms] for trials in (first, second))
-    return contrast(*(trial_totals(t, np.zeros(len(t), np.intp), 1).each()[0] for t in sides))

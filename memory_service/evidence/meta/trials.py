@@ -1,6 +1,6 @@
 """Trials as columns of numbers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -64,11 +64,6 @@ class Trials:
         return cls._checked(*paired_row(*cells), 1)
 
     @classmethod
-    def from_bodies(cls, bodies: Iterable[Mapping[str, Any]]) -> Self:
-        """From mappings with `treated` and `control`, or `paired`, as in `POST /trials`."""
-        return cls.from_rows([_body_row(body) for body in bodies])
-
-    @classmethod
     def from_rows(cls, rows: Sequence[tuple[float, ...]]) -> Self:
         """From what `counts_row`, `means_row` and `paired_row` give, in any mix."""
         return cls._checked(*np.array(rows, dtype=float).reshape(-1, 8).T, 1)
@@ -130,12 +125,3 @@ def means_row(
 def paired_row(treated_only: Any, control_only: Any, both: Any, neither: Any) -> tuple[Any, ...]:
     tasks = treated_only + control_only + both + neither
     return PAIRED, treated_only + both, 0, tasks, control_only + both, 0, tasks, both
-
-
-def _body_row(body: Mapping[str, Any]) -> tuple[float, ...]:
-    if body.get("paired"):
-        return paired_row(**body["paired"])
-    t, c = body["treated"], body["control"]
-    if t.get("count") is not None:
-        return counts_row(t["count"], t["total"], c["count"], c["total"])
-    return means_row((t["mean"], t["sd"], t["total"]), (c["mean"], c["sd"], c["total"]))

@@ -24,7 +24,7 @@ def group_of(column: Column, gathered: Gathered, query: wire.ReportQuery) -> wir
     )
     episodes = body.totals(body.whole)[1] if body.episodes else None
     split = split_check(body, pooled.split)
-    forest = _forest(column, query.limit)
+    forest = _forest(column, pooled, query.limit)
     first, *others = column.lessons
     return wire.Group(
         model=column.decider.model,
@@ -64,10 +64,11 @@ def _clustered_episodes(body: Body) -> meta.Clustered | None:
     return meta.clustered_totals(body.totals(body.by_agent)[0], body.by_agent.names)
 
 
-def _forest(column: Column, limit: int) -> list[wire.TrialRow]:
+def _forest(column: Column, pooled: meta.Pooled, limit: int) -> list[wire.TrialRow]:
     body = column.body
     trials, rows = body.pooled_trials, []
-    for row in meta.forest(trials, limit=limit):
+    tau2 = pooled.random_effects.tau2 if pooled.random_effects else None
+    for row in meta.forest(trials, tau2, limit):
         place = row.index
         treated, control = trials.treated_total.item(place), trials.control_total.item(place)
         counts = trials.kind.item(place) != MEANS
@@ -86,6 +87,8 @@ def _forest(column: Column, limit: int) -> list[wire.TrialRow]:
                 low=row.low,
                 high=row.high,
                 weight=row.weight,
+                common_weight=row.common_weight,
+                random_weight=row.random_weight,
             )
         )
     return rows

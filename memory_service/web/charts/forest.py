@@ -84,7 +84,7 @@ def trial_rows(group: Group) -> list[Row]:
     ]
     if rest := group.remainder:
         label = f"The other {counted(rest.trials, 'trial')}"
-        rows.append(Row(label, "none larger than those above", rest, "diamond", rest.weight))
+        rows.append(Row(label, "none larger", rest, "diamond", rest.weight))
     return rows
 
 

@@ -16,7 +16,7 @@ COLUMNS = (
     *("estimate", "se", "low", "high", "holds", "p", "adjusted_p", "trials", "episodes", "agents"),
     *("treated", "control", "treated_mean", "control_mean", "weight", "tau2", "i2", "q"),
     *("prediction_low", "prediction_high", "positive", "negative", "e_benefit", "e_harm"),
-    *("discovery", "note"),
+    *("common_weight", "random_weight", "discovery", "note"),
 )
 _METHODS = ("mantel_haenszel", "size_weighted", "common_effect", "random_effects", "clustered")
 

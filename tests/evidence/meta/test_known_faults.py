@@ -12,11 +12,11 @@ from memory_service.evidence.meta import (
     Trials,
     breakdown,
     check_split,
-    difference,
     forest,
     format_p,
     pool,
 )
+from tests.evidence.meta.results import difference, from_bodies
 
 
 def test_two_of_two_against_none_of_two_is_a_difference_of_one():
@@ -135,7 +135,7 @@ NUMERIC = st.fixed_dictionaries({"treated": MEAN_ARM, "control": MEAN_ARM})
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(st.lists(YES_NO, max_size=5) | st.lists(NUMERIC, max_size=5), st.sampled_from([1, 4]))
 def test_no_result_holds_nan_or_infinity(bodies, copies):
-    trials = Trials.from_bodies(bodies * copies)
+    trials = from_bodies(bodies * copies)
     agents = [number % 3 for number in range(len(trials))]
     result = pool(trials, "increase", agents=agents, planned_share=0.3)
     random = result.random_effects

@@ -6,11 +6,11 @@ from memory_service.evidence.meta import (
     Trials,
     breakdown,
     check_split,
-    difference,
     e_bh,
     forest,
     pool,
 )
+from tests.evidence.meta.results import difference, from_bodies
 
 
 def simulated(rng, sizes, effect=0.0, spread=0.0, base=0.4):
@@ -21,7 +21,7 @@ def simulated(rng, sizes, effect=0.0, spread=0.0, base=0.4):
 def test_a_paired_trial_pools_as_strata_of_one_task_each():
     counts = {"treated": {"count": 14, "total": 20}, "control": {"count": 9, "total": 20}}
     paired = {"paired": {"treated_only": 3, "control_only": 1, "both": 2, "neither": 1}}
-    mixed = pool(Trials.from_bodies([counts, paired]), "increase")
+    mixed = pool(from_bodies([counts, paired]), "increase")
     sizes = [20, *[1] * 7]
     strata = Trials.counts([14, 1, 1, 1, 0, 1, 1, 0], sizes, [9, 0, 0, 0, 1, 1, 1, 0], sizes)
     expected = pool(strata, "increase")

@@ -91,7 +91,7 @@ class Subgroup(Estimate, frozen=True, kw_only=True):
 
 
 class TrialRow(Struct, frozen=True, kw_only=True):
-    """One trial as it was observed. `weight` is its share of the size-weighted effect."""
+    """One trial as it was observed. `weight` is its share of `size_weighted`, and so on."""
 
     seq: int
     lesson: str
@@ -106,6 +106,8 @@ class TrialRow(Struct, frozen=True, kw_only=True):
     low: float | None
     high: float | None
     weight: float
+    common_weight: float | None
+    random_weight: float | None
 
 
 class Remainder(Estimate, frozen=True, kw_only=True):
