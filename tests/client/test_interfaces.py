@@ -1,65 +1,35 @@
 """Embedded and remote, blocking and asynchronous: one interface, one set of results and errors."""
 
 import asyncio
-import inspect
 
 import numpy as np
 import pytest
 
-from lessonledger import AsyncMemory, InvalidInputError, LedgerError, Memory, UnavailableError
+from lessonledger import AsyncMemory, InvalidInputError, Memory, UnavailableError
+from tests.client.scenarios import SCENARIOS, WHO, play
 from tests.servers import free_port
 
-ODD_TEXT = "Use `a&b=c#d` + 100% \\u0000 of 墙 🧱?"
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_all_four_ways_give_the_same(name, server, project, tmp_path):
+    """tests/typescript adds a fifth."""
+    embedded = {"project": project, "encoder": "none", **WHO}
+    expected = play(Memory.open(tmp_path / "1.db", **embedded), name)
+    assert play(AsyncMemory.open(tmp_path / "2.db", **embedded), name) == expected
+    assert play(Memory(server.url, project=project, **WHO), name) == expected
+    assert play(AsyncMemory(server.url, project=f"{project}-async", **WHO), name) == expected
 
 
-async def done(result):
-    return await result if inspect.isawaitable(result) else result
-
-
-async def scenario(memory):
-    lesson = await done(memory.remember(ODD_TEXT, family="f"))
-    results = [
-        lesson,
-        await done(
-            memory.record_trial(
-                lesson, treated=(np.int64(70), 100), control=(40, 100), conditions={"ok": np.True_}
-            )
-        ),
-        await done(memory.should_act(ODD_TEXT, where={"ok": True}, strict=True)),
-        await done(memory.observe("Boom 7")),
-    ]
-    episode = await done(memory.episode(key="e", conditions={"map": "maze"}))
-    results += [episode.prompt, await done(episode.report(np.True_, tokens=np.float32(2)))]
-    results += [await done(memory.decisions()), await done(memory.playbook())]
-    for mistake in (
-        lambda: memory.record_trial(lesson, treated=(3, 2), control=(1, 2)),
-        lambda: memory.declare_metric("cost", "decrease", default=float("nan")),
-        lambda: memory.remember("\ud800"),
-        lambda: memory.remember("x", metadata={"a": object()}),
-        lambda: memory.should_act("les_99"),
-        lambda: memory.should_act("a\0"),
-        lambda: memory.get_episode("ep 1?"),
-        lambda: episode.report(False),
-        lambda: memory.remember_all(["x" * 2000] * 6000),
-    ):
-        with pytest.raises(LedgerError) as caught:
-            await done(mistake())
-        results.append((caught.type, caught.value.detail))
-    await done(memory.close())
-    return results
-
-
-def test_all_four_ways_give_the_same(server, project, tmp_path):
-    def run(memory):
-        return [repr(each).replace(memory.project, "P") for each in asyncio.run(scenario(memory))]
-
-    who = {"agent": "a", "model": "m"}
-    expected = run(Memory.open(tmp_path / "1.db", project=project, encoder="none", **who))
-    assert (
-        run(AsyncMemory.open(tmp_path / "2.db", project=project, encoder="none", **who)) == expected
-    )
-    assert run(Memory(server.url, project=project, **who)) == expected
-    assert run(AsyncMemory(server.url, project=f"{project}-async", **who)) == expected
+def test_numpy_values_are_plain_ones_and_other_objects_are_refused(server, project):
+    with Memory(server.url, project=project, **WHO) as memory:
+        arms = {"treated": (np.int64(70), 100), "control": (40, 100)}
+        memory.record_trial("A.", **arms, conditions={"ok": np.True_})
+        assert memory.should_act("A.", where={"ok": True}).evidence.treated == 100
+        episode = memory.episode()
+        episode.report(np.True_, tokens=np.float32(2))
+        assert memory.get_episode(episode.id).also == {"tokens": 2}
+        with pytest.raises(InvalidInputError, match="JSON"):
+            memory.remember("x", metadata={"a": object()})
 
 
 def test_a_timeout_inside_an_async_episode_counts_as_a_failure(server, project):

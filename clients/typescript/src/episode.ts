@@ -1,0 +1,57 @@
+import { ConflictError, LedgerError } from "./errors.js";
+import type { Lesson, Metrics, Receipt, Schemas } from "./types.js";
+
+type Close = (operation: "report_outcome" | "discard_episode", fields: object) => Promise<Receipt>;
+
+/** One task, with the lessons that the service chose for it. */
+export class Episode {
+  readonly id: string;
+  readonly lessons: Lesson[];
+  /** The lessons as a block to add to a prompt; empty if there are none. */
+  readonly prompt: string;
+  readonly #close: Close;
+  #closed = false;
+
+  constructor(opened: Schemas["OpenedEpisode"], close: Close) {
+    this.id = opened.id;
+    this.lessons = opened.lessons;
+    this.prompt = opened.prompt;
+    this.#close = close;
+  }
+
+  /** Say how the task went, as a boolean or a number. `also` holds further metrics. */
+  report(value: boolean | number, also: Metrics = {}): Promise<Receipt> {
+    // Set first: if the memory refuses the report, that is no failure of the agent's.
+    this.#closed = true;
+    return this.#close("report_outcome", { value, also });
+  }
+
+  /** Count this episode for nothing, after a fault that was not the agent's. */
+  discard(reason: string): Promise<Receipt> {
+    this.#closed = true;
+    return this.#close("discard_episode", { reason });
+  }
+
+  /**
+   * Does the work, and returns its result. An error is thrown on, and counts as the worst
+   * outcome, or a lesson that causes crashes would look good.
+   */
+  async run<T>(work: (episode: this) => T | Promise<T>): Promise<T> {
+    try {
+      return await work(this);
+    } catch (error) {
+      if (!this.#closed) await this.#fail();
+      throw error;
+    }
+  }
+
+  async #fail(): Promise<void> {
+    try {
+      await this.#close("report_outcome", { failed: true });
+    } catch (trouble) {
+      if (trouble instanceof ConflictError) return; // another worker on this unit has reported
+      if (!(trouble instanceof LedgerError)) throw trouble;
+      console.warn(`Episode ${this.id} will count as failed when it expires: ${trouble.detail}`);
+    }
+  }
+}

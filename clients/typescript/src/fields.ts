@@ -1,0 +1,80 @@
+/** From a method's arguments to a request's fields. */
+
+import { InvalidInputError } from "./errors.js";
+import type { LessonLike, Where } from "./types.js";
+
+export type Fields = Record<string, unknown>;
+
+const LESSON_ID = /^les_[1-9][0-9]{0,17}$/;
+const ARM = [
+  ["count", "total"],
+  ["mean", "sd", "total"],
+];
+const SHAPES = {
+  treated: ARM,
+  control: ARM,
+  paired: [["treated_only", "control_only", "both", "neither"]],
+};
+
+/** Starts with the time, so that new keys sit together in the database's index. */
+export function newKey(): string {
+  const bytes = crypto.getRandomValues(new Uint8Array(12));
+  return `${Date.now().toString(16)}-${btoa(String.fromCharCode(...bytes))}`;
+}
+
+export function given(fields: object): Fields {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null));
+}
+
+export function subject(lesson: LessonLike): { lesson: string } | { text: string } {
+  if (typeof lesson !== "string") return { lesson: lesson?.id };
+  return LESSON_ID.test(lesson) ? { lesson } : { text: lesson };
+}
+
+/** Arms and pairs given as arrays get their names, and `lesson` may be a text. */
+export function spelledOut({ lesson, ...trial }: Fields): Fields {
+  for (const [field, shapes] of Object.entries(SHAPES)) {
+    const figures = trial[field];
+    if (!Array.isArray(figures)) continue;
+    const names = shapes.find((shape) => shape.length === figures.length);
+    if (!names) {
+      const choices = shapes.map((shape) => `(${shape.join(", ")})`).join(" or ");
+      throw new InvalidInputError(`\`${field}\` must be ${choices}`);
+    }
+    trial[field] = Object.fromEntries(names.map((name, place) => [name, figures[place]]));
+  }
+  return lesson == null ? trial : { ...trial, ...subject(lesson as LessonLike) };
+}
+
+export function terms(where: Where): string[] {
+  if (Array.isArray(where)) return where;
+  return Object.entries(given(where)).map(([key, value]) => `${key}:${asTerm(value)}`);
+}
+
+/** A value as the server spells it when it compares conditions. */
+export function asTerm(value: unknown): string {
+  if (value instanceof Date) return value.toISOString();
+  if (typeof value !== "number") return String(value);
+  if (Number.isInteger(value)) return BigInt(value).toString();
+  return Math.abs(value) < 1e-4 ? value.toExponential().replace(/-(\d)$/, "-0$1") : String(value);
+}
+
+/** Refuses what `JSON.stringify` would quietly change, such as NaN into null or a Map into {}. */
+export function asJson(payload: unknown): string {
+  try {
+    return JSON.stringify(payload, function (this: Fields, field, value: unknown) {
+      const original = this[field];
+      if (
+        (typeof value === "number" && !Number.isFinite(value)) ||
+        (original instanceof Date && value === null) ||
+        ["function", "symbol"].includes(typeof value) ||
+        [Map, Set, Promise].some((kind) => value instanceof kind)
+      ) {
+        throw new TypeError(`\`${field}\` is ${String(original).slice(0, 40)}`);
+      }
+      return value;
+    });
+  } catch (error) {
+    throw new InvalidInputError(`The request cannot be sent as JSON: ${(error as Error).message}`);
+  }
+}

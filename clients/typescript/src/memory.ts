@@ -1,0 +1,187 @@
+import { Caller } from "./caller.js";
+import { Episode } from "./episode.js";
+import { InvalidInputError, NotFoundError } from "./errors.js";
+import { given, spelledOut, subject } from "./fields.js";
+import type { Input, LessonLike, Metrics, Options, Schemas, Where } from "./types.js";
+
+type Subject = "lesson" | "text";
+type Correction = Input<"correct">;
+
+export type LessonOptions = Options<Schemas["NewLesson"], "text">;
+export type TrialOptions = Options<Schemas["NewTrial"], Subject>;
+export type EpisodeOptions = Options<Schemas["NewEpisode"], "task">;
+export type EpisodeName =
+  { episode: string; unit?: never } | { unit: string | number; episode?: never };
+
+/** A Lesson Ledger server, used as one agent on behalf of one model. */
+export class Memory extends Caller {
+  /** Keep a lesson for good. Advice that is already known gets its existing id. */
+  async remember(text: string, options: LessonOptions = {}): Promise<Schemas["Remembered"]> {
+    return (await this.send("remember", this.#mine({ ...options, text }))) as Schemas["Remembered"];
+  }
+
+  /** Keep up to 10,000 lessons, all or none. */
+  async rememberAll(lessons: readonly (string | (LessonOptions & { text: string }))[]) {
+    const items = lessons.map((each) =>
+      this.#mine(typeof each === "string" ? { text: each } : each),
+    );
+    return (await this.send("remember", items)) as Schemas["Remembered"][];
+  }
+
+  /** The best matches first, each with its `score` and its `action` on the model. */
+  async search(query: string, options: Options<Input<"list_lessons">, "q" | "after"> = {}) {
+    if (!query?.trim()) {
+      throw new InvalidInputError("`query` must be some text; `lessons` lists them all");
+    }
+    return this.list("list_lessons", { model: this.model, limit: 10, ...given(options), q: query });
+  }
+
+  /** A lesson with its wordings, and its decision on each model. */
+  async lesson(lesson: LessonLike) {
+    return this.send("get_lesson", {}, await this.lessonId(lesson));
+  }
+
+  /** The project's lessons, oldest first. */
+  async lessons(options: Options<Input<"list_lessons">, "q"> = {}) {
+    return this.list("list_lessons", { model: this.model, ...given(options) });
+  }
+
+  /** Record a failure. The fifth with one signature is `ripe` for a lesson. */
+  async observe(text: string, options: Options<Input<"observe">, "text"> = {}) {
+    return this.send("observe", this.#mine({ ...this.onModel(options), text }));
+  }
+
+  async observations(options: Options<Input<"list_observations">> = {}) {
+    return this.list("list_observations", options);
+  }
+
+  /** Record a randomised comparison with and without a lesson. */
+  async recordTrial(lesson: LessonLike, options: TrialOptions) {
+    const trial = spelledOut(this.#mine({ ...this.onModel(options), lesson }));
+    return (await this.send("record_trials", trial)) as Schemas["TrialReceipt"];
+  }
+
+  /** Record up to 10,000 trials, all or none. */
+  async recordTrials(trials: readonly (TrialOptions & { lesson: LessonLike; agent?: string })[]) {
+    const items = trials.map((each) => spelledOut(this.#mine(each)));
+    return (await this.send("record_trials", items)) as Schemas["TrialReceipt"][];
+  }
+
+  /** Record an opinion. It is kept and shown, and never opens the gate. */
+  async recordVerdict(
+    lesson: LessonLike,
+    verdict: Schemas["NewVerdict"]["verdict"],
+    options: Options<Schemas["NewVerdict"], Subject | "verdict"> = {},
+  ) {
+    const fields = { ...this.onModel(options), ...subject(lesson), verdict };
+    return this.send("record_verdict", this.#mine(fields));
+  }
+
+  /** Declare a metric, or correct it. Whatever is left out stays as it was. */
+  async declareMetric(name: string, options: Options<Input<"declare_metric">, "name"> = {}) {
+    return this.send("declare_metric", { ...options, name, agent: this.agent });
+  }
+
+  async metrics() {
+    return (await this.send("list_metrics", {})).items;
+  }
+
+  /** Should this model act on a lesson yet? Test `decision.action`: the object is always truthy. */
+  async shouldAct(lesson: LessonLike, options: Options<Input<"decide">, Subject> = {}) {
+    return this.send("decide", { ...this.onModel(options), ...subject(lesson) });
+  }
+
+  /** The decision on every lesson, oldest lesson first. */
+  async decisions(options: Options<Input<"list_decisions">> = {}) {
+    return this.list("list_decisions", this.onModel(options));
+  }
+
+  /** What to follow now, with no experiment: pinned, incumbent and proven lessons. */
+  async playbook(options: Options<Input<"get_playbook">, "where"> & { conditions?: Where } = {}) {
+    const { conditions, ...rest } = options;
+    return this.send("get_playbook", this.onModel({ ...rest, where: conditions }));
+  }
+
+  /** Does the memory as a whole help? Measured by the episodes that had a `holdout`. */
+  async gain(options: Options<Input<"measure_gain">> = {}) {
+    return this.send("measure_gain", this.onModel(options));
+  }
+
+  /** A meta-analysis of a lesson, a family, or else the whole project. */
+  async report(lesson?: LessonLike | null, options: Options<Input<"pool_evidence">, Subject> = {}) {
+    return this.send("pool_evidence", { ...options, ...(lesson == null ? {} : subject(lesson)) });
+  }
+
+  /** Get lessons for one task, chosen at random so that its outcome is evidence on them. */
+  async episode(task?: string | null, options: EpisodeOptions = {}): Promise<Episode> {
+    const lessons =
+      options.lessons && (await Promise.all(options.lessons.map(this.lessonId, this)));
+    const fields = { ...this.onModel(options), task, lessons, unit: options.unit?.toString() };
+    const opened = await this.send("open_episode", this.#mine(fields));
+    return new Episode(opened, (operation, body) => this.send(operation, body, opened.id));
+  }
+
+  /** Opens an episode and does the work in it. An error counts as the worst outcome. */
+  async withEpisode<T>(
+    task: string | null,
+    work: (episode: Episode) => T | Promise<T>,
+    options: EpisodeOptions = {},
+  ): Promise<T> {
+    return (await this.episode(task, options)).run(work);
+  }
+
+  /** Say how an episode went, from any process at any time. */
+  async reportOutcome(
+    value: boolean | number,
+    options: EpisodeName & { also?: Metrics; key?: string },
+  ) {
+    const { episode, unit, ...rest } = options;
+    return this.send("report_outcome", { ...rest, value }, await this.#episodeId(options));
+  }
+
+  /** Count an episode for nothing, after a fault that was not the agent's. */
+  async discardEpisode(reason: string, name: EpisodeName) {
+    return this.send("discard_episode", { reason }, await this.#episodeId(name));
+  }
+
+  /** An episode with its candidates, their chances, and its outcome. */
+  async getEpisode(name: string | EpisodeName) {
+    return this.send(
+      "get_episode",
+      {},
+      typeof name === "string" ? name : await this.#episodeId(name),
+    );
+  }
+
+  async episodes(options: Options<Input<"list_episodes">> = {}) {
+    return this.list("list_episodes", options);
+  }
+
+  /** Any correction, with the fields of `POST /corrections`. Lessons are named by their ids. */
+  async correct(
+    kind: Correction["kind"],
+    reason: string,
+    fields: Options<Correction, "kind" | "reason"> = {},
+  ) {
+    return this.send("correct", { ...fields, kind, reason, agent: this.agent });
+  }
+
+  /** The log, in order. */
+  async events(options: Options<Input<"list_events">> = {}) {
+    return this.list("list_events", options);
+  }
+
+  #mine(fields: object) {
+    return { agent: this.agent, model: this.model, ...given(fields) };
+  }
+
+  async #episodeId({ episode, unit }: EpisodeName): Promise<string> {
+    if ((episode == null) === (unit == null)) {
+      throw new InvalidInputError("Give either `episode` or `unit`");
+    }
+    if (episode != null) return episode;
+    const [found] = await this.episodes({ unit });
+    if (!found) throw new NotFoundError(`\`unit\` '${unit}' has no episode in this project`);
+    return found.id;
+  }
+}

@@ -1,0 +1,155 @@
+// Run by tests/typescript, on the packed package and against the real server at SERVER_URL.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import {
+  AccessError,
+  InvalidInputError,
+  LedgerError,
+  Memory,
+  type MemoryOptions,
+  UnavailableError,
+} from "lessonledger";
+
+const TRIAL = { treated: [70, 100], control: [40, 100] } as const;
+
+function open(options: MemoryOptions = {}): Memory {
+  const who = { project: crypto.randomUUID(), agent: "a", model: "m" };
+  return new Memory(process.env.SERVER_URL, { ...who, ...options });
+}
+
+/** A fetch that counts its calls, and leaves each to `handle`. */
+function watched(handle: (number: number, send: () => Promise<Response>) => Promise<Response>) {
+  const calls: RequestInit[] = [];
+  const spy: typeof fetch = (url, init) => handle(calls.push(init!), () => fetch(url, init));
+  return { calls, fetch: spy };
+}
+
+test("a write whose answer is lost is tried again, and counts once", async () => {
+  const lossy = watched(async (number, send) => {
+    const response = await send();
+    if (number === 1) throw new TypeError("fetch failed");
+    return number === 2 ? new Response("Bad gateway", { status: 502 }) : response;
+  });
+  const memory = open({ fetch: lossy.fetch });
+  await memory.recordTrial("Quote variables.", TRIAL);
+  assert.equal(lossy.calls.length, 3);
+  assert.equal((await memory.shouldAct("Quote variables.")).evidence.trials, 1);
+});
+
+test("two equal writes are two, even with a key that is undefined", async () => {
+  const memory = open();
+  await Promise.all([1, 2].map(() => memory.recordTrial("A.", { ...TRIAL, key: undefined })));
+  assert.equal((await memory.shouldAct("A.")).evidence.trials, 2);
+});
+
+test("a refusal is not tried again, and an absence only `retries` times", async () => {
+  const refusing = watched(async () => Response.json({ detail: "No." }, { status: 401 }));
+  await assert.rejects(open({ fetch: refusing.fetch, token: "t" }).metrics(), AccessError);
+  assert.deepEqual(
+    refusing.calls.map((call) => new Headers(call.headers).get("authorization")),
+    ["Bearer t"],
+  );
+
+  const busy = watched(async () => Response.json({ detail: "Busy." }, { status: 429 }));
+  await assert.rejects(open({ fetch: busy.fetch, retries: 2 }).metrics(), UnavailableError);
+  assert.equal(busy.calls.length, 3);
+});
+
+test("a server that never answers times out", async () => {
+  const silent: typeof fetch = (_url, init) =>
+    new Promise((_, reject) =>
+      init!.signal!.addEventListener("abort", () => reject(init!.signal!.reason)),
+    );
+  const awake = setTimeout(() => {}, 10_000);
+  await assert.rejects(
+    open({ fetch: silent, timeoutMs: 10, retries: 0 }).metrics(),
+    /cannot be reached.*timeout/,
+  );
+  clearTimeout(awake);
+});
+
+test("another program's page is no answer", async () => {
+  for (const status of [200, 302, 404]) {
+    const memory = open({ fetch: async () => new Response("<html>", { status }) });
+    await assert.rejects(memory.remember("A."), {
+      name: "LedgerError",
+      message: /not as Lesson Ledger/,
+    });
+  }
+});
+
+test("withEpisode returns the work's result, and leaves an unreported episode open", async () => {
+  const memory = open();
+  const id = await memory.withEpisode("A task", (episode) => episode.id, { unit: 7 });
+  assert.equal((await memory.getEpisode({ unit: 7 })).status, "open");
+  await memory.reportOutcome(true, { episode: id, also: { tokens: 3 } });
+  assert.deepEqual((await memory.getEpisode(id)).also, { tokens: 3 });
+});
+
+test("a refused report is not the agent's failure", async () => {
+  const memory = open();
+  await assert.rejects(
+    memory.withEpisode(null, (episode) => episode.report(NaN)),
+    InvalidInputError,
+  );
+  assert.equal((await memory.episodes())[0]?.status, "open");
+});
+
+test("the agent's own error comes out even if the memory has gone", async (context) => {
+  const warn = context.mock.method(console, "warn", () => {});
+  const leaving = watched((number, send) =>
+    number === 1 ? send() : Promise.reject(new TypeError("gone")),
+  );
+  const work = () => Promise.reject(new RangeError("mine"));
+  await assert.rejects(
+    open({ fetch: leaving.fetch, retries: 0 }).withEpisode(null, work),
+    RangeError,
+  );
+  assert.equal(warn.mock.callCount(), 1);
+});
+
+test("what JSON would quietly change is refused", async () => {
+  const memory = open();
+  for (const odd of [Infinity, new Map([["a", 1]]), new Date("never"), () => 1, 1n]) {
+    await assert.rejects(memory.remember("A.", { metadata: { odd } }), InvalidInputError);
+  }
+  assert.deepEqual(await memory.lessons(), []);
+});
+
+test("dates, other identities and any operation by name", async () => {
+  const memory = open();
+  await memory
+    .using({ agent: "b", model: "other" })
+    .recordTrial("A.", { ...TRIAL, at: new Date(0) });
+  const decision = await memory.shouldAct("A.", { as_of: new Date(Date.now() + 1000) });
+  assert.deepEqual(decision.other_models, [{ model: "other", action: "act" }]);
+  assert.equal((await memory.request("verify")).problem, null);
+  assert.equal((await memory.request("get_lesson", undefined, "les_1")).agent, "b");
+});
+
+test("a list comes whole, however many pages it takes", async () => {
+  const memory = open();
+  await memory.recordTrials(Array(1000).fill({ lesson: "A.", treated: [1, 2], control: [1, 2] }));
+  const numbers = (await memory.events()).map((event) => event.seq);
+  assert.deepEqual(
+    numbers,
+    Array.from({ length: 1002 }, (_, place) => place + 1),
+  );
+});
+
+test("a wrong place or a missing model says so", async () => {
+  assert.throws(() => new Memory("memory.db"), /HTTP address/);
+  assert.throws(() => open({ project: "../other" }), /`project`/);
+  await assert.rejects(open({ model: undefined }).shouldAct("A."), /`model` is needed/);
+});
+
+test("the types refuse what the server would", async () => {
+  const memory = open();
+  // @ts-expect-error: no such field
+  await assert.rejects(memory.remember("A.", { tag: "x" }), LedgerError);
+  // @ts-expect-error: no such goal
+  await assert.rejects(memory.declareMetric("cost", { goal: "down" }), LedgerError);
+  // @ts-expect-error: no such action
+  assert.ok((await memory.shouldAct("A.")).action !== "maybe");
+});
