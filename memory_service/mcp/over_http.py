@@ -11,12 +11,13 @@ from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import parse_qsl
 
-from litestar import asgi
+from litestar import route
 from litestar.types import ASGIApp, Receive, Scope, Send
 
 from lessonledger import AsyncMemory, InvalidInputError
 from lessonledger.wire.common import checked_project
 
+_PATHS = ["/mcp", "/v1/projects/{project:str}/mcp"]
 _SETTINGS = ("project", "agent", "model")
 _MEMORY = "lessonledger.memory"
 
@@ -30,9 +31,10 @@ class McpOverHttp:
         self._api, self._bound_agent = api, bound_agent
         self._wanted = asyncio.Event()
 
-        @asgi(["/mcp", "/v1/projects/{project:str}/mcp"], name="mcp", copy_scope=False)
-        async def respond(scope: Scope, receive: Receive, send: Send) -> None:
-            await self._respond(scope, receive, send)
+        # Not an `asgi` handler, which litestar cannot route with a path parameter.
+        @route(_PATHS, http_method=["GET", "POST", "DELETE"], name="mcp")
+        async def respond() -> ASGIApp:
+            return self._respond
 
         self.routes = [respond]
 

@@ -10,12 +10,14 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from lessonledger import AsyncMemory, LedgerError
+from lessonledger import AsyncMemory, LedgerError, Queued
 from lessonledger.wire.common import MAX_BODY_BYTES
 
 from .tools import INSTRUCTIONS, TOOLS, Tool
 
 Context = ServerRequestContext[Any, Any]
+
+_QUEUED = {"queued": True, "note": "The memory is away. This is saved, so do not send it again."}
 
 
 async def serve_stdio(memory: AsyncMemory) -> None:
@@ -46,9 +48,10 @@ def _server(memory_of: Callable[[Context], AsyncMemory]) -> Server[Any]:
         try:
             # Not strict, since models often put numbers and bools in quotes.
             tool = msgspec.convert(call.arguments or {}, TOOLS[call.name], strict=False)
-            answer = msgspec.json.encode(await tool.call(memory_of(context)))
+            result = await tool.call(memory_of(context))
         except (LedgerError, msgspec.ValidationError) as refusal:
             return types.CallToolResult(content=[_text(str(refusal))], is_error=True)
+        answer = msgspec.json.encode(_QUEUED if isinstance(result, Queued) else result)
         return types.CallToolResult(
             content=[_text(answer.decode())], structured_content=msgspec.json.decode(answer)
         )
