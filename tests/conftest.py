@@ -15,6 +15,21 @@ for variable in [name for name in os.environ if name.startswith("LESSONLEDGER_")
     del os.environ[variable]
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _outboxes(tmp_path_factory):
+    """No test, nor any program that one starts, writes to the user's own state folder."""
+    folder = tmp_path_factory.mktemp("outboxes")
+    os.environ["XDG_STATE_HOME"] = os.environ["LESSONLEDGER_OUTBOX"] = str(folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def outbox(_outboxes, monkeypatch):
+    """One for each test, since a port that is free now may have been another test's server."""
+    monkeypatch.setenv("LESSONLEDGER_OUTBOX", str(folder := _outboxes / uuid.uuid4().hex))
+    return folder
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """In CI a skip is a failure, except for reference data that is not part of the project."""

@@ -58,10 +58,15 @@ def chosen_url(url: str | None) -> str | None:
     return url
 
 
-def open_memory(db: str, url: str | None, *, create: bool = False, **who: Any) -> Memory:
-    """Closed when the command ends. Only commands that write may `create` a database."""
+def open_memory(
+    db: str, url: str | None, *, create: bool = False, outbox: bool = False, **who: Any
+) -> Memory:
+    """Closed when the command ends. Only commands that write may `create` a database.
+
+    A person wants a plain error from a server that is away; only those for agents use an `outbox`.
+    """
     url = chosen_url(url)
-    memory = Memory(url, **who) if url else Memory.open(db, create=create, **who)
+    memory = Memory(url, outbox=outbox, **who) if url else Memory.open(db, create=create, **who)
     return click.get_current_context().with_resource(memory)
 
 

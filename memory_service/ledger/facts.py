@@ -85,6 +85,13 @@ class FailureSeen(BaseFact, kw_only=True, tag="observation"):
     conditions: dict[str, Scalar] = {}
 
 
+class FailureClaimed(BaseFact, kw_only=True, tag="claim"):
+    """An agent began to distil a lesson from this observation, or gave up."""
+
+    observation: int
+    released: bool = False
+
+
 class EpisodeOpened(BaseFact, kw_only=True, tag="episode"):
     model: str
     metric: str
@@ -210,6 +217,7 @@ Fact = (
     | TrialRun
     | VerdictGiven
     | FailureSeen
+    | FailureClaimed
     | EpisodeOpened
     | Redacted
     | Closing

@@ -2,6 +2,7 @@
 
 # Importing a module of use cases is what registers its handlers.
 from . import (  # noqa: F401
+    claims,
     corrections,
     decisions,
     duplicates,

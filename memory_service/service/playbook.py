@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from lessonledger.wire.common import Scalar, parse_where
 from lessonledger.wire.episodes import GET_PLAYBOOK, Playbook, PlaybookQuery
+from lessonledger.wire.standing import GET_STANDING, Standing, StandingLesson, StandingQuery
 from memory_service.views import scopes
 from memory_service.views.lessons import LessonRecord
 
 from .deciding import Decider
 from .dispatch import handles
 from .project import Project
-from .prompts import Budget, block
+from .prompts import _HEADING, Budget, block
 
 
 @handles(GET_PLAYBOOK)
@@ -32,6 +33,26 @@ def get_playbook(project: Project, query: PlaybookQuery) -> Playbook:
         return Playbook(*block([*standing.values(), *sorted(proven, key=lambda r: r.seq)]))
 
 
+@handles(GET_STANDING)
+def get_standing(project: Project, query: StandingQuery) -> Standing:
+    """With no model named there is no evidence, so only what is archived is left out."""
+    with project.reading() as views:
+        decider = Decider(views, query.model or "", query.metric)
+        rulings, head = decider.rulings, views.log.head
+        incumbents = [record.id for record in views.lessons.all_incumbents()]
+        roots = map(rulings.root, [*rulings.pinned, *incumbents])
+        kept = (id for id in roots if id in rulings.pinned or id not in rulings.archived)
+        lessons = [
+            StandingLesson(r.id, r.text, r.scope, _line(r), decider.judge(r).action == "avoid")
+            for r in sorted(in_reach(decider, kept, None, None), key=lambda r: r.seq)
+        ]
+        return Standing(lessons, _HEADING, head.seq, head.hash)
+
+
+def _line(lesson: LessonRecord) -> str:
+    return block([lesson])[1].removeprefix(_HEADING)
+
+
 def standing_lessons(decider: Decider, conditions: Mapping[str, Scalar]) -> dict[str, LessonRecord]:
     """The pinned lessons in scope, then the incumbents that are not to be avoided."""
     views = decider.views
@@ -42,15 +63,22 @@ def standing_lessons(decider: Decider, conditions: Mapping[str, Scalar]) -> dict
 
 
 def in_reach(
-    decider: Decider, wordings: Iterable[str], conditions: Mapping[str, Scalar], family: str | None
+    decider: Decider,
+    wordings: Iterable[str],
+    conditions: Mapping[str, Scalar] | None,
+    family: str | None,
 ) -> Iterator[LessonRecord]:
-    """The lessons of these wordings that may be handed out here, ready to be judged."""
+    """Those of these lessons that may be handed out here (None: anywhere), ready to be judged."""
     ids = dict.fromkeys(map(decider.rulings.root, wordings))
     lessons = decider.views.lessons
     lessons.load(ids)
     records = (
         r for id in ids if (r := lessons[id]).text and not decider.rulings.awaits_approval(r)
     )
-    kept = [r for r in records if family in (None, r.family) and scopes.holds(r.scope, conditions)]
+    kept = [
+        r
+        for r in records
+        if family in (None, r.family) and (conditions is None or scopes.holds(r.scope, conditions))
+    ]
     decider.evidence.load(record.id for record in kept)
     return iter(kept)

@@ -55,6 +55,8 @@ _OF_FAMILY = Statement(_STATES.where(*matching(lessons, "family")))
 _INCUMBENTS = Statement(
     _STATES.where(lessons.c.incumbent.is_not(None), Among(lessons.c.scope, "scopes"))
 )
+# Every scope passes, but without the term SQLite reads all lessons instead of the sparse index.
+_ALL_INCUMBENTS = Statement(_STATES.where(lessons.c.incumbent.is_not(None), lessons.c.scope >= ""))
 _FOR_ANY_TASK = Statement(
     select(lessons.c.id).where(
         *matching(lessons, "project"),
@@ -131,6 +133,9 @@ class Lessons:
     def incumbents(self, scope_labels: Sequence[str]) -> list[LessonRecord]:
         found = self._query(_INCUMBENTS, scopes=listed(scope_labels))
         return sorted(found, key=lambda record: record.seq)
+
+    def all_incumbents(self) -> list[LessonRecord]:
+        return self._query(_ALL_INCUMBENTS)
 
     def for_any_task(self, scope_labels: Sequence[str]) -> list[str]:
         return [id for (id,) in self._rows(_FOR_ANY_TASK, scopes=listed(scope_labels))]

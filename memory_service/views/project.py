@@ -77,6 +77,8 @@ class Views:
                 self.lessons.relate(event, fact)
             case facts.FailureSeen():
                 failures.add(self.log, event, fact)
+            case facts.FailureClaimed():
+                pass
             case facts.Redacted():
                 self._blank(event.seq, fact)
             case _:

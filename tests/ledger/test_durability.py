@@ -33,7 +33,7 @@ def test_killing_the_server_under_eight_writers(new_database):
                 return
 
     with Server(location) as server, ThreadPoolExecutor(WRITERS) as pool:
-        memory = Memory(server.url, model="m", retries=0)
+        memory = Memory(server.url, model="m", retries=0, outbox=False)
         writers = [pool.submit(keep_writing, memory, writer) for writer in range(WRITERS)]
         while len(acknowledged) < 200 and not any(writer.done() for writer in writers):
             time.sleep(0.005)
@@ -87,7 +87,7 @@ def test_killing_eight_processes_that_share_a_new_database(new_database, tmp_pat
 
 def test_the_client_retries_across_a_restart(tmp_path):
     with Server(tmp_path / "memory.db") as first:
-        memory = Memory(first.url, model="m", retries=12)
+        memory = Memory(first.url, model="m", retries=12, outbox=False)
         write(memory, "before")
     with ThreadPoolExecutor(1) as pool:
         during = pool.submit(write, memory, "during")

@@ -11,6 +11,9 @@ from .errors import (
     UnavailableError,
 )
 from .memory import AsyncMemory, Memory
+from .methods.learning import Learned
+from .outages.outbox import UnsentWrite
+from .queued import Queued, Unrecorded
 from .wire.decisions import Decision
 from .wire.episodes import Playbook
 from .wire.lessons import Lesson
@@ -23,11 +26,15 @@ __all__ = [
     "Decision",
     "Episode",
     "InvalidInputError",
+    "Learned",
     "LedgerError",
     "Lesson",
     "Memory",
     "NotFoundError",
     "Playbook",
+    "Queued",
     "TooLargeError",
     "UnavailableError",
+    "Unrecorded",
+    "UnsentWrite",
 ]

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from .errors import InvalidInputError
+from .errors import InvalidInputError, NotFoundError
+from .queued import AwayError, Queued, refer
 from .steps import Call, Steps, call, given, new_key
 from .wire.common import LESSON_ID, MAX_PAGE, Operation, Page, Scalar, as_term
 from .wire.decisions import DECIDE
+from .wire.episodes import LIST_EPISODES
 from .wire.lessons import Lesson
 
 T = TypeVar("T")
@@ -39,6 +41,8 @@ class Caller:
 
 
 def subject(lesson: LessonLike) -> dict[str, Any]:
+    if isinstance(lesson, Queued):
+        return {"lesson": lesson.reference}
     if isinstance(lesson, Lesson):
         return {"lesson": lesson.id}
     return {"lesson" if isinstance(lesson, str) and LESSON_ID.fullmatch(lesson) else "text": lesson}
@@ -47,9 +51,22 @@ def subject(lesson: LessonLike) -> dict[str, Any]:
 def lesson_id(lesson: LessonLike) -> Steps[str]:
     """For the calls that take only ids: a text is looked up, and passed on as it is if unknown."""
     named = subject(lesson)
-    if "text" in named:
-        return (yield from call(DECIDE, **named, model="any")).lesson or str(lesson)[:40]
-    return str(named["lesson"])
+    try:
+        if "text" in named:
+            return (yield from call(DECIDE, **named, model="any")).lesson or str(lesson)[:40]
+    except AwayError:
+        return refer("text", lesson)
+    return cast(str, named["lesson"])
+
+
+def episode_of_unit(unit: str) -> Steps[str]:
+    try:
+        found = (yield from call(LIST_EPISODES, unit=unit)).items
+    except AwayError:
+        return refer("unit", unit)
+    if not found:
+        raise NotFoundError(f"`unit` {unit!r} has no episode in this project")
+    return found[0].id
 
 
 def terms(where: Where | None) -> list[str] | None:
@@ -73,3 +90,12 @@ def all_pages(
         if (after := page.next) is None:
             break
     return items
+
+
+def ends(text: str, length: int) -> str:
+    """A long text without its middle, since a task or an error is named at its top or its foot."""
+    return text if len(text) <= length else f"{text[: length // 2 - 3]}\n…\n{text[-length // 2 :]}"
+
+
+def storable(text: str) -> str:
+    return text.replace("\0", "").encode(errors="replace").decode()

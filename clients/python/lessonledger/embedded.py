@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from importlib.util import find_spec
 from typing import Any
 
 from .steps import Call
@@ -9,6 +10,12 @@ from .steps import Call
 
 class Embedded:
     def __init__(self, database: str | os.PathLike[str], **settings: Any) -> None:
+        if find_spec("memory_service") is None:
+            raise ImportError(
+                "Memory.open runs the service in this process, and only the client is installed. "
+                "Use a server, with Memory(url); or uninstall lessonledger-client, and then "
+                "install lessonledger."
+            )
         from memory_service.bootstrap import open_service
 
         self.service = open_service(database, **settings)

@@ -12,30 +12,40 @@ from .wire.episodes import DISCARD_EPISODE, REPORT_OUTCOME, OpenedEpisode
 _log = logging.getLogger("lessonledger")
 
 
+class ShelteredOpening(OpenedEpisode, frozen=True):
+    target: Any
+    """What its outcome is sent to: its id, or what stands in for one."""
+
+
 class _BaseEpisode:
     def __init__(self, opened: OpenedEpisode, run: Callable[[Steps[Any]], Any]) -> None:
         self.id = opened.id
+        """Empty if the episode is `offline`."""
+        self.offline = not opened.id
+        """Opened while the service was away, so that it tests nothing."""
         self.lessons = opened.lessons
         self.prompt = opened.prompt
         """The lessons as a block to add to a prompt; empty if there are none."""
+        self._target = opened.target if isinstance(opened, ShelteredOpening) else opened.id
         self._run = run
         self._closed = False
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.id} with {[lesson.id for lesson in self.lessons]}>"
+        lessons = [lesson.id for lesson in self.lessons]
+        return f"<{type(self).__name__} {self.id or 'offline'} with {lessons}>"
 
     @method
     def report(self, /, value: float, **also: float) -> Steps[Receipt]:
         """Say how the task went, as a bool or a number. Keywords are further metrics."""
         # Set first: if the memory refuses the report, that is no failure of the agent's.
         self._closed = True
-        return call(REPORT_OUTCOME, self.id, value=value, also=also)
+        return call(REPORT_OUTCOME, self._target, value=value, also=also)
 
     @method
     def discard(self, reason: str) -> Steps[Receipt]:
         """Count this episode for nothing, after a fault that was not the agent's."""
         self._closed = True
-        return call(DISCARD_EPISODE, self.id, reason=reason)
+        return call(DISCARD_EPISODE, self._target, reason=reason)
 
     def _leave(self, error: BaseException | None) -> Steps[None]:
         """A crash counts as the worst outcome, or a lesson that causes crashes would look good.
@@ -47,9 +57,11 @@ class _BaseEpisode:
             return
         try:
             if isinstance(error, KeyboardInterrupt):
-                yield from call(DISCARD_EPISODE, self.id, reason="Interrupted from the keyboard.")
+                yield from call(
+                    DISCARD_EPISODE, self._target, reason="Interrupted from the keyboard."
+                )
             else:
-                yield from call(REPORT_OUTCOME, self.id, failed=True)
+                yield from call(REPORT_OUTCOME, self._target, failed=True)
         except ConflictError:
             pass  # another worker on this unit has already reported
         except LedgerError as trouble:

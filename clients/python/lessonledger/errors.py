@@ -45,6 +45,13 @@ class UnavailableError(LedgerError):
     status = 503
 
 
+class UnreachableError(UnavailableError):
+    """No answer came at all."""
+
+    timed_out = False
+    may_have_arrived = True
+
+
 _BY_STATUS: dict[int, type[LedgerError]] = {
     400: InvalidInputError,
     401: AccessError,

@@ -2,27 +2,34 @@
 
 import copy
 import os
-from typing import Any, Literal, Self, TypeVar, Unpack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
 from .episode import AsyncEpisode, Episode, OpeningEpisode
-from .errors import LedgerError
 from .methods.corrections import CorrectionMethods
 from .methods.duplicates import DuplicateMethods
 from .methods.episodes import EpisodeMethods, EpisodeOptions
 from .methods.evidence import EvidenceMethods
+from .methods.learning import LearningMethods
 from .methods.lessons import LessonMethods
 from .methods.questions import QuestionMethods
 from .methods.reports import ReportMethods
 from .methods.transfers import TransferMethods
-from .steps import Ask, Steps
+from .methods.unsent import UnsentMethods
+from .steps import Steps, Work, run_steps, run_steps_async
 from .transport import Transport
 from .wire.common import checked_project
+
+if TYPE_CHECKING:
+    from .outages.shelter import Shelter
 
 T = TypeVar("T")
 
 
 class _BaseMemory(
     LessonMethods,
+    LearningMethods,
     DuplicateMethods,
     EvidenceMethods,
     QuestionMethods,
@@ -30,6 +37,7 @@ class _BaseMemory(
     CorrectionMethods,
     ReportMethods,
     TransferMethods,
+    UnsentMethods,
 ):
     def __init__(
         self,
@@ -41,13 +49,22 @@ class _BaseMemory(
         token: str | None = None,
         timeout: float = 120.0,
         retries: int = 5,
+        outbox: bool | str | os.PathLike[str] = True,
     ) -> None:
-        """Use the server at `url`, as `agent`, on behalf of the `model` that gets the lessons."""
+        """Use the server at `url`, as `agent`, on behalf of the `model` that gets the lessons.
+
+        If a server that has answered before is away, episodes go on and writes wait in an
+        `outbox`: a folder, or True for the usual one. With False they raise UnavailableError.
+        """
         self.project, self.agent, self.model = checked_project(project), agent, model
+        self._shelter: Shelter | None = None
         if isinstance(url, str):
+            from .outages import shelter
             from .remote import Remote
 
             url = Remote(url, token or os.environ.get("LESSONLEDGER_TOKEN"), timeout, retries)
+            if folder := _outbox_folder(outbox):
+                self._shelter = shelter.Shelter(url, folder, self.project)
         self._transport: Transport = url
 
     @classmethod
@@ -80,6 +97,17 @@ class _BaseMemory(
         who = f"project={self.project!r} agent={self.agent!r} model={self.model!r}"
         return f"<{type(self).__name__} {who}>"
 
+    def _sheltered(self, steps: Steps[T]) -> Steps[T]:
+        return steps if self._shelter is None else self._shelter.around(self.project, steps)
+
+
+def _outbox_folder(choice: bool | str | os.PathLike[str]) -> Path | None:
+    if choice is True:
+        from platformdirs import user_state_path
+
+        choice = os.environ.get("LESSONLEDGER_OUTBOX") or user_state_path("lessonledger", False)
+    return None if choice in (False, "off") else Path(str(choice)).expanduser().absolute()
+
 
 class Memory(_BaseMemory):
     """Safe to share between threads."""
@@ -91,6 +119,8 @@ class Memory(_BaseMemory):
         return Episode(self._run(self._open_episode(task, **options)), self._run)
 
     def close(self) -> None:
+        if self._shelter:
+            self._shelter.close()
         self._transport.close()
 
     def __enter__(self) -> Self:
@@ -100,21 +130,7 @@ class Memory(_BaseMemory):
         self.close()
 
     def _run(self, steps: Steps[T]) -> T:
-        try:
-            step = next(steps)
-            while True:
-                try:
-                    if isinstance(step, Ask):
-                        answer = step.answer()
-                    else:
-                        answer = self._transport.send(self.project, step)
-                except LedgerError as error:
-                    step = steps.throw(error)
-                else:
-                    step = steps.send(answer)
-        except StopIteration as finished:
-            result: T = finished.value
-            return result
+        return run_steps(self._sheltered(steps), partial(self._transport.send, self.project))
 
 
 class AsyncMemory(_BaseMemory):
@@ -131,6 +147,8 @@ class AsyncMemory(_BaseMemory):
         return OpeningEpisode(opening)
 
     async def close(self) -> None:
+        if self._shelter:
+            await Work(self._shelter.close).answer_async()
         await self._transport.close_async()
 
     async def __aenter__(self) -> Self:
@@ -140,18 +158,5 @@ class AsyncMemory(_BaseMemory):
         await self.close()
 
     async def _run(self, steps: Steps[T]) -> T:
-        try:
-            step = next(steps)
-            while True:
-                try:
-                    if isinstance(step, Ask):
-                        answer = await step.answer_async()
-                    else:
-                        answer = await self._transport.send_async(self.project, step)
-                except LedgerError as error:
-                    step = steps.throw(error)
-                else:
-                    step = steps.send(answer)
-        except StopIteration as finished:
-            result: T = finished.value
-            return result
+        send = partial(self._transport.send_async, self.project)
+        return await run_steps_async(self._sheltered(steps), send)

@@ -27,6 +27,10 @@ class Call:
     operation: Operation[Any, Any]
     payload: Any
     ids: tuple[str, ...] = ()
+    patience: float | None = None
+    """Seconds after which a silent server is given up on, with no retry."""
+    once: bool = False
+    """No retry of any kind."""
 
     def body(self) -> bytes:
         """NaN is passed on for the service to refuse by name; msgspec would turn it into null."""
@@ -50,12 +54,19 @@ class Ask:
     def answer(self) -> str:
         reply = self.llm(self.prompt)
         if inspect.isawaitable(reply):
-            return asyncio.run_coroutine_threadsafe(_text_of(reply), _loop(os.getpid())).result()
+            return _checked(wait_for(reply))
         return _checked(reply)
 
     async def answer_async(self) -> str:
         reply = await asyncio.to_thread(self.llm, self.prompt)  # a plain function may block
-        return await _text_of(reply) if inspect.isawaitable(reply) else _checked(reply)
+        return _checked(await reply if inspect.isawaitable(reply) else reply)
+
+
+def wait_for(awaitable: Awaitable[T]) -> T:
+    async def result() -> T:
+        return await awaitable
+
+    return asyncio.run_coroutine_threadsafe(result(), _loop(os.getpid())).result()
 
 
 @functools.cache
@@ -70,17 +81,69 @@ def _loop(_process: int) -> asyncio.AbstractEventLoop:
     return loop
 
 
-async def _text_of(reply: Awaitable[str]) -> str:
-    return _checked(await reply)
-
-
 def _checked(reply: object) -> str:
     if not isinstance(reply, str):
         raise InvalidInputError(f"`llm` must return its answer as text, not {type(reply).__name__}")
     return reply
 
 
-Steps = Generator[Call | Ask, Any, T]
+@dataclass(frozen=True)
+class Work:
+    """A step that blocks, on a disk or a thread, and so must stay off an event loop."""
+
+    answer: Callable[[], Any]
+
+    async def answer_async(self) -> Any:
+        return await asyncio.to_thread(self.answer)
+
+
+Steps = Generator[Call | Ask | Work, Any, T]
+
+
+def run_steps(steps: Steps[T], send: Callable[[Call], Any]) -> T:
+    try:
+        step = next(steps)
+        while True:
+            try:
+                answer = send(step) if isinstance(step, Call) else step.answer()
+            except Exception as error:  # noqa: BLE001 - raised where the step was yielded
+                step = steps.throw(error)
+            else:
+                step = steps.send(answer)
+    except StopIteration as finished:
+        result: T = finished.value
+        return result
+
+
+async def run_steps_async(steps: Steps[T], send: Callable[[Call], Awaitable[Any]]) -> T:
+    try:
+        step = next(steps)
+        while True:
+            try:
+                answer = await (send(step) if isinstance(step, Call) else step.answer_async())
+            except Exception as error:  # noqa: BLE001
+                step = steps.throw(error)
+            else:
+                step = steps.send(answer)
+    except StopIteration as finished:
+        result: T = finished.value
+        return result
+
+
+def relay(steps: Steps[T], send: Callable[[Call], Steps[Any]]) -> Steps[T]:
+    """The same steps, with each call answered by further steps."""
+    try:
+        step = next(steps)
+        while True:
+            try:
+                answer = (yield from send(step)) if isinstance(step, Call) else (yield step)
+            except Exception as error:  # noqa: BLE001
+                step = steps.throw(error)
+            else:
+                step = steps.send(answer)
+    except StopIteration as finished:
+        result: T = finished.value
+        return result
 
 
 def _plain(value: Any) -> Any:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, TypedDict, Unpack
 
-from ..caller import Caller, Conditions, LessonLike, all_pages, lesson_id
-from ..errors import InvalidInputError, NotFoundError
+from ..caller import Caller, Conditions, LessonLike, all_pages, episode_of_unit, lesson_id
+from ..errors import InvalidInputError
 from ..steps import Steps, call, method
 from ..wire.common import Goal, Receipt
 from ..wire.episodes import (
@@ -85,9 +85,4 @@ class EpisodeMethods(Caller):
     def _episode_id(self, episode: str | None, unit: str | int | None) -> Steps[str]:
         if (episode is None) == (unit is None):
             raise InvalidInputError("Give either `episode` or `unit`")
-        if episode is not None:
-            return episode
-        found = (yield from call(LIST_EPISODES, unit=str(unit))).items
-        if not found:
-            raise NotFoundError(f"`unit` {unit!r} has no episode in {self.project!r}")
-        return found[0].id
+        return (yield from episode_of_unit(str(unit))) if episode is None else episode

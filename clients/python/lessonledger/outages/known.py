@@ -1,0 +1,94 @@
+"""The last that was heard of each project: its standing lessons, and which store it is in."""
+
+import time
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from ..errors import LedgerError
+from ..steps import Call, Steps, Work, given
+from ..wire.common import Scalar, as_term
+from ..wire.episodes import Playbook
+from ..wire.lessons import Lesson
+from ..wire.standing import GET_STANDING, Standing
+from .courier import PATIENCE, Courier
+from .outbox import Mark
+
+_LEAST_SECONDS_APART = 1.0
+_SHARE_OF_TIME = 0.02
+
+
+class LastKnown:
+    def __init__(self, courier: Courier) -> None:
+        self._courier, self._outbox = courier, courier.outbox
+        self._fresh_until: dict[tuple[object, ...], float] = {}
+        self._standing: dict[str, Standing] = {}
+
+    def outdate(self) -> None:
+        self._fresh_until.clear()
+
+    def refresh(self, project: str, opening: Mapping[str, Any], *, first_only: bool) -> Steps[None]:
+        """Ask again if it is time to. An `opening` names the model and metric of an episode."""
+        receiver = _receiver(opening)
+        slot, began = (project, *receiver.values(), self._courier.outages), time.monotonic()
+        if began < self._fresh_until.get(slot, 0) or (first_only and project in self._standing):
+            return
+        if self._has_mark(project):  # so that other threads do not all ask too
+            self._fresh_until[slot] = began + PATIENCE
+        try:
+            standing = yield Call(GET_STANDING, receiver, patience=PATIENCE, once=True)
+        except LedgerError:
+            standing = None
+        yield Work(partial(self._keep, project, receiver, standing))
+        # A project that is still empty has no mark, and gets one with its next write.
+        if standing is None or standing.seq:
+            pause = max(_LEAST_SECONDS_APART, (time.monotonic() - began) / _SHARE_OF_TIME)
+            self._fresh_until[slot] = began + min(pause, 60)
+
+    def store(self, project: str) -> Mark | None:
+        known = self._standing.get(project) or self._outbox.note(project + "/", Standing)
+        return (known.seq, known.hash) if known and known.seq else None
+
+    def playbook(self, project: str, opening: Mapping[str, Any]) -> Playbook:
+        """From the file if possible, since another process may have heard later."""
+        known = self._outbox.note(project + "/", Standing) or self._standing.get(project)
+        if known is None:
+            return Playbook([], "")
+        avoided = self._outbox.note(_avoided(project, _receiver(opening)), set[str]) or set()
+        conditions = _terms(opening.get("conditions", {}))
+        kept = [
+            lesson
+            for lesson in known.lessons
+            if _terms(lesson.scope) <= conditions and lesson.text not in avoided
+        ]
+        lines = "".join(lesson.line for lesson in kept)
+        return Playbook(
+            [Lesson(each.id, each.text) for each in kept], lines and known.heading + lines
+        )
+
+    def _has_mark(self, project: str) -> bool:
+        return project in self._standing and self._standing[project].seq > 0
+
+    def _keep(self, project: str, receiver: dict[str, str], standing: Standing | None) -> None:
+        if not self._outbox.exists():
+            self._outbox.create()
+        if standing is not None:
+            self._standing[project] = standing
+            avoided = [lesson.text for lesson in standing.lessons if lesson.avoid]
+            self._outbox.keep_notes({project + "/": standing, _avoided(project, receiver): avoided})
+        self._courier.look_for_writes()
+
+
+def _receiver(opening: Mapping[str, Any]) -> dict[str, str]:
+    if not opening:
+        return {}
+    metric = opening.get("metric", "success")
+    return given({"model": opening["model"].strip().casefold(), "metric": metric.strip()})
+
+
+def _avoided(project: str, receiver: dict[str, str]) -> str:
+    return f"{project}/avoided on {list(receiver.values())}"
+
+
+def _terms(conditions: Mapping[str, Scalar]) -> set[tuple[str, str]]:
+    return {(key, as_term(value)) for key, value in conditions.items()}

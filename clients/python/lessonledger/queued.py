@@ -1,0 +1,47 @@
+"""What stands in for an answer, or for an id, while the service is away."""
+
+from typing import Any, Literal, cast
+
+from .errors import UnavailableError
+
+REFERS = "refers_to"
+
+
+class AwayError(UnavailableError):
+    """A question that cannot be asked now, though the memory goes on taking writes."""
+
+
+class _NoAnswerError(UnavailableError, AttributeError):
+    """An AttributeError too, so that `hasattr` and `getattr` with a default work."""
+
+
+class Unrecorded:
+    """The answer to closing an episode that the service never opened. Nothing was stored."""
+
+    _why = "the episode was opened while the memory was away, and counts as no evidence"
+
+    def __getattr__(self, name: str) -> Any:
+        raise _NoAnswerError(f"There is no `{name}`: {self._why}")
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+
+class Queued(Unrecorded):
+    """A write that waits in the outbox. It can be passed wherever its answer could be."""
+
+    _why = "the memory was away, so this write was put in the outbox"
+
+    def __init__(self, operation: str, request: dict[str, Any]) -> None:
+        self.key: str = request["key"]
+        if operation == "remember":
+            self.text: str = request["text"]
+        self.reference = refer("write", [operation, request])
+
+    def __repr__(self) -> str:
+        return f"<Queued {self.key}>"
+
+
+def refer(kind: Literal["text", "unit", "write"], value: Any) -> str:
+    """In place of an id that only the service can give. It is looked up just before sending."""
+    return cast(str, {REFERS: kind, "value": value})
