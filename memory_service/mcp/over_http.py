@@ -23,7 +23,7 @@ _MEMORY = "lessonledger.memory"
 
 
 class McpOverHttp:
-    """`api` gives the whole guarded application, and `bound_agent` the agent of a request's token."""
+    """`api` gives the guarded application, and `bound_agent` the agent of a request's token."""
 
     def __init__(
         self, api: Callable[[], ASGIApp], bound_agent: Callable[[Scope], str | None]

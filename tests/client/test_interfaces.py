@@ -33,13 +33,16 @@ def test_numpy_values_are_plain_ones_and_other_objects_are_refused(server, proje
 
 
 def test_a_timeout_inside_an_async_episode_counts_as_a_failure(server, project):
+    async def too_slow(memory):
+        async with asyncio.timeout(None) as deadline, memory.episode(unit="u"):
+            deadline.reschedule(0)
+            await asyncio.sleep(10)
+
     async def main():
         async with AsyncMemory(server.url, project=project, model="m") as memory:
             with pytest.raises(TimeoutError):
-                async with asyncio.timeout(None) as deadline, memory.episode() as episode:
-                    deadline.reschedule(0)
-                    await asyncio.sleep(10)
-            return await memory.get_episode(episode.id)
+                await too_slow(memory)
+            return await memory.get_episode(unit="u")
 
     assert asyncio.run(main()).value == 0
 

@@ -59,7 +59,9 @@ def test_the_guides_example_runs(node, server):
 
 def test_the_generated_types_have_not_drifted(server, tmp_path):
     generate(server, tmp_path)
-    fresh, kept = ({f.name: f.read_text() for f in each.iterdir()} for each in (tmp_path, GENERATED))
+    fresh, kept = (
+        {f.name: f.read_text() for f in each.iterdir()} for each in (tmp_path, GENERATED)
+    )
     drifted = [name for name in fresh | kept if fresh.get(name) != kept.get(name)]
     assert not drifted, "Run `python -m tests.typescript.generate`"
 

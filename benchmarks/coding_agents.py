@@ -1,0 +1,77 @@
+"""How many tasks it takes to learn whether a rules file, or one line of it, helps.
+
+The agent is simulated. The pieces, the chances and the decisions are the gate's own.
+"""
+
+import numpy as np
+
+from benchmarks.calibration.ledgers import AGENT, cases_of
+from memory_service.evidence import allocation, gate, pieces
+from memory_service.evidence.baseline import Baseline
+from memory_service.evidence.pool import Pool
+
+RUNS = 100
+GIVE_UP_AT = 20_000
+LOOK_EVERY = 10
+HOLDOUT = 0.5
+EFFECTS = (0.3, 0.2, 0.1, 0.05, 0, -0.1, -0.2)
+
+
+def whole_file(_case, _judgement):
+    return 1 - HOLDOUT
+
+
+def one_line(case, judgement):
+    return allocation.chance(case, judgement, incumbent=True)
+
+
+def first_answer(chance_of, attempt, look_every=LOOK_EVERY):
+    """The first action but `trial`, and the tasks that it took.
+
+    `attempt(number, chance)` does a task, and returns whether it had the lesson and if it passed.
+    """
+    pool, baseline = Pool(), Baseline()
+    for number in range(GIVE_UP_AT):
+        if number % look_every == 0:
+            (case,) = cases_of([pool])
+            judgement = gate.judge(case)
+            if judgement.action != "trial":
+                return judgement.action, number
+            chance = chance_of(case, judgement)
+        given, passed = attempt(number, chance)
+        residual = passed - baseline.observe(passed)
+        piece = pieces.from_episode(given, chance, residual, numeric=False)
+        pool.add_episode(piece, AGENT, (number, number))
+    return "trial", GIVE_UP_AT
+
+
+def simulated_agent(effect, rng):
+    """It passes half of its tasks without the lesson."""
+
+    def attempt(_number, chance):
+        given = rng.random() < chance
+        return given, float(rng.random() < 0.5 + effect * given)
+
+    return attempt
+
+
+def _rounded(tasks):
+    return f"over {GIVE_UP_AT:,}" if tasks == GIVE_UP_AT else f"{float(f'{tasks:.2g}'):,.0f}"
+
+
+def cells(chance_of, effect):
+    rng = np.random.default_rng(0)
+    runs = [first_answer(chance_of, simulated_agent(effect, rng)) for _ in range(RUNS)]
+    actions, tasks = zip(*runs, strict=True)
+    median, most = map(_rounded, np.quantile(tasks, [0.5, 0.9]))
+    counts = sorted(((actions.count(each), each) for each in set(actions)), reverse=True)
+    return f"{median} ({most})", ", ".join(f"`{a}` {n / RUNS:.0%}" for n, a in counts)
+
+
+if __name__ == "__main__":
+    print("| True effect | Whole file: tasks | First answer | One line: tasks | First answer |")
+    print("| ---: | ---: | --- | ---: | --- |")
+    for effect in EFFECTS:
+        name = f"{effect * 100:+.0f} points".replace("-", "−") if effect else "none"
+        row = (name, *cells(whole_file, effect), *cells(one_line, effect))
+        print(f"| {' | '.join(row)} |", flush=True)

@@ -1,0 +1,82 @@
+import os
+import sys
+from pathlib import Path
+from typing import Any, cast
+
+import click
+
+from lessonledger.methods.episodes import EpisodeOptions
+from lessonledger.wire.common import parse_where
+
+from ..options import open_memory, place_options, project_option, setting
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_KNOWN_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command("run", context_settings={"allow_interspersed_args": False})
+@click.argument("program", metavar="-- COMMAND...", nargs=-1, type=click.UNPROCESSED)
+@setting("--model", required=True, help="The model that the command uses.")
+@setting("--agent", default="run", help="The name that the episode is logged in.")
+@click.option("--check", metavar="SHELL", help="Judge by this command's exit status instead.")
+@click.option("--task", help="Test only the lessons that are relevant to this.")
+@click.option("--holdout", type=click.FloatRange(0, 1), help="The chance of giving no lessons.")
+@click.option("--limit", type=int, help="The most single lessons to test at once.  [default: 12]")
+@click.option("--lesson", "lessons", multiple=True, metavar="TEXT|ID", help="Test only these.")
+@click.option("--family", help="Test only this family.")
+@click.option("--where", multiple=True, metavar="KEY:VALUE", help="The episode's conditions.")
+@click.option("--max-chars", type=int, help="The longest block of lessons.")
+@setting("--metric", help="What an exit status of 0 means.  [default: success]")
+@click.option("--window", type=float, metavar="SECONDS", help="How long tasks may take.")
+@click.option("--key", help="Seeds the coins, so that a run repeats. Use each once.")
+@click.option("--file", type=_FILE, help="Put the lessons in this new file while COMMAND runs.")
+@click.option("--rules", type=_KNOWN_FILE, multiple=True, help="Another file that it reads.")
+@click.option("--hook", is_flag=True, help="Be Claude Code's SessionStart and SessionEnd hook.")
+@place_options
+@project_option
+def command(
+    program: tuple[str, ...],
+    model: str,
+    agent: str,
+    check: str | None,
+    task: str | None,
+    lessons: tuple[str, ...],
+    where: tuple[str, ...],
+    window: float | None,
+    file: Path | None,
+    rules: tuple[Path, ...],
+    hook: bool,
+    db: str,
+    url: str | None,
+    project: str,
+    **chosen: Any,
+) -> None:
+    """Run a command as an episode, and report whether it exited with 0.
+
+    Its lessons are in $LESSONLEDGER_LESSONS, and in the file $LESSONLEDGER_LESSONS_FILE.
+    """
+    from ..running import child, hooks
+    from ..running.experiment import Experiment
+
+    if check is not None and not check.strip():
+        raise click.UsageError("--check is empty, so every task would pass.")
+    if hook and (program or file or chosen["key"] or check is None):
+        raise click.UsageError("--hook needs --check, and takes no COMMAND, --file or --key.")
+    if not (hook or program):
+        raise click.UsageError("Give the COMMAND to run, after --.")
+    try:
+        chosen |= {"conditions": parse_where(list(where)), "lessons": lessons or None}
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+
+    event = hooks.read_event(sys.stdin.buffer.read()) if hook else None
+    if event and child.LESSONS in os.environ:
+        hooks.pass_through(event, os.environ[child.LESSONS])
+        return
+    memory = open_memory(db, url, project=project, agent=agent, model=model, outbox=True)
+    options = cast(EpisodeOptions, chosen | {"goal": "increase"})
+    experiment = Experiment(memory, task, options, check, window, rules)
+    if event:
+        hooks.handle(event, experiment)
+    else:
+        sys.exit(experiment.run(program, file))

@@ -1,0 +1,101 @@
+"""Lessons that an agent would read even when an episode withholds them.
+
+Both arms would then have the lesson, and however much it helped, it would be found useless.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from lessonledger import ConflictError, Memory
+from lessonledger.methods.episodes import EpisodeOptions
+from lessonledger.wire.common import as_term
+from memory_service.transfer.items import ReadError
+from memory_service.transfer.rule_files import read_rules
+
+from ..output import printable
+from .rule_files import rule_files
+
+_WORD = re.compile(r"\w+")
+_SENTENCE_END = re.compile(r"[.!?:;](?:\W*\s)|[。！？|]")
+_SHOWN = 10
+
+
+def refuse_leaks(
+    memory: Memory, options: EpisodeOptions, folder: Path, named_files: Sequence[Path]
+) -> None:
+    files = list(rule_files(folder, named_files))
+    tested = _under_test(memory, options) if files else {}
+    leaks = [
+        f"  {path.relative_to(folder) if path.is_relative_to(folder) else path}:{line}: "
+        + " ".join(tested[id].split())[:80]
+        for path, text in (files if tested else ())
+        for line, id in sorted({*_items(memory, text, tested), *_sentences(text, tested)})
+    ]
+    if leaks:
+        more = [f"  and {len(leaks) - _SHOWN:,} more"] if len(leaks) > _SHOWN else []
+        lines = (
+            "The agent's rule files hold lessons under test, so the control would get them too:",
+            *leaks[:_SHOWN],
+            *more,
+            "Move those lines to where the agent will not read them, or pin those that must stay.",
+        )
+        raise ConflictError(printable("\n".join(lines)))
+
+
+def _under_test(memory: Memory, options: EpisodeOptions) -> dict[str, str]:
+    """The text of each lesson that the episode could withhold by chance, by its id."""
+    lessons = memory.lessons()
+    if not options.get("holdout"):
+        family, named = options.get("family"), options.get("lessons")
+        ids = None if named is None else {memory.lesson(each).id for each in named}
+        lessons = [
+            each
+            for each in (lessons if options.get("limit") != 0 else ())
+            if family in (None, each.family) and (ids is None or each.id in ids)
+        ]
+    conditions = {key: as_term(value) for key, value in (options.get("conditions") or {}).items()}
+    return {
+        each.id: each.text
+        for each in lessons
+        if not (each.pinned or each.archived or each.awaits_approval)
+        and all(conditions.get(key) == as_term(value) for key, value in each.scope.items())
+    }
+
+
+def _items(memory: Memory, text: str, tested: Mapping[str, str]) -> Iterator[tuple[int, str]]:
+    """List items, read as `import` reads them. The memory knows their merged wordings."""
+    try:
+        items = read_rules(text, {}).items
+    except ReadError:
+        return
+    by_text = {wording: id for id, wording in tested.items()}
+    for item in items:
+        wording = item.body["text"]
+        id = by_text.get(wording) or memory.should_act(wording).lesson
+        if id in tested:
+            yield int(item.place.removeprefix("line ")), id
+
+
+def _sentences(text: str, tested: Mapping[str, str]) -> Iterator[tuple[int, str]]:
+    """Lessons that stand as whole sentences anywhere, however they are wrapped or marked up."""
+    words: list[str] = []
+    line_of_start: dict[int, int] = {}
+    for number, line in enumerate(text.split("\n"), 1):
+        for sentence in _SENTENCE_END.split(line):
+            line_of_start[len(words)] = number
+            words += _words(sentence)
+    starts = defaultdict[str, list[int]](list)
+    for start in line_of_start.keys() - {len(words)}:
+        starts[words[start]].append(start)
+    ends = {*line_of_start, len(words)}
+    for id, wording in tested.items():
+        wanted = list(_words(wording))
+        for start in starts[wanted[0]] if wanted else ():
+            if (end := start + len(wanted)) in ends and words[start:end] == wanted:
+                yield line_of_start[start], id
+
+
+def _words(text: str) -> Iterable[str]:
+    return _WORD.findall(text.casefold())

@@ -1,0 +1,245 @@
+"""`lessonledger run`, and the commands of docs/coding-agents.md."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks import coding_agents as forecast
+from lessonledger import Memory
+from memory_service.evidence.allocation import flip
+from memory_service.views.mentions import WHOLE_MEMORY
+from tests.shared_data import REPOSITORY
+
+GUIDE = (REPOSITORY / "docs" / "coding-agents.md").read_text()
+RULES = """\
+# Style
+- Run the tests before you commit.
+- Don't touch `$HOME`, or "墙".
+
+## Never
+- Commit secrets
+"""
+RUN = ("run", "--model", "m")
+
+
+@pytest.fixture
+def memory(cli, tmp_path, monkeypatch):
+    """The rules have been imported, and moved to where no agent reads them."""
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("LESSONLEDGER_ENCODER", "none")
+    for name in ("CLAUDE_PROJECT_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    write("rules.md", RULES)
+    cli("import", "rules.md")
+    with Memory.open("memory.db", model="m") as opened:
+        yield opened
+
+
+def write(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+
+
+def outcomes(memory):
+    return [each.value if each.status == "reported" else each.status for each in memory.episodes()]
+
+
+def test_the_command_gets_its_lessons_in_a_variable_and_a_file(cli, memory):
+    script = """printf %s "$LESSONLEDGER_LESSONS" >variable; cp "$LESSONLEDGER_LESSONS_FILE" file
+        echo "$LESSONLEDGER_EPISODE $LESSONLEDGER_LESSONS_FILE $1" >names"""
+    cli(*RUN, "--limit", 0, "--where", "repo:x", "--", "sh", "-c", script, "sh", "--model")
+    (episode,) = memory.episodes()
+    assert len(episode.lessons) == 3
+    assert Path("variable").read_text() == Path("file").read_text() == episode.prompt.lstrip()
+    id, file, argument = Path("names").read_text().split()
+    assert (id, argument, episode.conditions) == (episode.id, "--model", {"repo": "x"})
+    assert not Path(file).exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "outcome"),
+    [
+        (["true"], 0, 1),
+        (["sh", "-c", "exit 3"], 3, 0),
+        (["sh", "-c", "kill -9 $$"], 137, 0),
+        (["--check", "test -f done && exit 5", "--", "touch", "done"], 5, 0),
+        (["--check", "true", "--", "false"], 0, 1),
+        (["no-such-agent"], 127, "discarded"),
+        (["./rules.md"], 126, "discarded"),
+        (["sh", "-c", "sleep 0.1; kill -INT $PPID; exec sleep 1"], 130, "discarded"),
+        (["sh", "-c", "sleep 0.1; kill -TERM $PPID; exec sleep 9"], 143, 0),
+    ],
+)
+def test_how_it_ended_is_the_outcome(cli, memory, arguments, status, outcome):
+    cli(*RUN, *arguments, status=status)
+    assert outcomes(memory) == [outcome]
+
+
+def test_a_named_file_lasts_for_the_command_only_and_replaces_nothing(cli, memory):
+    named = ("--file", "AGENTS.md", "--limit", 0)
+    cli(*RUN, *named, "--check", "! test -e AGENTS.md", "grep", "-q", "tests", "AGENTS.md")
+    cli(*RUN, *named, "grep", "-q", "tests", "AGENTS.md")
+    write("AGENTS.md", "Mine.")
+    assert "exists" in cli(*RUN, *named, "true", status=1)
+    assert (Path("AGENTS.md").read_text(), outcomes(memory)) == ("Mine.", [1, 1])
+
+
+@pytest.mark.parametrize(
+    ("files", "place"),
+    [
+        ({"AGENTS.md": RULES}, "AGENTS.md:6: Never: Commit secrets"),
+        ({"CLAUDE.md": "Hi.\r\nBe kind. RUN the **tests**\r\nbefore you commit"}, "CLAUDE.md:2"),
+        ({"CLAUDE.md": "See @a/b.md.", "a/b.md": "@../CLAUDE.md @~x @../rules.md"}, "rules.md:2"),
+        ({".claude/rules/a/b.md": "1. [x] Run the tests before you commit!"}, "a/b.md:1"),
+        ({".cursor/rules/a.mdc": "- Test first."}, "a.mdc:1: Run the tests"),
+        ({"home/.codex/AGENTS.md": RULES}, ".codex/AGENTS.md:2"),
+        ({"api/AGENTS.md": RULES}, "api/AGENTS.md:2"),
+    ],
+)
+def test_it_refuses_while_the_agent_would_read_the_lines_anyway(cli, memory, files, place):
+    memory.merge(memory.remember("Test first."), into="Run the tests before you commit.")
+    subprocess.run(["git", "init", "-q"], check=True)
+    for name, text in files.items():
+        write(name, text)
+    assert place in cli(*RUN, "touch", "ran", status=1)
+    assert not Path("ran").exists()
+    assert memory.episodes() == []
+
+
+def test_it_looks_in_parent_folders_and_named_files(cli, memory, monkeypatch):
+    assert "rules.md:2" in cli(*RUN, "--rules", "rules.md", "true", status=1)
+    write("GEMINI.md", RULES)
+    Path("deep").mkdir()
+    monkeypatch.chdir("deep")
+    assert "GEMINI.md:2" in cli(*RUN, "--db", "../memory.db", "true", status=1)
+
+
+def test_lines_that_are_not_under_test_may_stay(cli, memory):
+    write("AGENTS.md", "- Run the tests before you commit or push.\n- Never: Commit secrets")
+    only_another = ("--lesson", "Run the tests before you commit.")
+    cli(*RUN, *only_another, "true")
+    cli(*RUN, "--limit", 0, "true")
+    cli(*RUN, *only_another, "--holdout", 0.5, "true", status=1)
+    memory.pin("Never: Commit secrets")
+    cli(*RUN, "--holdout", 0.5, "true")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("run", "true"),
+        RUN,
+        (*RUN, "--check", " ", "true"),
+        (*RUN, "--hook"),
+        (*RUN, "--where", "x", "true"),
+    ],
+)
+def test_wrong_usage_runs_nothing(cli, arguments):
+    cli(*arguments, status=2)
+
+
+def fake_programs(monkeypatch, **scripts):
+    for name, script in scripts.items():
+        write(f"bin/{name}", f"#!/bin/sh\n{script}\n")
+        Path("bin", name).chmod(0o755)
+    folders = [Path("bin").resolve(), Path(sys.executable).parent, os.environ["PATH"]]
+    monkeypatch.setenv("PATH", os.pathsep.join(map(str, folders)))
+
+
+def test_the_guides_commands(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("LESSONLEDGER_ENCODER", "none")
+    fake_programs(monkeypatch, codex='echo "$3" >>prompts', pytest="true")
+    write("AGENTS.md", RULES)
+    lines = "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).replace("\\\n", "")
+    printed = ""
+    for line in lines.splitlines():
+        words = [os.path.expanduser(each) for each in shlex.split(line, comments=True)]  # noqa: PTH111
+        if words[0] == "export":
+            for name, _, value in (each.partition("=") for each in words[1:]):
+                monkeypatch.setenv(name, os.path.expanduser(value))  # noqa: PTH111
+        elif words[0] == "lessonledger":
+            printed += cli(*words[1:])
+        else:
+            subprocess.run(words, check=True)
+    with Memory.open(os.environ["LESSONLEDGER_DB"]) as memory:
+        assert outcomes(memory) == [1] * lines.count("lessonledger run")
+        episodes = memory.episodes()
+    assert Path("prompts").read_text().count("Lessons from earlier work") == sum(
+        bool(episode.lessons) for episode in episodes
+    )
+    assert "All lessons together: trial" in printed
+    assert "- Run the tests before you commit." in printed
+
+
+def hook_commands():
+    settings = json.loads(re.search(r"```json\n(.*?)```", GUIDE, re.DOTALL)[1])
+    return {event: entry["hooks"][0]["command"] for event, (entry,) in settings["hooks"].items()}
+
+
+def event(name, session="s1", **more):
+    common = {"session_id": session, "transcript_path": "t.jsonl", "cwd": str(Path.cwd())}
+    return json.dumps({"hook_event_name": name, **common, **more})
+
+
+def test_the_hooks_make_a_session_one_episode(cli, memory, monkeypatch):
+    fake_programs(monkeypatch, pytest="test -f fixed")
+
+    def fire(name, status=0, **fields):
+        arguments = shlex.split(hook_commands()[name])[1:]
+        return cli(*arguments, input=event(name, **fields), status=status)
+
+    fire("SessionEnd", session="unknown", reason="other")
+    lessons = fire("SessionStart", source="startup")
+    assert fire("SessionStart", source="compact") == lessons
+    fire("SessionEnd", reason="prompt_input_exit")
+    Path("fixed").touch()
+    fire("SessionEnd", reason="other")  # after a resume: the first outcome stands
+    fire("SessionStart", session="s2", source="clear")
+    fire("SessionEnd", session="s2", reason="logout")
+
+    first = memory.episodes()[0]
+    assert (first.model, first.prompt.lstrip(), outcomes(memory)) == (
+        "claude-sonnet-4-5",
+        lessons,
+        [0, 1],
+    )
+    assert memory.metrics()[0].window == 86_400
+    write("CLAUDE.md", RULES)
+    assert "CLAUDE.md:2" in fire("SessionStart", session="s3", status=1)
+    assert "SessionStart or" in cli(*RUN, "--hook", "--check", "x", input=event("Stop"), status=1)
+
+
+def test_inside_run_the_hook_passes_on_that_episodes_lessons(cli, memory, monkeypatch):
+    start = f"echo {shlex.quote(event('SessionStart'))} | {hook_commands()['SessionStart']} >seen"
+    fake_programs(monkeypatch, claude=start)
+    cli(*RUN, "--limit", 0, "claude")
+    (episode,) = memory.episodes()
+    assert Path("seen").read_text() == episode.prompt.lstrip()
+
+
+@pytest.mark.parametrize("whole_file", [True, False])
+def test_the_forecast_answers_at_the_same_task_as_the_service(memory, whole_file):
+    memory = memory.using(project="forecast", agent=forecast.AGENT)
+    line = memory.remember("A line.", incumbent=True)
+    options = {"holdout": forecast.HOLDOUT, "limit": 0} if whole_file else {}
+    answers = []
+
+    def attempt(number, chance):
+        answers.append((memory.gain() if whole_file else memory.should_act(line)).action)
+        episode = memory.episode(key=f"k{number}", **options)
+        given = flip(chance, f"k{number}", forecast.AGENT, WHOLE_MEMORY if whole_file else line.id)
+        assert given == bool(episode.lessons)
+        episode.report(passed := flip(0.95 if given else 0.1, str(number)))
+        return given, float(passed)
+
+    chances = forecast.whole_file if whole_file else forecast.one_line
+    assert forecast.first_answer(chances, attempt, look_every=1)[0] == "act"
+    assert set(answers) == {"trial"}
+    assert memory.gain() if whole_file else memory.should_act(line)

@@ -1,0 +1,195 @@
+"""The official MCP client, driving every tool on both transports."""
+
+import asyncio
+import json
+import os
+from contextlib import asynccontextmanager
+
+import httpx
+import httpx2
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from lessonledger import Memory
+from tests.servers import COMMAND, Server
+
+LESSON = "Quote shell variables."
+TRIAL = {"treated": {"count": 70, "total": 100}, "control": {"count": 40, "total": 100}}
+
+
+class RefusedError(Exception):
+    pass
+
+
+def on_stdio(*arguments):
+    program, *rest = [*COMMAND, "mcp", *map(str, arguments)]
+    environment = os.environ | {"LESSONLEDGER_ENCODER": "none"}
+    return Client(StdioServerParameters(command=program, args=rest, env=environment))
+
+
+@asynccontextmanager
+async def with_token(url, token):
+    async with (
+        httpx2.AsyncClient(headers={"authorization": f"Bearer {token}"}, timeout=60) as http,
+        Client(streamable_http_client(url, http_client=http)) as client,
+    ):
+        yield client
+
+
+def drive(connection, script):
+    async def main():
+        async with connection as client:
+
+            async def call(name, **arguments):
+                result = await client.call_tool(name, arguments)
+                if result.is_error:
+                    raise RefusedError(result.content[0].text)
+                assert json.loads(result.content[0].text) == result.structured_content
+                return result.structured_content
+
+            call.client = client
+            return await script(call)
+
+    return asyncio.run(main())
+
+
+async def every_tool(call):
+    tools = (await call.client.list_tools()).tools
+    assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
+        **dict.fromkeys(["remember", "start_episode", "report_outcome", "record_trial"], False),
+        **dict.fromkeys(["should_act", "search", "report"], True),
+    }
+    assert "$ref" not in json.dumps([tool.input_schema for tool in tools])
+
+    lesson = await call("remember", text=LESSON, any_task=True)
+    assert (await call("should_act", lesson=lesson["id"]))["action"] == "trial"
+    await call("record_trial", lesson=LESSON, **TRIAL)
+    assert (await call("should_act", lesson=LESSON))["action"] == "act"
+    (found,) = (await call("search", query="shell variables"))["items"]
+    assert (found["text"], found["action"]) == (LESSON, "act")
+
+    checked = await call("start_episode", task="Fix deploy.sh", graded_by="check", unit="t1")
+    assert checked["lessons"] == [{"id": lesson["id"], "text": LESSON}]
+    await call("report_outcome", episode=checked["id"], value=False)
+    await call("report_outcome", episode=(await call("start_episode"))["id"], value=True)
+    await call("report_outcome", episode=(await call("start_episode"))["id"], discard="Withdrawn.")
+
+    (group,) = (await call("report", lesson=LESSON, metric="success"))["groups"]
+    assert group["mantel_haenszel"]["estimate"] == pytest.approx(0.3)
+
+
+def assert_every_tool_wrote(memory):
+    with memory:
+        assert [(e.agent, e.model, e.metric, e.status, e.value) for e in memory.episodes()] == [
+            ("a", "m", "success", "reported", 0),
+            ("a", "m", "self_graded_success", "reported", 1),
+            ("a", "m", "self_graded_success", "discarded", None),
+        ]
+
+
+def test_on_stdio_with_a_file(tmp_path):
+    drive(on_stdio("--db", tmp_path / "new.db", "--agent", "a", "--model", "m"), every_tool)
+    assert_every_tool_wrote(Memory.open(tmp_path / "new.db"))
+
+
+@pytest.mark.parametrize(
+    ("path", "mode"), [("/mcp?project={}&", "auto"), ("/v1/projects/{}/mcp?", "legacy")]
+)
+def test_over_http(server, project, path, mode):
+    url = f"{server.url}{path.format(project)}agent=a&model=m"
+    drive(Client(url, mode=mode), every_tool)
+    assert_every_tool_wrote(Memory(server.url, project=project))
+
+
+def test_what_an_agent_grades_itself_never_counts_for_the_real_metric(server, project):
+    async def script(call):
+        await call("record_trial", lesson=LESSON, graded_by="self", **TRIAL)
+        return [
+            (await call("should_act", lesson=LESSON, metric=metric))["action"]
+            for metric in ("success", "self_graded_success")
+        ]
+
+    assert drive(Client(f"{server.url}/mcp?project={project}&model=m"), script) == ["trial", "act"]
+
+
+def test_a_mistake_is_named_so_that_the_model_can_mend_it(server, project):
+    mistakes = [
+        ("should_act", {"lesson": LESSON}, "`model` is needed"),
+        ("should_act", {"lesson": "les_9", "model": "m"}, "les_9"),
+        ("remember", {"text": LESSON, "pinned": True}, "pinned"),
+        ("remember", {}, "text"),
+        ("report_outcome", {"episode": "ep_1"}, "`value` or `discard`"),
+        ("record_trial", {"lesson": LESSON, "treated": {"count": 3, "total": 2}}, "more than"),
+        ("start_episode", {"metric": "cost", "model": "m"}, "`goal` is needed"),
+    ]
+
+    async def script(call):
+        for tool, arguments, words in mistakes:
+            with pytest.raises(RefusedError, match=words):
+                await call(tool, **arguments)
+        with pytest.raises(MCPError, match="The tools are"):
+            await call("forget")
+        episode = await call("start_episode", model="M")
+        await call("report_outcome", episode=episode["id"], value="true")
+
+    drive(Client(f"{server.url}/mcp?project={project}"), script)
+    (episode,) = Memory(server.url, project=project).episodes()
+    assert (episode.agent, episode.model, episode.value) == ("mcp", "m", 1)
+
+
+@pytest.mark.parametrize(
+    ("path", "headers", "status"),
+    [
+        ("/mcp?projet=x", {}, 422),
+        ("/mcp?project=", {}, 422),
+        ("/v1/projects/x/mcp?project=y", {}, 422),
+        ("/mcp", {"origin": "https://example.com"}, 403),
+        ("/mcp", {"host": "example.com"}, 403),
+    ],
+)
+def test_a_wrong_address_or_a_web_page_is_refused(server, path, headers, status):
+    assert httpx.post(server.url + path, json={}, headers=headers).status_code == status
+
+
+def test_tokens_and_an_outage(cli, tmp_path, monkeypatch):
+    """One test, since each part needs the same server of its own."""
+
+    def token(*limits):
+        output = cli("token", "create", "--project", "ours", *limits)
+        return next(word for word in output.split() if word.startswith("llt_"))
+
+    Memory.open("memory.db").close()
+    writer, reader = token("--right", "write", "--agent", "a"), token("--right", "read")
+
+    def refused(words, tool, **arguments):
+        async def script(call):
+            with pytest.raises(RefusedError, match=words):
+                await call(tool, **arguments)
+
+        return script
+
+    async def outage(call):
+        assert (await call("should_act", lesson=LESSON))["action"] == "act"
+        await call("start_episode")
+        server.kill()
+        assert (await call("remember", text="Kept for later."))["queued"]
+        assert (await call("start_episode"))["id"] is None
+
+    with Server(tmp_path / "memory.db", encoder="none") as server:
+        url = f"{server.url}/mcp?model=m"
+        assert httpx.post(url, json={}).status_code == 401
+        drive(with_token(url, writer), every_tool)
+        drive(with_token(url, reader), lambda call: call("search", query="shell"))
+        drive(with_token(url, reader), refused("read", "remember", text="No."))
+        drive(with_token(f"{url}&agent=b", writer), refused("agent", "remember", text="No."))
+        for theirs in (f"{url}&project=theirs", f"{server.url}/v1/projects/theirs/mcp"):
+            bearer = {"authorization": f"Bearer {writer}"}
+            assert httpx.post(theirs, json={}, headers=bearer).status_code == 403
+        memory = Memory(server.url, project="ours", token=reader)
+        assert [lesson.text for lesson in memory.lessons()] == [LESSON]
+        assert_every_tool_wrote(memory)
+
+        monkeypatch.setenv("LESSONLEDGER_TOKEN", writer)
+        who = ("--project", "ours", "--agent", "a", "--model", "m")
+        drive(on_stdio("--url", server.url, *who), outage)
