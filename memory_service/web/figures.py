@@ -8,7 +8,7 @@ from typing import Protocol
 
 from lessonledger.wire.common import Goal, Scalar, as_term
 from lessonledger.wire.metrics import Kind
-from memory_service.evidence.meta import format_p
+from memory_service.evidence.meta import SMALLEST_P, format_p
 from memory_service.evidence.reasons import counted
 
 NONE = "–"
@@ -89,7 +89,10 @@ def share(fraction: float) -> str:
 
 
 def p_value(p: float | None) -> str:
-    return NONE if p is None else format_p(p)
+    if p is None:
+        return NONE
+    # The least p-value is only a bound, and so is any multiple of it.
+    return "< 1e-290" if SMALLEST_P < p < 1e-290 else format_p(p)
 
 
 def e_value(e: float) -> str:

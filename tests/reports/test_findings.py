@@ -89,6 +89,16 @@ def test_one_agent_that_dominates_is_named(remote, size, warned):
     assert [w[:34] for w in warnings] == warned * ["One agent dominates: x holds 81% o"]
 
 
+def test_many_small_trials_mislead_inverse_variance_weights(remote):
+    random = np.random.default_rng(0)
+    remote.record_trials(run(random, "A.", "m", 0.4) for _ in range(600))
+    (group,) = remote.report().groups
+    assert (
+        group.mantel_haenszel.low < 0.4 < min(group.mantel_haenszel.high, group.common_effect.low)
+    )
+    assert any("Prefer Mantel-Haenszel" in warning for warning in group.warnings)
+
+
 def test_the_forest_lists_the_largest_trials_and_pools_the_rest(remote):
     remote.record_trials(
         {"text": "A.", "treated": (size // 2, size), "control": (size // 3, size + 5)}

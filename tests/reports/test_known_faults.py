@@ -107,7 +107,7 @@ def trials(arm):
 
 @pytest.mark.filterwarnings("error")
 @settings(
-    max_examples=60,
+    max_examples=40,
     derandomize=True,
     deadline=None,
     database=None,

@@ -14,6 +14,8 @@ from .receivers import Column
 
 _WIDELY_DIFFERENT = 0.75
 _FEWEST_SHARING = 3
+_MANY_TRIALS = 30
+_SMALL_TRIAL = 200
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _SIDES = {1: "a rise", -1: "a fall", 0: "no clear change"}
 
@@ -60,6 +62,7 @@ def warnings_on(
     return [
         *_broken_split(split),
         *_disagreement(pooled),
+        *_weights_follow_outcomes(pooled),
         *_uneven_trials(pooled),
         *_dominant_agent(body),
         *_undeclared_sharing(body),
@@ -96,6 +99,18 @@ def _disagreement(pooled: meta.Pooled) -> Iterator[str]:
         }
         findings = (f"{_SIDES[m.sign]} by {name}" for name, m in methods.items() if m and m.se)
         yield f"The methods disagree: {', '.join(findings)}. The result turns on the weighting."
+
+
+def _weights_follow_outcomes(pooled: meta.Pooled) -> Iterator[str]:
+    plain, common = pooled.mantel_haenszel, pooled.common_effect
+    if not (plain and plain.se and common) or pooled.trials < _MANY_TRIALS:
+        return
+    small = pooled.treated + pooled.control < _SMALL_TRIAL * pooled.trials
+    if small and abs(common.estimate - plain.estimate) > plain.se:
+        yield (
+            "The trials are many and small, so their variances move with their results. That "
+            "biases the common and random effects and inflates τ. Prefer Mantel-Haenszel."
+        )
 
 
 def _uneven_trials(pooled: meta.Pooled) -> Iterator[str]:
