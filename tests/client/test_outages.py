@@ -2,6 +2,7 @@
 
 import asyncio
 import pickle
+import re
 import subprocess
 import sys
 import threading
@@ -21,7 +22,7 @@ from lessonledger import (
     remote,
 )
 from lessonledger.outages import courier
-from tests.client.outage import eventually
+from tests.client.outage import Line, eventually
 from tests.servers import Server, free_port
 
 TRIAL = {"treated": (3, 5), "control": (2, 5)}
@@ -212,6 +213,28 @@ def test_writes_never_go_to_another_store(agent, direct, line, project, server, 
     line.mend()
     assert agent.flush()
     assert [episode.value for episode in direct.episodes()] == [1, 1]
+
+
+def test_a_write_waits_for_a_token_that_may_send_it(cli):
+    def token(agent):
+        made = cli("token", "create", "--project", "default", "--agent", agent)
+        return re.search(r"llt_\S+", made)[0]
+
+    with Server("memory.db", encoder="none") as server:
+        line = Line(server)
+        with Memory(line.url, agent="a", model="m", token=token("a"), retries=0) as first:
+            first.remember("A.")
+            line.cut()
+            first.episode(unit="ticket").report(True)
+        eventually(lambda: first._shelter.courier._thread is None)
+        line.mend()
+        with Memory(line.url, agent="b", token=token("b")) as stranger:
+            assert not stranger.flush()
+            assert [write.refused for write in stranger.unsent()] == [False, False]
+        with Memory(line.url, token=token("a")) as rotated:
+            assert rotated.flush()
+            assert rotated.get_episode(unit="ticket").value == 1
+        line.cut()
 
 
 WRITER = """

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, Final, TypeVar
 from weakref import WeakSet, WeakValueDictionary
 
-from ..errors import AccessError, LedgerError, UnavailableError
+from ..errors import AccessError, LedgerError, NotFoundError, UnavailableError
 from ..remote import Remote
 from ..steps import Call, Steps, run_steps
 from ..wire.metrics import LIST_METRICS
@@ -55,7 +55,7 @@ class Courier:
         self._room = threading.Semaphore(0)
         self._passed = 0
         self._tries = 0
-        self._stopping = False
+        self._stopping = self._passed_over = False
         self._thread: threading.Thread | None = None
         self._mutex = threading.RLock()
         self._empty, self._wake = threading.Event(), threading.Event()
@@ -208,12 +208,15 @@ class Courier:
             self._tries += 1
             if error.status >= 500 and (self._tries < _TRIES_AFTER_A_CRASH or not self.is_there()):
                 raise
-            # A process with another token may be allowed to send it.
-            return self._set_aside(write, error.detail, refused=not isinstance(error, AccessError))
+            # Another token may be allowed to send it, or to send the write that it depends on.
+            depends = self._passed_over and isinstance(error, NotFoundError)
+            is_final = not (depends or isinstance(error, AccessError))
+            return self._set_aside(write, error.detail, refused=is_final)
         return self.outbox.remove(write)
 
     def _set_aside(self, write: UnsentWrite, problem: str, *, refused: bool) -> None:
-        if problem != write.problem:
+        self._passed_over |= not refused
+        if (problem, refused) != (write.problem, write.refused):
             self.outbox.set_aside(write, problem, refused=refused)
             _log.warning(
                 "A queued %s was not delivered, and is kept in memory.unsent(): %s",
