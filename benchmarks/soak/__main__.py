@@ -54,7 +54,7 @@ def timed(request, due):
 def run_window(traffic, kinds, bare, pids, rate, seconds):
     count, began, cpu = round(rate * seconds), time.perf_counter(), cpu_seconds(pids)
     sent = defaultdict(list)
-    with ThreadPoolExecutor(32) as threads:
+    with ThreadPoolExecutor(32) as threads, ThreadPoolExecutor(4) as probes:
         for index in range(count):
             due = began + index / rate
             time.sleep(max(0, due - time.perf_counter()))
@@ -63,7 +63,7 @@ def run_window(traffic, kinds, bare, pids, rate, seconds):
             if index % 5 == 0:
                 due += 0.5 / rate
                 time.sleep(max(0, due - time.perf_counter()))
-                sent["bare"].append(threads.submit(timed, bare, due))
+                sent["bare"].append(probes.submit(timed, bare, due))
     milliseconds = {kind: [each.result() for each in futures] for kind, futures in sent.items()}
     megabytes = psutil.Process(pids[0]).memory_info().rss / 1e6
     return Window(milliseconds, 1000 * (cpu_seconds(pids) - cpu) / count, megabytes)

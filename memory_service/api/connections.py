@@ -18,7 +18,7 @@ class BoundedHttp(HttpToolsProtocol):
         # Trailers and chunk extensions count too: whatever is neither a finished head nor a body.
         self._head_bytes = 0 if self._progressed else self._head_bytes + len(data)
         if self._head_bytes > MAX_HEAD_BYTES and not self.transport.is_closing():
-            self._refuse(431, f"The URL and headers are over {MAX_HEAD_BYTES:,} bytes")
+            self._refuse(f"The URL and headers are over {MAX_HEAD_BYTES:,} bytes")
 
     def on_headers_complete(self) -> None:
         self._progressed = True
@@ -30,10 +30,10 @@ class BoundedHttp(HttpToolsProtocol):
 
     def send_400_response(self, msg: str) -> None:
         if len(getattr(self, "url", b"")) > MAX_URL_BYTES:
-            self._refuse(414, f"The URL is over {MAX_URL_BYTES:,} bytes")
+            self._refuse(f"The URL is over {MAX_URL_BYTES:,} bytes")
         else:
-            self._refuse(400, "The request is not valid HTTP")
+            self._refuse("The request is not valid HTTP")
 
-    def _refuse(self, status: int, detail: str) -> None:
-        self.transport.write(raw_problem(status, detail))
+    def _refuse(self, detail: str) -> None:
+        self.transport.write(raw_problem(400, detail))
         self.transport.close()

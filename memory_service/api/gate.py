@@ -16,6 +16,7 @@ from memory_service.service import Service
 from memory_service.service.tokens import POLL_SECONDS, SECRET, Token, Tokens
 
 from . import doors
+from .guard import insist_on_json
 from .shared import Shared
 
 COOKIE = "lessonledger_token"
@@ -51,6 +52,8 @@ class Gate:
                 if _INNER not in scope:
                     self._limit(token)
                 doors.check(token, scope)
+            if scope.get("method") == "POST":
+                insist_on_json(scope)
             await app(scope, receive, send)
 
         return gated

@@ -4,6 +4,7 @@ import ipaddress
 from functools import lru_cache
 from urllib.parse import urlsplit
 
+from litestar.exceptions import HTTPException
 from litestar.types import Scope
 
 from lessonledger.wire.common import Problem
@@ -31,12 +32,14 @@ def refusal(scope: Scope, *, needs_token: bool) -> Problem | None:
     origin = headers.get(b"origin")
     if origin is not None and origin not in (b"http://" + host, b"https://" + host):
         return problem(403, "The Origin header names another site")
-    if scope.get("method") != "POST" or scope["path"] in _FORMS:
-        return None
-    # A page cannot send JSON to another site without asking first, and nothing here says yes.
-    if headers.get(b"content-type", b"").partition(b";")[0].strip().lower() != b"application/json":
-        return problem(415, "The Content-Type header must be application/json")
     return None
+
+
+def insist_on_json(scope: Scope) -> None:
+    """A page cannot send JSON to another site without asking first, and nothing here says yes."""
+    media_type = dict(scope["headers"]).get(b"content-type", b"").partition(b";")[0]
+    if media_type.strip().lower() != b"application/json" and scope["path_template"] not in _FORMS:
+        raise HTTPException("The Content-Type header must be application/json", status_code=415)
 
 
 @lru_cache(maxsize=64)

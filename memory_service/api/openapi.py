@@ -12,6 +12,12 @@ from .problems import MEDIA_TYPE
 
 Schema = dict[str, Any]
 
+_TOKEN = {
+    "type": "http",
+    "scheme": "bearer",
+    "description": "From `lessonledger token create`. Needed once the database has any.",
+}
+
 
 def openapi_document(operations: Iterable[Operation[Any, Any]], release: str) -> Schema:
     operations = list(operations)
@@ -29,7 +35,8 @@ def openapi_document(operations: Iterable[Operation[Any, Any]], release: str) ->
         "openapi": "3.1.0",
         "info": {"title": "Lesson Ledger", "version": release},
         "paths": paths,
-        "components": {"schemas": components},
+        "components": {"schemas": components, "securitySchemes": {"token": _TOKEN}},
+        "security": [{"token": []}, {}],
     }
 
 

@@ -14,6 +14,7 @@ from .logs import log
 
 MEDIA_TYPE = "application/problem+json"
 
+_DETAIL_END = 400
 _DETAILS = {
     404: "There is no such route; /openapi.json lists them",
     405: "This route does not take that method. No route deletes or overwrites",
@@ -22,6 +23,8 @@ _DETAILS = {
 
 
 def problem(status: int, detail: str) -> Problem:
+    if len(detail) > 2 * _DETAIL_END:  # it quotes something enormous
+        detail = f"{detail[:_DETAIL_END]}…{detail[-_DETAIL_END:]}"
     return Problem(HTTPStatus(status).phrase, status, detail)
 
 

@@ -18,6 +18,7 @@ from memory_service.service import HANDLERS, MustWaitError, Service
 from memory_service.service.access import perform_as
 from memory_service.service.decoding import decode
 
+from .bodies import check_weight
 from .lanes import Lanes
 from .loop_commits import LoopCommits
 
@@ -33,6 +34,7 @@ def route(service: Service, lanes: Lanes, operation: Operation[Any, Any]) -> HTT
     commits = LoopCommits(database) if isinstance(database, SqliteDatabase) else None
 
     def perform(act: Act, project: str, body: bytes, ids: list[str]) -> bytes:
+        check_weight(body)
         request = decode(operation.request, body, is_query=is_query)
         return _encode(act(service.project(project), request, *ids))
 
@@ -71,6 +73,8 @@ def query_as_json(query_string: bytes) -> bytes:
     for name, value in parse_qsl(text, keep_blank_values=True, errors="surrogateescape"):
         if name == "where":
             fields.setdefault(name, []).append(value)
-        elif fields.setdefault(name, value) != value:
-            raise InvalidInputError(f"{name!a} is given twice")
+        elif name in fields:
+            raise InvalidInputError(f"{name[:100]!a} is given twice")
+        else:
+            fields[name] = value
     return json.dumps(fields).encode()

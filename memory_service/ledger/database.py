@@ -18,6 +18,7 @@ from .sql import Session, outages
 
 T = TypeVar("T")
 
+_DISK_FULL = "53100"
 _open_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
 
 
@@ -128,7 +129,8 @@ class Database(ABC):
 
     def _unavailable(self, error: Exception) -> UnavailableError:
         cause = str(error).partition("\n")[0]
-        if cause == "disk I/O error":  # all that SQLite says of a quota, or a limit on file size
+        # SQLite says no more of a quota, and PostgreSQL leaves the reason to a later line.
+        if cause == "disk I/O error" or getattr(error, "sqlstate", None) == _DISK_FULL:
             cause += "; the disk may be full"
         return UnavailableError(f"The database {self.engine.url.database} cannot be used: {cause}")
 

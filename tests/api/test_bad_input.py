@@ -126,6 +126,7 @@ def test_a_body_over_the_limit(http):
         ("/decision?model=m", "lesson"),
         ("/decision?text=A&model=m&modle=n", "modle"),
         ("/decision?text=A&model=m&model=n", "model"),
+        ("/decision?text=A&model=m&model=m", "model"),
         ("/decision?text=A%00&model=m", "text"),
         ("/decision?text=%ED%A0%80&model=m", "text"),
         ("/decision?text=A&model=m&where=maze", "where"),
@@ -147,7 +148,7 @@ def test_what_does_not_exist(http, path):
     assert_refused(http, http.get(path), status=404)
 
 
-@pytest.mark.parametrize("method", ["DELETE", "PUT", "PATCH"])
+@pytest.mark.parametrize("method", ["DELETE", "PUT", "PATCH", "POST"])
 def test_no_route_deletes_or_overwrites(http, method):
     assert_refused(http, http.request(method, "/lessons/les_1"), status=405)
 

@@ -75,11 +75,10 @@ class Crowd:
         return page["items"]
 
     async def insist(self, first, method, path, **body):
-        for turn in itertools.count(first):
+        urls = itertools.cycle(self.urls[::-1] if first % 2 else self.urls)
+        while True:
             try:
-                response = await self.http.request(
-                    method, self.urls[turn % 2] + BASE + path, **body
-                )
+                response = await self.http.request(method, next(urls) + BASE + path, **body)
             except httpx.TransportError:
                 pass
             else:
