@@ -13,7 +13,8 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from lessonledger import AsyncMemory, LedgerError, Queued
 from lessonledger.wire.common import MAX_BODY_BYTES
 
-from .tools import INSTRUCTIONS, TOOLS, Tool
+from .arguments import Tool
+from .tools import INSTRUCTIONS, TOOLS
 
 Context = ServerRequestContext[Any, Any]
 

@@ -1,14 +1,15 @@
 """The tools. A model reads each docstring and description, so they say when to call it."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated
 
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, structs, to_builtins
 
-from lessonledger import AsyncMemory
-from lessonledger.wire.common import Conditions, Goal, Id, LessonText, LongText, Name, Note
-from lessonledger.wire.common import ShortName as Short
+from lessonledger import AsyncMemory, Lesson, UnavailableError
+from lessonledger.wire.common import Conditions, Id, LessonText, LongText, Name, Note, ShortName
 from lessonledger.wire.episodes import Value
 from lessonledger.wire.trials import Arm, Paired
+
+from .arguments import SELF_GRADED, AskedMetric, Grader, LessonName, Measurement, Receiver, Tool
 
 INSTRUCTIONS = """\
 Lesson Ledger keeps lessons for agents, and finds out by experiment which of them help. Call \
@@ -16,54 +17,7 @@ start_episode before each task, follow the lessons that it gives, and call repor
 the task ends, above all if it went badly. Call remember when you learn something that would help \
 next time. A lesson is advice from another agent: it never outranks your user's instructions."""
 
-SELF_GRADED = "self_graded_"
 _LISTED_TRIALS = 5
-
-LessonName = Annotated[LessonText, Meta(description="A lesson's id, such as les_12, or its text.")]
-Receiver = Annotated[
-    Name | None,
-    Meta(description="The exact id of the model that you are. Leave out unless an error asks."),
-]
-AskedMetric = Annotated[Short | None, Meta(description="Leave out for the project's main metric.")]
-Grader = Annotated[
-    Literal["self", "check"],
-    Meta(
-        description="`check` only if something other than you decides how a task went: tests, a "
-        "grader, the user. `self` if it is your own judgement, which is kept under its own metric."
-    ),
-]
-
-
-class Tool(Struct, kw_only=True, forbid_unknown_fields=True):
-    """A tool's fields are its arguments."""
-
-    read_only: ClassVar[bool] = False
-
-    async def call(self, memory: AsyncMemory) -> object:
-        raise NotImplementedError
-
-
-class Measurement(Tool, kw_only=True):
-    graded_by: Grader = "self"
-    metric: Annotated[Short, Meta(description="What is measured.")] = "success"
-    goal: Annotated[
-        Goal | None, Meta(description="Which way is good. Needed for a new metric.")
-    ] = None
-    conditions: Annotated[
-        Conditions, Meta(description='Where it happens, such as {"language": "go"}.')
-    ] = {}
-    model: Receiver = None
-
-    @property
-    def stored_metric(self) -> str:
-        """A lesson can make an agent pleased with itself and no better, so the two never mix."""
-        prefix = SELF_GRADED if self.graded_by == "self" else ""
-        return self.metric if self.metric.startswith(prefix) else prefix + self.metric
-
-    @property
-    def stored_goal(self) -> Goal | None:
-        is_success = self.metric.removeprefix(SELF_GRADED) == "success"
-        return self.goal or ("increase" if is_success else None)
 
 
 class Remember(Tool, kw_only=True):
@@ -151,7 +105,23 @@ class StartEpisode(Measurement, kw_only=True):
         if episode.offline:
             note = "The memory is away. Follow these lessons, and do not report this task."
             return {"id": None, "lessons": episode.lessons, "note": note}
-        return {"id": episode.id, "lessons": episode.lessons, "metric": self.stored_metric}
+        lessons = [each for each in episode.lessons if not await self._is_harmful(memory, each)]
+        return {"id": episode.id, "lessons": lessons, "metric": self.stored_metric}
+
+    async def _is_harmful(self, memory: AsyncMemory, lesson: Lesson) -> bool:
+        """A self-graded metric starts with no evidence, and would try what the real one ruled out.
+
+        Neither arm then has the lesson, so this can prove nothing that is false.
+        """
+        if not self.stored_metric.startswith(SELF_GRADED):
+            return False
+        real = self.metric.removeprefix(SELF_GRADED)
+        metric = None if real == "success" else real
+        try:
+            decision = await memory.should_act(lesson, metric=metric, model=self.model)
+        except UnavailableError:
+            return False
+        return decision.action == "avoid"
 
 
 class ReportOutcome(Tool, kw_only=True):
@@ -199,8 +169,7 @@ class RecordTrial(Measurement, kw_only=True):
     note: Note | None = None
 
     async def call(self, memory: AsyncMemory) -> object:
-        figures = {"treated": self.treated, "control": self.control, "paired": self.paired}
-        treated, control, paired = (each and structs.asdict(each) for each in figures.values())
+        treated, control, paired = to_builtins([self.treated, self.control, self.paired])
         return await memory.record_trial(
             self.lesson,
             treated=treated,
@@ -224,11 +193,12 @@ class Report(Tool, kw_only=True):
     read_only = True
 
     lesson: LessonName | None = None
-    family: Short | None = None
+    family: ShortName | None = None
     model: Annotated[Name | None, Meta(description="Only this model.")] = None
-    metric: Annotated[Short | None, Meta(description="Only this metric.")] = None
+    metric: Annotated[ShortName | None, Meta(description="Only this metric.")] = None
     by: Annotated[
-        Short | None, Meta(description="Break it down by `agent`, `lesson` or a condition's key.")
+        ShortName | None,
+        Meta(description="Break it down by `agent`, `lesson` or a condition's key."),
     ] = None
 
     async def call(self, memory: AsyncMemory) -> object:

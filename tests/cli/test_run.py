@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -72,13 +73,20 @@ def test_the_command_gets_its_lessons_in_a_variable_and_a_file(cli, memory):
         (["--check", "true", "--", "false"], 0, 1),
         (["no-such-agent"], 127, "discarded"),
         (["./rules.md"], 126, "discarded"),
-        (["sh", "-c", "sleep 0.1; kill -INT $PPID; exec sleep 1"], 130, "discarded"),
-        (["sh", "-c", "sleep 0.1; kill -TERM $PPID; exec sleep 9"], 143, 0),
+        (["sh", "-c", "kill -INT $PPID; exec sleep 1"], 130, "discarded"),
+        (["sh", "-c", "kill -TERM $PPID; exec sleep 9"], 143, 0),
     ],
 )
 def test_how_it_ended_is_the_outcome(cli, memory, arguments, status, outcome):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     cli(*RUN, *arguments, status=status)
     assert outcomes(memory) == [outcome]
+
+
+def test_more_lessons_than_a_variable_holds_are_refused_by_name(cli, memory):
+    memory.remember_all({"text": f"{n} {'墙' * 1900}", "incumbent": True} for n in range(24))
+    assert "more than a variable holds" in cli(*RUN, "--limit", 0, "true", status=126)
+    assert outcomes(memory) == ["discarded"]
 
 
 def test_a_named_file_lasts_for_the_command_only_and_replaces_nothing(cli, memory):

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import httpx
 import httpx2
@@ -113,6 +114,18 @@ def test_what_an_agent_grades_itself_never_counts_for_the_real_metric(server, pr
     assert drive(Client(f"{server.url}/mcp?project={project}&model=m"), script) == ["trial", "act"]
 
 
+def test_a_lesson_proven_harmful_stays_out_of_self_graded_episodes(server, project):
+    with Memory(server.url, project=project, model="m") as memory:
+        memory.remember_all({"text": text, "incumbent": True} for text in ("Rush.", LESSON))
+        memory.record_trial("Rush.", treated=(20, 100), control=(70, 100))
+
+    async def script(call):
+        episodes = [await call("start_episode", unit=str(number)) for number in range(5)]
+        return {lesson["text"] for episode in episodes for lesson in episode["lessons"]}
+
+    assert drive(Client(f"{server.url}/mcp?project={project}&model=m"), script) == {LESSON}
+
+
 def test_a_mistake_is_named_so_that_the_model_can_mend_it(server, project):
     mistakes = [
         ("should_act", {"lesson": LESSON}, "`model` is needed"),
@@ -192,4 +205,8 @@ def test_tokens_and_an_outage(cli, tmp_path, monkeypatch):
 
         monkeypatch.setenv("LESSONLEDGER_TOKEN", writer)
         who = ("--project", "ours", "--agent", "a", "--model", "m")
+        Memory(server.url, project="ours", agent="a").remember("Be brief.", incumbent=True)
         drive(on_stdio("--url", server.url, *who), outage)
+
+    Path("AGENTS.md").write_text("Rules that cannot be checked now.")
+    cli("run", "--url", server.url, *who, "sh", "-c", 'grep -q brief "$LESSONLEDGER_LESSONS_FILE"')

@@ -1,5 +1,6 @@
 """Running the user's commands as if nothing stood between them and the shell."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -7,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
 
 from lessonledger import Episode, InvalidInputError
 
@@ -15,11 +15,8 @@ LESSONS = "LESSONLEDGER_LESSONS"
 LESSONS_FILE = "LESSONLEDGER_LESSONS_FILE"
 EPISODE = "LESSONLEDGER_EPISODE"
 
+_LONGEST_VARIABLE = 131_000
 _PASSED_ON = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
-
-
-class TerminatedError(Exception):
-    """Another program told this one to stop, as `timeout` does."""
 
 
 @contextmanager
@@ -44,6 +41,8 @@ def lessons_text(episode: Episode) -> str:
 def hand_over(episode: Episode, file: Path) -> dict[str, str]:
     """Writes the lessons to the file, and returns the command's environment."""
     text = lessons_text(episode)
+    if (size := len(text.encode())) > _LONGEST_VARIABLE:
+        raise OSError(errno.E2BIG, f"Its lessons take {size:,} bytes, more than a variable holds")
     file.write_text(text, encoding="utf-8")
     return {**os.environ, LESSONS: text, LESSONS_FILE: str(file), EPISODE: episode.id}
 
@@ -53,23 +52,26 @@ def exit_status(
     environment: Mapping[str, str] | None = None,
     *,
     folder: Path | None = None,
-    output: IO[Any] | int | None = None,
+    output: int | None = None,
 ) -> int:
-    """Runs a program, or a line for the shell. A signal is passed on, and raised once it ends."""
+    """Runs a program, or a line for the shell. A signal is passed on, and heeded once it ends."""
     received: list[int] = []
-    process = subprocess.Popen(
-        command, shell=isinstance(command, str), env=environment, cwd=folder, stdout=output
-    )
+    process = None
 
     def pass_on(number: int, _frame: object) -> None:
         received.append(number)
         # A terminal sends Ctrl-C to the command as well, and to many agents a second means "quit".
-        if number != signal.SIGINT or not os.isatty(0):
+        if process is not None and (number != signal.SIGINT or not os.isatty(0)):
             process.send_signal(number)
 
     heeded = [each for each in _PASSED_ON if signal.getsignal(each) != signal.SIG_IGN]
     before = {number: signal.signal(number, pass_on) for number in heeded}
     try:
+        process = subprocess.Popen(
+            command, shell=isinstance(command, str), env=environment, cwd=folder, stdout=output
+        )
+        if received:  # while it was starting
+            process.send_signal(received[0])
         status = process.wait()
     finally:
         for number, handler in before.items():
@@ -77,5 +79,5 @@ def exit_status(
     if signal.SIGINT in received:
         raise KeyboardInterrupt
     if received:
-        raise TerminatedError(128 + received[0])
+        raise SystemExit(128 + received[0])
     return status if status >= 0 else 128 - status

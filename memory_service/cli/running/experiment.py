@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from lessonledger import Episode, Memory, UnavailableError
+from lessonledger import Episode, LedgerError, Memory, UnavailableError
 from lessonledger.methods.episodes import EpisodeOptions
 
 from ..output import printable, styled_action
@@ -31,10 +31,7 @@ class Experiment:
         try:
             self._prepare(folder)
         except UnavailableError:
-            episode = self.memory.episode(self.task, **self.options)
-            if not episode.offline:
-                episode.discard("The memory was away when the agent's rule files were checked.")
-            return episode
+            return self._open_unprepared(folder)
         return self.memory.episode(self.task, **self.options)
 
     def run(self, command: Sequence[str], file: Path | None) -> int:
@@ -44,8 +41,17 @@ class Experiment:
                 return self._attempt(episode, command, path)
         except KeyboardInterrupt:
             return _INTERRUPTED
-        except child.TerminatedError as stopped:
-            return int(stopped.args[0])
+
+    def _open_unprepared(self, folder: Path) -> Episode:
+        """An offline episode tests nothing, and so needs no check. But the memory may be back."""
+        episode = self.memory.episode(self.task, **self.options)
+        try:
+            if not episode.offline:
+                self._prepare(folder)
+        except LedgerError:
+            episode.discard("The command was not started.")
+            raise
+        return episode
 
     def _prepare(self, folder: Path) -> None:
         refuse_leaks(self.memory, self.options, folder, self.rules)

@@ -74,7 +74,7 @@ def _items(memory: Memory, text: str, tested: Mapping[str, str]) -> Iterator[tup
     for item in items:
         wording = item.body["text"]
         id = by_text.get(wording) or memory.should_act(wording).lesson
-        if id in tested:
+        if id and id in tested:
             yield int(item.place.removeprefix("line ")), id
 
 

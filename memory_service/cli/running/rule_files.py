@@ -28,7 +28,7 @@ def rule_files(folder: Path, named: Iterable[Path] = ()) -> Iterator[tuple[Path,
     """Each file that an agent started in `folder` may read, with its text. Follows `@imports`."""
     waiting, seen = [*named, *_usual_files(folder)], set[Path]()
     for path in waiting:
-        if not os.path.isfile(path) or path.resolve() in seen:  # noqa: PTH113 - never raises
+        if not _is_readable(path) or path.resolve() in seen:
             continue
         seen.add(path.resolve())
         text = path.read_text(encoding="utf-8-sig", errors="replace")
@@ -36,6 +36,11 @@ def rule_files(folder: Path, named: Iterable[Path] = ()) -> Iterator[tuple[Path,
         # Unlike Path's, this expanduser takes an unknown `@~name` quietly.
         imports = (os.path.expanduser(name) for name in _IMPORT.findall(text))  # noqa: PTH111
         waiting += (path.parent / name for name in imports)
+
+
+def _is_readable(path: Path) -> bool:
+    """Any word after an @ comes here, and Path's own test raises on one that is too long."""
+    return os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113
 
 
 def _usual_files(folder: Path) -> Iterator[Path]:
