@@ -69,7 +69,10 @@ def assemble(run: Run, task: Task, folder: Path, cleanup: ExitStack) -> Colony:
 def open_memory(settings: Settings, agent: str, folder: Path) -> Memory:
     place, project, model = settings.memory, settings.project, settings.model_name
     if place is not None and place.startswith(("http://", "https://")):
-        return Memory(place, project=project, agent=agent, model=model, timeout=20, retries=3)
+        # No outbox: the journal keeps what is unsent, so that a run resumes on any machine.
+        return Memory(
+            place, project=project, agent=agent, model=model, timeout=20, retries=3, outbox=False
+        )
     return Memory.open(
         place or folder / MEMORY,
         project=project,

@@ -1,19 +1,16 @@
 """What the arms share: turning crashes into lessons, and saying what became of them."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 
 from msgspec import Struct
 
 from colony.errors import NoReplyError
 from colony.lessons import FAMILY, METRIC
-from colony.lessons.learning import Learned, learn, ripe_again
 from colony.lessons.link import Link
 from colony.models.metered import MeteredModel
-from colony.models.replies import sentence_in
 from colony.parts import Briefing, Child, Task
 from colony.prompts import prompt
-from lessonledger import Decision, Lesson
+from lessonledger import Decision, Learned, Lesson
 from lessonledger.wire.observations import Observed
 
 
@@ -44,6 +41,15 @@ class Fate(Struct, frozen=True):
         )
 
 
+def ripe_again(seen: Observed) -> bool:
+    """At the 5th, 20th, 80th… sighting.
+
+    Of many agents, just one sees each count. And a failure that goes on gets another lesson, in
+    case the first was wrong.
+    """
+    return seen.ripe and any(seen.count == 5 * 4**power for power in range(16))
+
+
 class Teacher:
     def __init__(self, link: Link, task: Task, model: MeteredModel) -> None:
         self.link, self._task, self._model = link, task, model
@@ -56,8 +62,14 @@ class Teacher:
         error = child.evaluation.error.replace("\0", " ").strip()[:10_000] or "An empty error"
 
         def work(key: str) -> Learned:
-            distil = partial(self._distil, child, error)
-            return learn(self.link.memory, error, distil, family=FAMILY, key=key, due=due)
+            return self.link.memory.learn(
+                error,
+                lambda _: self._distil(child, error),  # with the task's own prompt
+                family=FAMILY,
+                any_task=True,
+                due=due,
+                key=key,
+            )
 
         return self.link.ask(f"learned/{child.number}", Learned, work)
 
@@ -88,7 +100,7 @@ class Teacher:
             source=child.candidate.source[:8_000],
         )
         try:
-            return sentence_in(self._model.ask(f"distil/{child.number}", request))
+            return self._model.ask(f"distil/{child.number}", request)
         except NoReplyError:
             return ""
 

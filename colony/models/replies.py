@@ -1,7 +1,6 @@
 """Finding the answer in what a model wrote."""
 
 import re
-from textwrap import shorten
 
 _FENCED = re.compile(
     r"(?<!`)(`{3,}+)[ \t]*+[\w+#-]*+[ \t]*+\r?\n(.*?)(?:^ {0,8}\1|(?<!`)\1[ \t]*+\r?$|\Z)",
@@ -23,15 +22,6 @@ def code_in(text: str) -> str:
     start = next((i for i, line in enumerate(lines) if not _is_chatter(line)), 0)
     end = next((i for i in range(start + 1, len(lines)) if _is_prose(lines[i])), len(lines))
     return "\n".join(lines[start:end]).strip()
-
-
-def sentence_in(text: str) -> str:
-    """The first paragraph that says something, without the label or quotes that it came in."""
-    paragraphs = [" ".join(each.split()) for each in re.split(r"\n\s*\n|(?<=:)\n", text)]
-    said = (each for each in paragraphs if each and not each.endswith(":"))
-    plain = re.sub(r"^[-*#>\s]*(?:(?:lesson|advice)\**:\**)?\s*", "", next(said, ""), flags=re.I)
-    quoted = re.fullmatch(r'["“]([^"“”]*)["”]', plain)
-    return shorten((quoted[1] if quoted else plain).replace("\0", ""), 400, placeholder="…")
 
 
 def _is_chatter(line: str) -> bool:

@@ -6,11 +6,11 @@ from scipy.stats import fisher_exact
 
 from colony import run_colony
 from colony.lessons import link
-from colony.lessons.learning import learn
 from colony.lessons.science import convinces
-from colony.models.replies import sentence_in
+from colony.lessons.teacher import ripe_again
 from colony.report.history import History
 from lessonledger import Memory, UnavailableError
+from lessonledger.methods.learning import advice_in
 from lessonledger.remote import Remote
 from tests.colony.provider import completion
 from tests.colony.toys import PROOFREADER, attempts
@@ -153,7 +153,7 @@ def test_an_outcome_waits_for_the_memory_to_come_back(
 
 def test_a_failure_is_distilled_when_ripe_and_again_if_it_goes_on(served):
     def sight(number):
-        return learn(served, "boom", lambda: f"Advice {number}.", family="f", key=str(number))
+        return served.learn("boom", lambda _: f"Advice {number}.", due=ripe_again, key=str(number))
 
     assert [number for number in range(1, 25) if sight(number).lesson] == [5, 20]
     assert sight(5).lesson.text == "Advice 5."
@@ -170,4 +170,4 @@ def test_a_failure_is_distilled_when_ripe_and_again_if_it_goes_on(served):
     ],
 )
 def test_the_distiller_accepts_plain_prose(reply):
-    assert sentence_in(reply) == ADVICE
+    assert advice_in(reply) == ADVICE
