@@ -14,7 +14,7 @@ from lessonledger.errors import InvalidInputError
 from lessonledger.wire.common import Operation
 from memory_service.ledger.sql import BusyError
 from memory_service.ledger.sqlite import SqliteDatabase
-from memory_service.service import HANDLERS, MustWaitError, Service
+from memory_service.service import HANDLERS, Service
 from memory_service.service.access import perform_as
 from memory_service.service.decoding import decode
 
@@ -48,7 +48,7 @@ def route(service: Service, lanes: Lanes, operation: Operation[Any, Any]) -> HTT
         run = partial(act, service.project(project, hurried=is_query), request, *ids)
         try:
             return _encode(run() if is_query else await commits.share(run))
-        except (MustWaitError, BusyError):
+        except BusyError:
             return None
 
     async def respond(request: Request[Any, Any, Any]) -> Response[bytes]:

@@ -1,7 +1,8 @@
 """The one door through which HTTP and embedded requests both reach a use case."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, TypeVar
 
 from lessonledger.wire.common import Operation, checked_project
@@ -15,6 +16,25 @@ from .project import Project
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# The modules with `@handles` functions, the most used first.
+_USE_CASES = (
+    "decisions",
+    "trials",
+    "lessons",
+    "episodes",
+    "outcomes",
+    "playbook",
+    "listing",
+    "events",
+    "metrics",
+    "observations",
+    "claims",
+    "corrections",
+    "duplicates",
+    "reports",
+    "transfers",
+)
+
 
 @dataclass(frozen=True)
 class Handler:
@@ -26,7 +46,29 @@ class Handler:
     """Whether a request may stand still while a model downloads."""
 
 
-HANDLERS: dict[Operation[Any, Any], Handler] = {}
+class _Handlers(Mapping[Operation[Any, Any], Handler]):
+    """Imports use cases only until it has the one it needs, so that a command starts quickly."""
+
+    def __init__(self) -> None:
+        self.registered: dict[Operation[Any, Any], Handler] = {}
+
+    def __getitem__(self, operation: Operation[Any, Any]) -> Handler:
+        for module in _USE_CASES:
+            if operation in self.registered:
+                break
+            import_module(f"{__package__}.{module}")
+        return self.registered[operation]
+
+    def __iter__(self) -> Iterator[Operation[Any, Any]]:
+        for module in _USE_CASES:
+            import_module(f"{__package__}.{module}")
+        return iter(sorted(self.registered, key=lambda each: (each.route, each.method)))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+HANDLERS = _Handlers()
 
 
 def handles(
@@ -36,7 +78,7 @@ def handles(
     waits_for_models: bool = False,
 ) -> Callable[[F], F]:
     def register(function: F) -> F:
-        HANDLERS[operation] = Handler(function, quick, waits_for_models)
+        HANDLERS.registered[operation] = Handler(function, quick, waits_for_models)
         return function
 
     return register

@@ -36,8 +36,12 @@ from .prompts import block
 from .shortlist import Relevant, relevant_to
 from .writing import append
 
+_FEW = 30
 
-@handles(OPEN_EPISODE, waits_for_models=True)
+
+@handles(
+    OPEN_EPISODE, quick=lambda new: new.task is None and new.limit <= _FEW, waits_for_models=True
+)
 def open_episode(project: Project, request: NewEpisode) -> OpenedEpisode:
     relevant = relevant_to(project, request)
 

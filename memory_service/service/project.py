@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from memory_service.ledger.database import Database
 from memory_service.ledger.log import Log
-from memory_service.ledger.sql import Session
+from memory_service.ledger.sql import BusyError, Session
 from memory_service.settings import Settings
 from memory_service.views.project import Views
 
@@ -17,10 +17,6 @@ from .meaning import Meaning
 T = TypeVar("T")
 
 
-class MustWaitError(Exception):
-    """A hurried request turned out to need a lock, and must be run again on a thread."""
-
-
 @dataclass(frozen=True)
 class Project:
     name: str
@@ -28,6 +24,7 @@ class Project:
     settings: Settings
     meaning: Meaning
     hurried: bool = False
+    """Set for a read that may not wait for a lock: it gets BusyError instead."""
 
     @contextmanager
     def reading(self) -> Iterator[Views]:
@@ -44,7 +41,7 @@ class Project:
     def write(self, work: Callable[[Views], T]) -> T:
         """All of `work` is durable, log and views together, or none of it happened."""
         if self.hurried:
-            raise MustWaitError
+            raise BusyError
 
         def job(session: Session) -> T:
             views = Views(Log(session, self.name))

@@ -7,6 +7,7 @@ from collections import defaultdict
 
 from memory_service.ledger.opening import open_database
 from memory_service.ledger.sql import Statement
+from memory_service.service import HANDLERS
 
 # Each of these is meant to read everything of its kind in a project.
 WHOLE_PROJECT = {
@@ -22,8 +23,7 @@ ONE_ROW_A_PROJECT = ("heads", "projects", "rulings", "vector_erasures")
 
 
 def test_every_lookup_narrows_by_more_than_its_project(tmp_path):
-    import memory_service.service  # noqa: F401
-
+    assert len(HANDLERS) > 20  # which imports every use case, and so every statement
     database = open_database(tmp_path / "memory.db")
     connection = sqlite3.connect(tmp_path / "memory.db")
     statements = {
