@@ -8,8 +8,9 @@ from lessonledger import AsyncMemory, Lesson, UnavailableError
 from lessonledger.wire.common import Conditions, Id, LessonText, LongText, Name, Note, ShortName
 from lessonledger.wire.episodes import Value
 from lessonledger.wire.trials import Arm, Paired
+from memory_service.service.metrics import SELF_GRADED
 
-from .arguments import SELF_GRADED, AskedMetric, Grader, LessonName, Measurement, Receiver, Tool
+from .arguments import AskedMetric, Grader, LessonName, Measurement, Receiver, Tool
 
 INSTRUCTIONS = """\
 Lesson Ledger keeps lessons for agents, and finds out by experiment which of them help. Call \

@@ -16,6 +16,8 @@ from .project import Project
 from .writing import append
 
 DEFAULT = Metric("success", goal="increase")
+SELF_GRADED = "self_graded_"
+"""Begins the name of a metric whose outcomes are an agent's opinion of its own work."""
 
 _KIND_NAMES = {"yes_no": "yes/no", "numeric": "numeric"}
 
@@ -28,6 +30,8 @@ def metric_asked(rulings: Rulings, name: str | None) -> Metric:
     """A question that names no metric means the only one that it could mean, else `success`."""
     if name is None:
         metrics = list(rulings.metrics.values())
+        measured = [metric for metric in metrics if not metric.name.startswith(SELF_GRADED)]
+        metrics = measured if any(not metric.guardrail for metric in measured) else metrics
         main = [metric for metric in metrics if metric.goal and not metric.guardrail]
         choices = metrics if len(metrics) == 1 or DEFAULT.name in rulings.metrics else main
         name = choices[0].name if len(choices) == 1 else DEFAULT.name

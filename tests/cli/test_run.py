@@ -107,6 +107,7 @@ def test_a_named_file_lasts_for_the_command_only_and_replaces_nothing(cli, memor
         ({".claude/rules/a/b.md": "1. [x] Run the tests before you commit!"}, "a/b.md:1"),
         ({".cursor/rules/a.mdc": "- Test first."}, "a.mdc:1: Run the tests"),
         ({"home/.codex/AGENTS.md": RULES}, ".codex/AGENTS.md:2"),
+        ({"GEMINI.md": "\x1b[1mRun the tests before you commit.\x1b[0m"}, "GEMINI.md:1"),
         ({"api/AGENTS.md": RULES}, "api/AGENTS.md:2"),
     ],
 )

@@ -114,6 +114,17 @@ def test_what_an_agent_grades_itself_never_counts_for_the_real_metric(server, pr
     assert drive(Client(f"{server.url}/mcp?project={project}&model=m"), script) == ["trial", "act"]
 
 
+def test_a_self_graded_metric_is_the_main_one_only_while_there_is_no_other(server, project):
+    async def script(call):
+        await call("start_episode")
+        alone = await call("should_act", lesson=LESSON)
+        await call("record_trial", lesson=LESSON, metric="crash", goal="decrease", **TRIAL)
+        return alone["metric"], (await call("should_act", lesson=LESSON))["metric"]
+
+    asked = drive(Client(f"{server.url}/mcp?project={project}&model=m"), script)
+    assert asked == ("self_graded_success", "crash")
+
+
 def test_a_lesson_proven_harmful_stays_out_of_self_graded_episodes(server, project):
     with Memory(server.url, project=project, model="m") as memory:
         memory.remember_all({"text": text, "incumbent": True} for text in ("Rush.", LESSON))

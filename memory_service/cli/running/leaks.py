@@ -17,7 +17,7 @@ from memory_service.transfer.rule_files import read_rules
 from ..output import printable
 from .rule_files import rule_files
 
-_WORD = re.compile(r"\w+")
+_COLOUR_CODE_OR_WORD = re.compile(r"\x1b\[[\d;]*m|(\w+)")
 _SENTENCE_END = re.compile(r"[.!?:;](?:\W*\s)|[。！？|]")
 _SHOWN = 10
 
@@ -98,4 +98,4 @@ def _sentences(text: str, tested: Mapping[str, str]) -> Iterator[tuple[int, str]
 
 
 def _words(text: str) -> Iterable[str]:
-    return _WORD.findall(text.casefold())
+    return filter(None, _COLOUR_CODE_OR_WORD.findall(text.casefold()))

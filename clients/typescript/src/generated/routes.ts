@@ -1,6 +1,7 @@
 // Generated from /openapi.json by `python -m tests.typescript.generate`.
 
 export const ROUTES = {
+  claim_failure: ["POST", "/v1/projects/{project}/claims"],
   correct: ["POST", "/v1/projects/{project}/corrections"],
   decide: ["GET", "/v1/projects/{project}/decision"],
   declare_metric: ["POST", "/v1/projects/{project}/metrics"],

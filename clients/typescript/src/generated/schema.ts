@@ -35,6 +35,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/projects/{project}/claims": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Become the one agent that distils a ripe failure, for ten minutes */
+        post: operations["claim_failure"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/projects/{project}/corrections": {
         parameters: {
             query?: never;
@@ -516,6 +533,19 @@ export interface components {
             events: number;
             hash: string;
             project: string;
+        };
+        /** Claim */
+        Claim: {
+            agent: string;
+            /** @default null */
+            key?: string | null;
+            observation: number;
+            /** @default false */
+            release?: boolean;
+        };
+        /** Claimed */
+        Claimed: {
+            lesson_key: string | null;
         };
         /**
          * Clustered
@@ -1470,10 +1500,11 @@ export interface components {
         };
         /**
          * TrialRow
-         * @description One trial as it was observed. `weight` is its share of the size-weighted effect.
+         * @description One trial as it was observed. `weight` is its share of `size_weighted`, and so on.
          */
         TrialRow: {
             agent: string;
+            common_weight: number | null;
             conditions: {
                 [key: string]: string | boolean | number;
             };
@@ -1483,6 +1514,7 @@ export interface components {
             high: number | null;
             lesson: string;
             low: number | null;
+            random_weight: number | null;
             seq: number;
             text: string;
             treated: number;
@@ -1571,6 +1603,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_str_"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    claim_failure: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Claim"];
+            };
+        };
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Claimed"];
                 };
             };
             /** @description An error */
