@@ -12,7 +12,7 @@ from memory_service.views.lessons import LessonRecord
 from .deciding import Decider
 from .dispatch import handles
 from .project import Project
-from .prompts import _HEADING, Budget, block
+from .prompts import HEADING, Budget, block
 
 
 @handles(GET_PLAYBOOK)
@@ -46,11 +46,11 @@ def get_standing(project: Project, query: StandingQuery) -> Standing:
             StandingLesson(r.id, r.text, r.scope, _line(r), decider.judge(r).action == "avoid")
             for r in sorted(in_reach(decider, kept, None, None), key=lambda r: r.seq)
         ]
-        return Standing(lessons, _HEADING, head.seq, head.hash)
+        return Standing(lessons, HEADING, head.seq, head.hash)
 
 
 def _line(lesson: LessonRecord) -> str:
-    return block([lesson])[1].removeprefix(_HEADING)
+    return block([lesson])[1].removeprefix(HEADING)
 
 
 def standing_lessons(decider: Decider, conditions: Mapping[str, Scalar]) -> dict[str, LessonRecord]:

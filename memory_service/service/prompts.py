@@ -6,7 +6,7 @@ from lessonledger.errors import InvalidInputError
 from lessonledger.wire.lessons import Lesson
 from memory_service.views.lessons import LessonRecord
 
-_HEADING = "\n\nLessons from earlier work:\n"
+HEADING = "\n\nLessons from earlier work:\n"
 
 
 def _item(text: str) -> str:
@@ -17,7 +17,7 @@ def _item(text: str) -> str:
 def block(records: Sequence[LessonRecord]) -> tuple[list[Lesson], str]:
     lessons = [Lesson(record.id, record.text) for record in records if record.text]
     items = "".join(_item(lesson.text) for lesson in lessons)
-    return lessons, items and _HEADING + items
+    return lessons, items and HEADING + items
 
 
 class Budget:
@@ -27,11 +27,11 @@ class Budget:
         self, standing: Iterable[LessonRecord], max_chars: int | None, spare: float
     ) -> None:
         taken = sum(len(_item(record.text)) for record in standing)
-        self._left = spare if max_chars is None else max_chars - len(_HEADING) - taken
+        self._left = spare if max_chars is None else max_chars - len(HEADING) - taken
         if taken and self._left < 0:
             raise InvalidInputError(
                 f"`max_chars` is {max_chars}, but the pinned and incumbent lessons, which are "
-                f"never left out, take {taken + len(_HEADING):,}"
+                f"never left out, take {taken + len(HEADING):,}"
             )
 
     def admit(self, record: LessonRecord) -> bool:
