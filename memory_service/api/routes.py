@@ -18,7 +18,6 @@ from memory_service.service import HANDLERS, Service
 from memory_service.service.access import perform_as
 from memory_service.service.decoding import decode
 
-from .bodies import check_weight
 from .lanes import Lanes
 from .loop_commits import LoopCommits
 
@@ -34,7 +33,6 @@ def route(service: Service, lanes: Lanes, operation: Operation[Any, Any]) -> HTT
     commits = LoopCommits(database) if isinstance(database, SqliteDatabase) else None
 
     def perform(act: Act, project: str, body: bytes, ids: list[str]) -> bytes:
-        check_weight(body)
         request = decode(operation.request, body, is_query=is_query)
         return _encode(act(service.project(project), request, *ids))
 

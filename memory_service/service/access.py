@@ -116,7 +116,7 @@ def _authors(request: Struct | list[Any], path: str) -> Iterator[tuple[str, str]
 
 def _condition(token: Token, request: Any, *ids: str) -> Callable[[Views], None] | None:
     if token.agent is not None and isinstance(request, Outcome | Discard):
-        return partial(_opened_by, token.agent, *ids)
+        return partial(_opened_by, token.agent, ids[0])
     if token.right != "admin" and isinstance(request, MetricDeclaration):
         return partial(_changes_nothing_settled, request)
     return None

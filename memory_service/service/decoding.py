@@ -8,24 +8,54 @@ from functools import cache
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from lessonledger.errors import InvalidInputError, TooLargeError
 from lessonledger.wire.common import MAX_BODY_BYTES
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_LIGHT_BYTES = 500_000
+# Each is more than a body of the most crowded trials can hold.
+_LIMITS = ((b"[{", 500_000, "arrays and objects"), (b",", 2_000_000, "values"))
 
 
 def decode(kind: Any, body: bytes, *, is_query: bool = False) -> Any:
     """A query's numbers and flags may come as text; a body's must be what they claim."""
-    if len(body) > MAX_BODY_BYTES:
-        raise TooLargeError(f"The body is over {MAX_BODY_BYTES:,} bytes")
+    if len(body) > _LIGHT_BYTES:
+        _check_weight(body)
     try:
         request = _decoder(kind, not is_query).decode(body)
+    except msgspec.ValidationError as error:
+        raise InvalidInputError(str(error)) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InvalidInputError(_unstorable(body) or _describe(error)) from None
     if b"\\u0000" in body and (problem := _unstorable(body)):
         raise InvalidInputError(problem)
+    if is_query and b'"null"' in body.lower():
+        _refuse_spelt_nulls(request, body)
     return request
+
+
+def _refuse_spelt_nulls(request: Any, body: bytes) -> None:
+    """msgspec would read `ripe=null` as if it had been left out."""
+    for name, value in json.loads(body).items():
+        if value is not None and getattr(request, name) is None:
+            raise InvalidInputError(f"`{name}` cannot be {value!a}; leave it out instead")
+
+
+def _check_weight(body: bytes) -> None:
+    """Before decoding, since ten megabytes of `[],` would become hundreds as objects."""
+    if len(body) > MAX_BODY_BYTES:
+        raise TooLargeError(f"The body is over {MAX_BODY_BYTES:,} bytes")
+    for marks, most, what in _LIMITS:
+        if sum(map(body.count, marks)) > most and _outside_strings(body, marks) > most:
+            raise TooLargeError(f"The body holds over {most:,} {what}")
+
+
+def _outside_strings(body: bytes, marks: bytes) -> int:
+    plain = np.frombuffer(body.replace(b"\\\\", b"").replace(b'\\"', b""), np.uint8)
+    outside = ~np.logical_xor.accumulate(plain == ord('"'))
+    return sum(int(np.count_nonzero(outside & (plain == mark))) for mark in marks)
 
 
 @cache
@@ -34,8 +64,6 @@ def _decoder(kind: Any, strict: bool) -> msgspec.json.Decoder[Any]:
 
 
 def _describe(error: Exception) -> str:
-    if isinstance(error, msgspec.ValidationError):
-        return str(error)
     if isinstance(error, RecursionError):
         return "The body nests too deeply"
     return f"The body is not valid JSON in UTF-8: {error}"

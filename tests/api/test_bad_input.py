@@ -132,6 +132,7 @@ def test_a_body_over_the_limit(http):
         ("/decision?text=A&model=m&where=maze", "where"),
         ("/decision?text=A&model=m&as_of=soon", "as_of"),
         ("/decision?text=A&model=m&strict=maybe", "strict"),
+        ("/observations?ripe=null", "ripe"),
         ("/events?limit=1001", "limit"),
         ("/events?after=" + "9" * 30, "after"),
         ("/lessons?after=x", "after"),

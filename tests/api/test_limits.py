@@ -44,6 +44,7 @@ BODIES = {
     "values": ("/lessons", lambda: f'{{{LESSON},"metadata":{{"a":[{repeated("0")}]}}}}', "values"),
     "depth": ("/lessons", lambda: '{"metadata":{"a":' + "[" * 400_000, "deep"),
     "field name": ("/lessons", lambda: f'{{"{"x" * ROOM}":1}}', "unknown field"),
+    "tasks": ("/imports", lambda: '{"tasks":{"k":"' + "ab " * (ROOM // 3) + '"}}', "tasks"),
     "number": ("/metrics", lambda: f'{{"name":"a","window":{"9" * ROOM}}}', "window"),
 }
 

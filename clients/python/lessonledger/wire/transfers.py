@@ -32,7 +32,7 @@ class Import(Request, kw_only=True):
             raise ValueError("Each item needs a `key` of its own")
         sizes = {trial.key: trial.paired.tasks for trial in self.trials if trial.paired}
         for key, tasks in self.tasks.items():
-            if len(tasks.split()) != sizes.get(key):
+            if key not in sizes or len(tasks.split(maxsplit=sizes[key])) != sizes[key]:
                 raise ValueError(f"`tasks` does not fit a paired trial with the key {key!r}")
 
 
