@@ -43,10 +43,9 @@ def test_the_demo_tells_its_story_twice_over_and_leaves_a_database(cli):
 
 
 def test_ask_over_http_prints_the_http_answer_and_no_escape_codes(cli, server, http, project):
+    arm = {"count": 1, "total": 2}
     trial = {"text": "A.", "agent": "a", "model": "m", "metric": "x\x1b[2J", "goal": "increase"}
-    http.post(
-        "/trials", json=trial | dict.fromkeys(["treated", "control"], {"count": 1, "total": 2})
-    )
+    http.post("/trials", json=trial | {"treated": arm, "control": arm})
     question = ("ask", "A.", "--model", "m", "--url", server.url, "--project", project)
     assert json.loads(cli(*question, "--json")) == http.get("/decision?text=A.&model=m").json()
     assert "x\\x1b[2J" in cli(*question)

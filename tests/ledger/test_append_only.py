@@ -41,7 +41,8 @@ def test_changes_are_refused(database, memory):
     if database.startswith("postgresql"):
         changes += ["TRUNCATE events", "TRUNCATE texts"]
         changes += [
-            "INSERT INTO events SELECT * FROM events ON CONFLICT (project, seq) DO UPDATE SET kind = 'x'"
+            "INSERT INTO events SELECT * FROM events "
+            "ON CONFLICT (project, seq) DO UPDATE SET kind = 'x'"
         ]
     else:
         changes += [
