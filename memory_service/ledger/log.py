@@ -111,7 +111,7 @@ class Log:
         salt = text = text_hash = request_hash = None
         if conditions := getattr(fact, "conditions", None):
             # They are hashed into the chain, where no redaction can reach them.
-            fact = structs.replace(fact, conditions=masked(conditions))  # type: ignore[misc]
+            fact = structs.replace(fact, conditions=masked(conditions))
         if prose is not NO_PROSE and prose != NO_PROSE:
             prose = Prose(**masked(structs.asdict(prose)))
             salt, encoded = secrets.token_hex(16), _encode(prose)

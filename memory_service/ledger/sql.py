@@ -14,12 +14,10 @@ import msgspec
 from sqlalchemy import (
     Boolean,
     ColumnElement,
-    CompoundSelect,
     Dialect,
     Insert,
-    Select,
+    ReturnsRows,
     Table,
-    UpdateBase,
     bindparam,
 )
 from sqlalchemy.engine.interfaces import DBAPICursor
@@ -42,9 +40,7 @@ class Compiled(NamedTuple):
 
 
 class Statement:
-    def __init__(
-        self, clause: Select[Any] | CompoundSelect[Any] | UpdateBase, suffix: str = ""
-    ) -> None:
+    def __init__(self, clause: ReturnsRows, suffix: str = "") -> None:
         self._clause = clause
         self._suffix = suffix
         self._compiled: dict[str, Compiled] = {}

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from sqlalchemy import ScalarSelect, Select, bindparam, case, literal_column, select
+from sqlalchemy import ColumnElement, ScalarSelect, Select, bindparam, case, literal_column, select
 
 from memory_service.ledger.facts import EpisodeOpened, TrialRun, VerdictGiven
 from memory_service.ledger.log import Log, decode_fact
@@ -25,7 +25,9 @@ def _with_state(query: Select[Any]) -> Statement:
     return Statement(query.add_columns(if_episode).order_by(events.c.seq))
 
 
-_KINDS = [literal_column(f"'{kind}'") for kind in ("trial", "verdict", "episode")]
+_KINDS: list[ColumnElement[str]] = [
+    literal_column(f"'{kind}'") for kind in ("trial", "verdict", "episode")
+]
 _EVIDENCE = select(events.c.seq, events.c.body).where(
     *matching(events, "project"), events.c.kind.in_(_KINDS)
 )
