@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import cache
 from pathlib import Path
 from typing import Final, NamedTuple
 
+from colony.breeders import Bench
 from colony.breeders.library import Library
+from colony.breeders.merging import Merging
 from colony.breeders.mutation import Mutation
 from colony.folder import JOURNAL, MEMORY, Run
 from colony.journal import Journal
+from colony.legacy import inherited_tools, take_over
 from colony.lessons import Arm, NoLessons
 from colony.lessons.link import Link
 from colony.lessons.naive import Naive
@@ -22,6 +26,7 @@ from colony.models.simulated import Simulator
 from colony.parts import Breeder, Population, Task, Workshop
 from colony.populations.archive import Archive
 from colony.populations.no_lineage import NoLineage
+from colony.populations.top_fifth import TopFifth
 from colony.settings import Settings
 from lessonledger import Memory
 
@@ -29,17 +34,22 @@ from lessonledger import Memory
 class Scheme(NamedTuple):
     """A breeder, with the population that suits it."""
 
-    population: Callable[[], Population]
-    breeder: Callable[[Settings, Task, MeteredModel, Journal], Breeder]
+    population: Callable[[Settings], Population]
+    breeder: Callable[[Bench], Breeder]
 
 
-def _mutation(settings: Settings, task: Task, model: MeteredModel, journal: Journal) -> Breeder:
-    shares_tools = settings.library and isinstance(task, Workshop)
-    library = Library(task, model, journal) if shares_tools else None
+def _mutation(bench: Bench) -> Breeder:
+    settings, task, model, library = bench.settings, bench.task, bench.model, None
+    if settings.library and isinstance(task, Workshop):
+        tools = inherited_tools(bench.folder) if settings.inherit else []
+        library = Library(task, model, bench.journal, tools)
     return Mutation(task, model, library, settings.boldness)
 
 
-SCHEMES: Final = {"mutate": Scheme(Archive, _mutation)}
+SCHEMES: Final = {
+    "mutate": Scheme(lambda _: Archive(), _mutation),
+    "merge": Scheme(lambda settings: TopFifth(settings.population), Merging),
+}
 _ARMS: Final[dict[str, Callable[[Teacher], Arm]]] = {
     "pooled": Pooled,
     "science": Science,
@@ -57,13 +67,22 @@ def assemble(run: Run, task: Task, folder: Path, cleanup: ExitStack) -> Colony:
     settings, scheme = run.settings, scheme_of(run.settings)
     journal = cleanup.enter_context(closing(Journal(folder / JOURNAL)))
     model = MeteredModel(_model(settings, cleanup), settings, journal)
+    heirs = take_over(
+        settings, lambda earlier: scheme_of(earlier).population(earlier), folder, journal
+    )
+
+    @cache
+    def link() -> Link:
+        return Link(cleanup.enter_context(open_memory(settings, run.agent, folder)), run, journal)
+
     arm: Arm = NoLessons()
     if settings.arm != "none":
-        memory = cleanup.enter_context(open_memory(settings, run.agent, folder))
-        arm = _ARMS[settings.arm](Teacher(Link(memory, run, journal), task, model))
-    population = scheme.population() if settings.lineage else NoLineage(scheme.population())
-    breeder = scheme.breeder(settings, task, model, journal)
-    return Colony(task, population, breeder, arm, journal, settings.seed, settings.concurrency)
+        arm = _ARMS[settings.arm](Teacher(link(), task, model))
+    population = scheme.population(settings)
+    population = population if settings.lineage else NoLineage(population)
+    breeder = scheme.breeder(Bench(settings, task, model, journal, link, folder))
+    seed, concurrency = settings.seed, settings.concurrency
+    return Colony(task, population, breeder, arm, journal, seed, concurrency, heirs)
 
 
 def open_memory(settings: Settings, agent: str, folder: Path) -> Memory:

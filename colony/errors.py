@@ -11,3 +11,7 @@ class BudgetSpentError(StopError):
 
 class NoReplyError(Exception):
     """The model gave nothing usable this time, which is no fault of the child's."""
+
+
+class CrashError(Exception):
+    """What a candidate died of. A task may raise it in place of returning an `error`."""

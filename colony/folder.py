@@ -11,7 +11,7 @@ from typing import Any, Final, TypeVar
 import msgspec
 from msgspec.structs import asdict, replace
 
-from colony.settings import ADJUSTABLE, Settings, without_password
+from colony.settings import ADJUSTABLE, MODE_SETTINGS, Settings, without_password
 
 T = TypeVar("T")
 
@@ -58,6 +58,8 @@ def plan_run(folder: Path, chosen: Mapping[str, Any]) -> Run:
     """A new run, or the folder's own with whatever may be adjusted. Writes nothing."""
     if isinstance(place := chosen.get("memory"), str | Path) and "://" not in str(place):
         chosen = {**chosen, "memory": str(Path(place).absolute())}
+    if isinstance(earlier := chosen.get("inherit"), str | Path):
+        chosen = {**chosen, "inherit": str(Path(earlier).absolute())}
     if not (folder / SETTINGS).exists():
         refuse_overwriting(folder, JOURNAL, SUMMARY, REPORT)
         settings = Settings.of(chosen)
@@ -72,6 +74,14 @@ def plan_run(folder: Path, chosen: Mapping[str, Any]) -> Run:
                 "Choose another folder"
             )
     return replace(run, settings=settings)
+
+
+def ancestor_of(settings: Settings) -> Path | None:
+    """The run to inherit from. Given an experiment's arm, it is the one with the same seed."""
+    if settings.inherit is None:
+        return None
+    of_same_seed = Path(settings.inherit, str(settings.seed))
+    return of_same_seed if (of_same_seed / SETTINGS).exists() else Path(settings.inherit)
 
 
 def save_run(folder: Path, run: Run) -> None:
@@ -116,6 +126,13 @@ def _fixed(settings: Settings) -> dict[str, Any]:
 
 def _identity(settings: Settings) -> str:
     """A simulated run that is repeated is the same run, and adds no evidence. A real one is not."""
+    untouched = {n for n in MODE_SETTINGS if getattr(settings, n) == getattr(Settings(), n)}
+    fields = {name: value for name, value in _fixed(settings).items() if name not in untouched}
+    if ancestor := ancestor_of(settings):
+        earlier = read_run(ancestor)
+        if earlier.settings.task != settings.task:
+            raise ValueError(f"{ancestor} bred for {earlier.settings.task}, not {settings.task}")
+        fields["inherit"] = earlier.id
     if not settings.simulated:
         return secrets.token_hex(6)
-    return hashlib.sha256(msgspec.json.encode(_fixed(settings), order="sorted")).hexdigest()[:12]
+    return hashlib.sha256(msgspec.json.encode(fields, order="sorted")).hexdigest()[:12]

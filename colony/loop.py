@@ -4,17 +4,20 @@ Whatever costs money or time goes through the journal, once. To resume is thus t
 again from the start: finished steps are read back, and every part regains its state.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from random import Random
 from typing import Any
 
-from colony.errors import NoReplyError
+from msgspec.structs import replace
+
+from colony.errors import CrashError, NoReplyError
 from colony.journal import Journal
 from colony.lessons import Arm
 from colony.parallel import in_parallel
-from colony.parts import Breeder, Candidate, Child, Order, Population, Status, Task
+from colony.parts import Breeder, Candidate, Child, Evaluation, Order, Population, Status, Task
 
 
 @dataclass(frozen=True)
@@ -26,13 +29,17 @@ class Colony:
     journal: Journal
     seed: int
     concurrency: int = 1
+    heirs: Mapping[str, Candidate] = field(default_factory=dict)
+    """Seeds from an earlier run."""
 
     def evolve(self, generations: int) -> Iterator[Child]:
-        for name, candidate in self.task.seeds().items():
+        cause = "it has none"
+        for name, candidate in {**self.task.seeds(), **self.heirs}.items():
             judge = partial(self._judged, candidate, name=name, number=0)
-            self._admit(self.journal.once(f"child/seed/{name}", Child, judge))
+            self._admit(seed := self.journal.once(f"child/seed/{name}", Child, judge))
+            cause = seed.evaluation.error or cause
         if not self.population.members:
-            raise ValueError("None of the task's seeds runs, so there is nothing to breed from")
+            raise ValueError(f"None of the task's seeds runs, so nothing can be bred: {cause}")
 
         numbers = range(1, generations * self.breeder.litter + 1)
         batch = self.breeder.litter if self.breeder.litter > 1 else self.concurrency
@@ -70,13 +77,27 @@ class Colony:
 
     def _judged(self, candidate: Candidate, **birth: Any) -> Child:
         rng = stream(self.seed, "evaluation", birth["name"])
-        evaluation = self.task.evaluate(candidate, self.population.members, rng)
+        evaluation = evaluated(self.task, candidate, self.population.members, rng)
         status: Status = "scored" if evaluation.error is None else "crashed"
         return Child(**birth, status=status, candidate=candidate, evaluation=evaluation)
 
     def _admit(self, child: Child) -> None:
         if child.status == "scored":
             self.population.admit(child)
+
+
+def evaluated(task: Task, candidate: Candidate, rivals: Sequence[Child], rng: Random) -> Evaluation:
+    """In plain, finite numbers, as nothing else could be ranked or read back from the journal."""
+    try:
+        evaluation = task.evaluate(candidate, rivals, rng)
+    except CrashError as error:
+        return Evaluation(error=str(error))
+    if not isinstance(evaluation, Evaluation) or len(evaluation.traits) != 2:
+        raise ValueError(f"A task must give an Evaluation with two traits, not {evaluation!r}")
+    score, across, up = map(float, (evaluation.score, *evaluation.traits))
+    if not all(map(math.isfinite, (score, across, up))):
+        return Evaluation(error=evaluation.error or "Its score or a trait is not a finite number")
+    return replace(evaluation, score=score, traits=(across, up))
 
 
 def stream(seed: int, *purpose: object) -> Random:

@@ -8,12 +8,28 @@ from typing import Any, Literal, Protocol, runtime_checkable
 from msgspec import Struct
 
 
+class Mind(Struct, frozen=True, omit_defaults=True):
+    """What a bot carries beside its program, when breeding is by merging. Text is Markdown."""
+
+    habits: tuple[str, ...] = ()
+    """Its part of the system prompt."""
+    origin: Literal["synthesis", "key sentences", "copy", "nothing"] = "nothing"
+    inheritance: str = ""
+    claims: tuple[str, ...] = ()
+    working: str = ""
+    long_term: str = ""
+    report: str = ""
+    ancestry: tuple[tuple[str, float], ...] = ()
+    """Each parent, with its score."""
+
+
 class Candidate(Struct, frozen=True, omit_defaults=True):
     """All that a task needs to score a program, now or years later."""
 
     source: str
     tools: dict[str, str] = {}
     """The source of each inherited helper that it uses, by name."""
+    mind: Mind | None = None
 
 
 class Evaluation(Struct, frozen=True, omit_defaults=True):
@@ -28,6 +44,8 @@ class Evaluation(Struct, frozen=True, omit_defaults=True):
     losses: int = 0
     tool_calls: dict[str, int] = {}
     details: dict[str, Any] = {}
+    board: str = ""
+    """Scores are comparable only within one board."""
 
 
 Status = Literal["scored", "crashed", "clone", "unborn"]
@@ -79,7 +97,7 @@ class Task(Protocol):
         """The programs from which breeding starts, by name."""
 
     def evaluate(self, candidate: Candidate, rivals: Sequence[Child], rng: Random) -> Evaluation:
-        """Must end, and must not raise, whatever the candidate does. Threads call it at once."""
+        """Must end, and raise only CrashError, whatever the candidate does. Threads share it."""
 
 
 class Population(Protocol):
@@ -107,6 +125,14 @@ class Breeder(Protocol):
 
     def reflect(self, child: Child, members: Sequence[Child], rng: Random) -> None:
         """Learn from a child. Called for each one in order, and again when a run resumes."""
+
+
+@runtime_checkable
+class Finisher(Protocol):
+    """A breeder with business of its own in the memory."""
+
+    def finish(self) -> None:
+        """Called when a run stops, for whatever reason."""
 
 
 class Record(Struct, frozen=True):

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from colony.assembly import scheme_of
 from colony.folder import FORMAT, write_json
-from colony.loop import stream
+from colony.loop import evaluated, stream
 from colony.parts import Evaluation
 from colony.report.history import History
 from colony.settings import Settings
@@ -27,12 +27,12 @@ def rescore_run(folder: Path, **changes: Any) -> list[Rescored]:
     """In order of birth, against a population that is rebuilt from the new scores."""
     history = History(folder)
     settings = Settings.of(asdict(history.run.settings) | changes)
-    task, population = load_task(settings), scheme_of(settings).population()
+    task, population = load_task(settings), scheme_of(settings).population(settings)
     scores = []
     for child in history.named.values():
         if child.status in ("scored", "crashed"):
             rng = stream(settings.seed, "evaluation", child.name)
-            evaluation = task.evaluate(child.candidate, population.members, rng)
+            evaluation = evaluated(task, child.candidate, population.members, rng)
             scores.append(Rescored(child.name, child.evaluation, evaluation))
             if evaluation.error is None:
                 population.admit(replace(child, status="scored", evaluation=evaluation))

@@ -14,7 +14,7 @@ from colony.folder import JOURNAL, SUMMARY, held, plan_run, save_run, write_json
 from colony.journal import Entries
 from colony.loop import Colony
 from colony.models.metered import check_budget_can_be_kept
-from colony.parts import Child, Examiner, Task
+from colony.parts import Child, Examiner, Finisher, Task
 from colony.report.history import Ending, History, children_in
 from colony.report.summary import Summary, summarise
 from colony.settings import Settings
@@ -74,6 +74,8 @@ def _evolve(colony: Colony, generations: int, progress: bool) -> Ending:
             _drain(_shown(children, colony, generations * litter) if progress else children)
         finally:
             colony.arm.finish()
+            if isinstance(colony.breeder, Finisher):
+                colony.breeder.finish()
     except StopError as error:
         how = "budget" if isinstance(error, BudgetSpentError) else "error"
         return replace(ending, how=how, reason=str(error))

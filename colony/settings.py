@@ -15,6 +15,8 @@ Name = Annotated[str, Meta(min_length=1, max_length=150)]
 ADJUSTABLE: Final = frozenset(
     {"generations", "budget", "price", "llm", "memory", "encoder", "max_tokens", "deadline"}
 )
+#: Only some modes read these. Left alone, they are no part of a run's identity.
+MODE_SETTINGS: Final = frozenset({"population", "inheritance", "words", "inherit"})
 
 
 class Budget(Struct, frozen=True):
@@ -54,6 +56,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     maps: Annotated[int, Meta(ge=0, le=100)] = 2
     rules: dict[str, int | float] = {}
 
+    population: Annotated[int, Meta(ge=3, le=1_000)] = 20
+    inheritance: Literal["merge", "clone", "none"] = "merge"
+    words: Annotated[int, Meta(ge=10, le=10_000)] = 300
+    inherit: str | None = None
+
     llm: str | None = None
     model: Name | None = None
     max_tokens: Annotated[int, Meta(ge=1, le=10**6)] = 4096
@@ -70,11 +77,15 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         Budget.parse(self.budget)
         if (self.llm is None) != (self.model is None):
             raise ValueError("`llm` and `model` go together; with neither, the model is simulated")
+        if self.inheritance != "merge" and self.breeder != "merge":
+            raise ValueError("`inheritance` is a control for the breeder merge, and no other")
         if self.llm is not None and not re.match(r"https?://[^/\s]", self.llm):
             raise ValueError(f"`llm` must be an http:// or https:// URL, not {self.llm!r}")
 
     @classmethod
     def of(cls, fields: Mapping[str, Any]) -> "Settings":
+        if fields.get("breeder") == "merge":
+            fields = {"generations": 15, **fields}  # each is a whole population
         try:
             return msgspec.convert(fields, cls)
         except msgspec.ValidationError as error:
@@ -83,6 +94,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def simulated(self) -> bool:
         return self.llm is None
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        """What the memory is told of where its evidence comes from."""
+        if self.task != "arena":
+            return {"task": self.task}
+        game = " ".join(f"{name}={value:g}" for name, value in sorted(self.rules.items()))
+        return {"task": self.task, "game": game or "standard"}
 
     @property
     def model_name(self) -> str:

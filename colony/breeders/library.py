@@ -34,10 +34,12 @@ class Lift(Struct, frozen=True, omit_defaults=True):
 
 
 class Library:
-    def __init__(self, task: Task, model: MeteredModel, journal: Journal) -> None:
+    def __init__(
+        self, task: Task, model: MeteredModel, journal: Journal, tools: Sequence[Lift] = ()
+    ) -> None:
         assert isinstance(task, Workshop)
         self._task, self._model, self._journal = task, model, journal
-        self.tools: list[Lift] = []
+        self.tools = list(tools)
 
     def used_by(self, source: str) -> dict[str, str]:
         """The tools that a program names, and those that they name."""

@@ -73,6 +73,32 @@ def experiment(plan: str, out: Path | None, **where: Any) -> None:
 
 
 @main.command()
+@click.option("--out", type=_FOLDER, default="games", show_default=True, help="A used one resumes.")
+@click.option("--games", default=30, show_default=True, help="Games to breed.")
+@click.option(
+    "--steps", default=2, show_default=True, help="Descendant games for colonies to play."
+)
+@click.option("--colonies", default=3, show_default=True, help="Carried, and as many afresh.")
+@click.option("--generations", default=20, show_default=True, help="For a colony, in each game.")
+@click.option("--workers", type=click.IntRange(1, 256), help="Processes.  [default: one a core]")
+@setting_options(
+    *("seed", "concurrency", "arm", "library", "maps", "rules", "llm", "model", "max_tokens"),
+    *("temperature", "deadline", "budget", "price", "heed", "mistakes", "superstition"),
+)
+def games(out: Path, **options: Any) -> None:
+    """Breed the arena's rules, carry colonies from game to game, and compare with fresh ones."""
+    from colony.games import evolve_games
+
+    descent = evolve_games(out, progress=True, **given(options))
+    click.echo(f"{descent.games.children:,} games bred on {descent.games.model}.")
+    for step in descent.steps:
+        click.echo(f"{step.game.name} scores {step.game.score:.2f}: {step.condition}")
+        for each in step.findings.grades:
+            click.echo(f"  {each.prediction.claim} {each.grade.capitalize()}: {each.found}")
+    click.echo(f"{descent.model_calls:,} model calls, cost {descent.cost}.\nReport: {out / REPORT}")
+
+
+@main.command()
 @click.argument("name", required=False)
 def plans(name: str | None) -> None:
     """List the shipped plans, or print one to edit."""
@@ -92,6 +118,11 @@ def _describe(summary: Summary, folder: Path) -> None:
     )
     if summary.unborn:
         click.echo(f"{summary.unborn:,} calls gave no code; the journal says why.")
+    for board, leader in summary.boards.items():
+        facts = ", ".join(f"{value} {name}" for name, value in leader.details.items())
+        click.echo(f"On the {board} board, {leader.name} leads: {facts or leader.score}")
+    if summary.boards and summary.simulated:
+        click.echo("The simulated model wrote only what it knows by heart: nothing was discovered.")
     for each in summary.records:
         score = f"won {each.wins}, drew {each.draws}, lost {each.losses}"
         click.echo(f"On new maps, {summary.champion} v {each.opponent}: {score}")

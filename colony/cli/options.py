@@ -13,10 +13,10 @@ from lessonledger import LedgerError
 F = TypeVar("F", bound=Callable[..., Any])
 
 _HELP: Final = {
-    "generations": "How many to breed. Raise it to extend a finished run.",
+    "generations": "How many to breed (15 under merge). Raise it to extend a finished run.",
     "seed": "With the simulated model, the same seed gives the same run.",
-    "task": "arena, or your own module:object.",
-    "breeder": "How children are made.",
+    "task": "arena, matmul, games, or your own module:object.",
+    "breeder": "How children are made: mutate or merge.",
     "concurrency": "Children bred at once.",
     "arm": "How lessons are treated.",
     "trial_size": "Children in each arm of a science trial.",
@@ -30,6 +30,10 @@ _HELP: Final = {
     "boldness": "How much the prompt asks to be changed.",
     "maps": "Matches against each opponent; 0 for the smoke test alone.",
     "rules": "A rule of the arena, as NAME=VALUE. Repeatable.",
+    "population": "Bots in a generation, under merge. A fifth survive.",
+    "inheritance": "Under merge: from two parents, or as a control from one or none.",
+    "words": "The most that a child inherits, under merge.",
+    "inherit": "An earlier run's folder, whose best programs, tools and lessons to start with.",
     "llm": "An OpenAI-compatible URL, such as http://127.0.0.1:8000/v1. Key: COLONY_API_KEY.",
     "model": "The model's name at that URL.",
     "max_tokens": "The longest reply.",

@@ -56,9 +56,24 @@ def run_experiment(
     More than one worker means new processes, so a script must call this under
     `if __name__ == "__main__":`.
     """
+    plan, sha256 = read_plan(find_plan(Path(plan_name)))
+    return run_plan(
+        plan, sha256, out, workers=workers, scheduler=scheduler, memory=memory, progress=progress
+    )
+
+
+def run_plan(
+    plan: Plan,
+    sha256: str,
+    out: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    memory: str | None = None,
+    progress: bool = False,
+) -> Findings:
     from colony.report.page import write_experiment_report  # workers need no matplotlib
 
-    plan, sha256 = read_plan(find_plan(Path(plan_name)))
     for arm in plan.arms:
         checked_task(Settings.of(plan.settings_of(arm)))
     if scheduler and any(map(plan.shares, plan.arms)) and "://" not in (memory or ""):
@@ -152,6 +167,6 @@ def _findings(registration: Registration, jobs: list[_Job], troubles: list[str])
 
 def _pool(job: _Job) -> Pool | None:
     with open_memory(Settings.of(job.settings), "experiment", job.folder) as memory:
-        lessons = [Fate.of(each) for each in memory.decisions(metric=METRIC)]
+        lessons = [Fate.of(each) for each in memory.decisions(family=FAMILY, metric=METRIC)]
         groups = memory.report(family=FAMILY, model=memory.model, metric=METRIC).groups
     return Pool(lessons, groups[0].action, groups[0].reason) if groups else None

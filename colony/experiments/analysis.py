@@ -105,7 +105,10 @@ def analyse(
 
 
 def _arm(plan: Plan, name: str, colonies: Mapping[int, Summary], pool: Pool | None) -> ArmFindings:
-    values = {metric: list(_values(colonies, metric).values()) for metric in METRICS}
+    # A score need not be a share, so it is shown only where the plan asks for it.
+    asked = {plan.metric, *(each.metric for each in plan.predictions)}
+    shown = [metric for metric in METRICS if metric != "best_score" or metric in asked]
+    values = {metric: list(_values(colonies, metric).values()) for metric in shown}
     summaries = colonies.values()
     return ArmFindings(
         name,

@@ -22,6 +22,9 @@ METRICS: Final[dict[str, Callable[[Summary], float | None]]] = {
     "coverage": lambda summary: summary.coverage,
     "strength": lambda summary: summary.strength,
     "top_tool_share": lambda summary: summary.top_tool_share,
+    "best_score": lambda summary: summary.best_score,
+    "general_board": lambda summary: summary.leading_score("general"),
+    "commutative_board": lambda summary: summary.leading_score("commutative"),
 }
 _SET_BY_THE_EXPERIMENT: Final = ("seed", "agent", "memory")
 

@@ -46,7 +46,7 @@ class Pooled:
         self._teacher.record_fates()
 
     def _open_episode(self, key: str) -> Briefing:
-        conditions = {"task": self._link.run.settings.task}
+        conditions = self._link.run.settings.conditions
         episode = self._memory.episode(
             unit=key, metric=METRIC, goal="decrease", conditions=conditions, key=key
         )

@@ -105,7 +105,7 @@ class Science:
             control=(control, size),
             metric=METRIC,
             goal="decrease",
-            conditions={"task": self._settings.task},
+            conditions=self._settings.conditions,
             verdict=verdict,
         )
         link.send(f"recorded/{number}", lambda key: record(key=key))

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from colony.assembly import scheme_of
 from colony.breeders.library import Lift
+from colony.breeders.merging.claims import draws_in
 from colony.folder import JOURNAL, read_run
 from colony.journal import Entries
 from colony.lessons.science import Trial
@@ -35,7 +36,7 @@ def children_in(journal: Entries) -> list[Child]:
 class History:
     def __init__(self, folder: Path) -> None:
         self.run = read_run(folder)
-        journal = Entries(folder / JOURNAL)
+        self.journal = journal = Entries(folder / JOURNAL)
         everyone = children_in(journal)
         self.named = {child.name: child for child in everyone}
         self.attempts = [child for child in everyone if child.number > 0]
@@ -45,7 +46,10 @@ class History:
         self.lifts = journal.under("lift", Lift)
         self.trials = journal.under("trial", Trial)
         self.warnings = journal.under("warning", str)
-        self.fates = journal.get("fates", list[Fate]) or []
+        self.draws = draws_in(journal)
+        self.claims = journal.get("claims/fates", list[Fate]) or []
+        claimed = {claim.id for claim in self.claims}
+        self.fates = [f for f in journal.get("fates", list[Fate]) or [] if f.id not in claimed]
         self.ending = journal.get("ending", Ending) or Ending()
         planned = self.run.settings.generations * self.ending.litter
         if self.ending.how == "finished" and len(self.attempts) < planned:
@@ -53,7 +57,7 @@ class History:
         exams = journal.under("exam", Exam)
         self.exam = exams[-1] if exams else None
 
-        self.population = scheme_of(self.run.settings).population()
+        self.population = scheme_of(self.run.settings).population(self.run.settings)
         self.admitted = {child.name for child in self.scored if self.population.admit(child)}
         self.archive = Archive()
         """Coverage means the same thing whichever population the run used."""
@@ -64,9 +68,19 @@ class History:
 
     @property
     def champion(self) -> Child | None:
+        """Of the first seed's board, if there are several."""
         if self.exam:
             return self.named[self.exam.champion]
-        return max(self.scored, key=lambda child: child.score, default=None)
+        leaders = self.records(self.scored[0].evaluation.board) if self.scored else [None]
+        return leaders[-1]
+
+    def records(self, board: str) -> list[Child]:
+        """Each child that outscored all before it on one board."""
+        records: list[Child] = []
+        for child in self.scored:
+            if child.evaluation.board == board and (not records or child.score > records[-1].score):
+                records.append(child)
+        return records
 
     def ancestry(self, child: Child) -> list[Child]:
         """From a seed down to `child`, through first parents."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from colony.report.summary import Summary
 
 if TYPE_CHECKING:
     from colony.experiments.analysis import Findings
+    from colony.games import Descent
 
 
 def write_report(folder: Path, history: History, summary: Summary) -> None:
@@ -48,6 +50,10 @@ def write_experiment_report(folder: Path, findings: "Findings") -> None:
     write_text(folder / REPORT, page.render(findings=findings, plan=findings.plan, chart=chart))
 
 
+def write_games_report(folder: Path, descent: "Descent") -> None:
+    write_text(folder / REPORT, _templates().get_template("games.html").render(descent=descent))
+
+
 def experiment_text(findings: "Findings") -> str:
     return _templates().get_template("experiment.md").render(findings=findings, plan=findings.plan)
 
@@ -63,6 +69,7 @@ def _templates() -> jinja2.Environment:
     )
     for name, form in {"percent": ".0%", "whole": ",.0f", "score": ".4g"}.items():
         templates.filters[name] = partial(_formatted, form=form)
+    templates.filters["tally"] = lambda groups: Counter(chain.from_iterable(groups))
     return templates
 
 

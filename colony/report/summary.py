@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Any
 
 from msgspec import Struct
 
@@ -30,6 +31,12 @@ class Half(Struct, frozen=True):
             fmean(len(child.candidate.source) for child in children) if children else None,
             max((child.score for child in children if child.status == "scored"), default=None),
         )
+
+
+class Leader(Struct, frozen=True):
+    name: str
+    score: float
+    details: dict[str, Any]
 
 
 class Summary(Struct, frozen=True, kw_only=True):
@@ -64,6 +71,14 @@ class Summary(Struct, frozen=True, kw_only=True):
     lessons: list[Fate]
     model_calls: int
     cost: Cost
+    best_score: float | None = None
+    """The champion's."""
+    boards: dict[str, Leader] = {}
+    claims: list[Fate] = []
+    """Those that children inherited, under `merge`."""
+
+    def leading_score(self, board: str) -> float | None:
+        return self.boards[board].score if board in self.boards else None
 
 
 def summarise(history: History) -> Summary:
@@ -74,6 +89,8 @@ def summarise(history: History) -> Summary:
     for child in children:
         calls.update(child.evaluation.tool_calls)
     effects = [(t.treated_crashes - t.control_crashes) / t.size for t in history.trials]
+    boards = sorted({child.evaluation.board for child in history.scored} - {""})
+    leaders = {board: history.records(board)[-1] for board in boards}
     return Summary(
         format=FORMAT,
         model=settings.model_name,
@@ -106,4 +123,7 @@ def summarise(history: History) -> Summary:
         lessons=history.fates,
         model_calls=len(history.calls),
         cost=Cost.total([Cost.of(call) for call in history.calls]),
+        best_score=history.champion.score if history.champion else None,
+        boards={name: Leader(c.name, c.score, c.evaluation.details) for name, c in leaders.items()},
+        claims=history.claims,
     )

@@ -16,8 +16,18 @@ def load_task(settings: Settings) -> Task:
         from colony.tasks.duel import Duel
 
         return Duel.of(settings)
+    if settings.task == "matmul":
+        from colony.tasks.matmul import Matmul
+
+        return Matmul()
+    if settings.task == "games":
+        from colony.tasks.games import Games
+
+        return Games(settings)
     if ":" not in settings.task:
-        raise ValueError(f"`task` must be arena or module:object, not {settings.task!r}")
+        raise ValueError(
+            f"`task` must be arena, matmul, games or module:object, not {settings.task!r}"
+        )
     return _users_task(settings.task)
 
 

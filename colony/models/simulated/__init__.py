@@ -6,12 +6,14 @@ Its habits are settings, so a result on it is a test of the lab and says nothing
 
 import re
 from collections.abc import Callable
+from functools import partial
 from random import Random
 
 from colony.models import Reply
 from colony.models.replies import code_in
-from colony.models.simulated import mistakes
-from colony.models.simulated.bots import Bot, lift_helper, nudge_number, recombine
+from colony.models.simulated import minds, mistakes
+from colony.models.simulated.bots import Bot, lift_helper, recombine
+from colony.models.simulated.crafts import CRAFTS, Bots, craft_of
 from colony.prompts import Prompt
 from colony.settings import Settings
 
@@ -25,6 +27,8 @@ class Simulator:
             "mutate": self._mutate,
             "lift": self._lift,
             "distil": self._distil,
+            "synthesise": minds.synthesise,
+            "solve": partial(minds.solve, settings),
         }
 
     def complete(self, prompt: Prompt, key: str) -> Reply:
@@ -33,10 +37,14 @@ class Simulator:
 
     def _mutate(self, sections: Sections, rng: Random) -> str:
         source = code_in(sections["Parent"])
-        if "function act(" not in source:
-            return f"```\n{nudge_number(source, rng)}\n```"
         job = sections["Your job"]
         edits, haste = (1, 0.5) if "timid" in job else (6, 2.0) if "bold" in job else (3, 1.0)
+        if not isinstance(craft := craft_of(source), Bots):
+            other = code_in(sections.get("Inspiration", ""))
+            borrowed = [idea for idea in craft.ideas(other) if rng.random() < 0.3] if other else []
+            notes, lessons = "\n".join(borrowed + craft.ideas(source)), sections.get("Lessons", "")
+            slips = mistakes.made(lessons, self._settings, haste, rng, craft.mistakes)
+            return f"```\n{craft.write(source, notes, slips, rng)}\n```"
         inspiration = Bot.parse(code_in(sections.get("Inspiration", "")))
         child = recombine(Bot.parse(source), inspiration, edits, rng)
         slips = mistakes.made(sections.get("Lessons", ""), self._settings, haste, rng)
@@ -49,7 +57,8 @@ class Simulator:
 
     def _distil(self, sections: Sections, rng: Random) -> str:
         error = sections["Failure"].partition("The latest was:")[0]
-        return mistakes.advice(error, self._settings.superstition, rng)
+        kinds = [mistake for craft in CRAFTS for mistake in craft.mistakes]
+        return mistakes.advice(error, self._settings.superstition, rng, kinds)
 
 
 def _tools(sections: Sections) -> set[str]:

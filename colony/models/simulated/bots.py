@@ -13,7 +13,7 @@ from colony.models.simulated.mistakes import Mistake
 _MOST_RULES: Final = 9
 _FUNCTION: Final = re.compile(r"^(?:// .*\n)?function (\w+)\(.*\n(?:[ \n].*\n)*\}", re.M)
 _CALL: Final = re.compile(r"(?<![.\w])(\w+)\(")
-_NUMBER: Final = re.compile(r"(?<![\w.])(?<!=== )\d+(?:\.\d+)?(?![\w.])")
+NUMBER: Final = re.compile(r"(?<![\w.])(?<!=== )\d+(?:\.\d+)?(?![\w.])")
 _EXAMPLE_ARGUMENTS: Final = {"state": "state", "a": "state.me", "b": "state.enemy"}
 
 
@@ -64,7 +64,7 @@ def recombine(parent: Bot, inspiration: Bot, edits: int, rng: Random) -> Bot:
         match rng.choice(("borrow", "invent", "invent", "nudge", "drop", "promote", "fallback")):
             case "borrow" if inspiration.rules:
                 rules.insert(rng.randint(0, len(rules)), rng.choice(inspiration.rules))
-            case "nudge" if rules and _NUMBER.search(rules[place]):
+            case "nudge" if rules and NUMBER.search(rules[place]):
                 rules[place] = nudge_number(rules[place], rng)
             case "drop" if len(rules) > 1:
                 del rules[place]
@@ -79,7 +79,7 @@ def recombine(parent: Bot, inspiration: Bot, edits: int, rng: Random) -> Bot:
 
 
 def nudge_number(code: str, rng: Random) -> str:
-    numbers = list(_NUMBER.finditer(code))
+    numbers = list(NUMBER.finditer(code))
     if not numbers:
         return code
     old = rng.choice(numbers)

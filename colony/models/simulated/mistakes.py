@@ -1,6 +1,7 @@
 """The simulator's mistakes, and the true and false advice that it gives about each."""
 
 import re
+from collections.abc import Sequence
 from random import Random
 from typing import Final, NamedTuple
 
@@ -83,11 +84,13 @@ MISTAKES: Final = (
 )
 
 
-def made(lessons: str, settings: Settings, haste: float, rng: Random) -> list[Mistake]:
+def made(
+    lessons: str, settings: Settings, haste: float, rng: Random, kinds: Sequence[Mistake] = MISTAKES
+) -> list[Mistake]:
     """Each is made by itself, at a rate at which `settings.mistakes` of children have some."""
-    chance = 1 - (1 - settings.mistakes) ** (haste / len(MISTAKES))
+    chance = 1 - (1 - settings.mistakes) ** (haste / max(len(kinds), 1))
     slips = []
-    for mistake in MISTAKES:
+    for mistake in kinds:
         # Always three draws, so that a lesson changes no mistake but its own.
         slipped, heeded, misled = (rng.random() < p for p in (chance, settings.heed, _MISLEADING))
         warned = heeded and re.search(mistake.warning, lessons, re.I)
@@ -97,8 +100,10 @@ def made(lessons: str, settings: Settings, haste: float, rng: Random) -> list[Mi
     return slips
 
 
-def advice(error: str, superstition: float, rng: Random) -> str:
-    for mistake in MISTAKES:
+def advice(
+    error: str, superstition: float, rng: Random, kinds: Sequence[Mistake] = MISTAKES
+) -> str:
+    for mistake in kinds:
         if re.search(mistake.error, error):
             wrong = rng.random() < superstition
             return mistake.false_advice if wrong else rng.choice(mistake.true_advice)

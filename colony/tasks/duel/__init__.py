@@ -31,10 +31,7 @@ class Duel:
 
     @classmethod
     def of(cls, settings: Settings) -> "Duel":
-        try:
-            return cls(msgspec.convert(settings.rules, arena.Rules), settings.maps)
-        except msgspec.ValidationError as error:
-            raise ValueError(f"Bad rule: {error}") from None
+        return cls(rules_of(settings), settings.maps)
 
     def seeds(self) -> Mapping[str, Candidate]:
         files = sorted((Path(__file__).parent / "seeds").glob("*.js"))
@@ -71,6 +68,13 @@ class Duel:
     ) -> Exam | None:
         examination = Examination(self.rules, self._maps)
         return examination.examine(scored, members, folder) if self._maps else None
+
+
+def rules_of(settings: Settings) -> arena.Rules:
+    try:
+        return msgspec.convert(settings.rules, arena.Rules)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"Bad rule: {error}") from None
 
 
 def _scored(replays: Sequence[arena.Replay], anchors: Mapping[str, float]) -> Evaluation:
