@@ -6,10 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import Final, NamedTuple
 
+from msgspec.structs import replace
+
 from colony.breeders import Bench
 from colony.breeders.library import Library
 from colony.breeders.merging import Merging
 from colony.breeders.mutation import Mutation
+from colony.breeders.orchestration import Orchestration
 from colony.folder import JOURNAL, MEMORY, Run
 from colony.journal import Journal
 from colony.legacy import inherited_tools, take_over
@@ -21,11 +24,12 @@ from colony.lessons.science import Science
 from colony.lessons.teacher import Teacher
 from colony.loop import Colony
 from colony.models import Model
-from colony.models.metered import MeteredModel
+from colony.models.metered import MeteredModel, UsesModel
 from colony.models.simulated import Simulator
 from colony.parts import Breeder, Population, Task, Workshop
 from colony.populations.archive import Archive
 from colony.populations.no_lineage import NoLineage
+from colony.populations.reservoir import Reservoir
 from colony.populations.top_fifth import TopFifth
 from colony.settings import Settings
 from lessonledger import Memory
@@ -49,6 +53,7 @@ def _mutation(bench: Bench) -> Breeder:
 SCHEMES: Final = {
     "mutate": Scheme(lambda _: Archive(), _mutation),
     "merge": Scheme(lambda settings: TopFifth(settings.population), Merging),
+    "orchestrate": Scheme(lambda _: Reservoir(), Orchestration),
 }
 _ARMS: Final[dict[str, Callable[[Teacher], Arm]]] = {
     "pooled": Pooled,
@@ -67,13 +72,16 @@ def assemble(run: Run, task: Task, folder: Path, cleanup: ExitStack) -> Colony:
     settings, scheme = run.settings, scheme_of(run.settings)
     journal = cleanup.enter_context(closing(Journal(folder / JOURNAL)))
     model = MeteredModel(_model(settings, cleanup), settings, journal)
+    if isinstance(task, UsesModel):
+        task.connect(model, journal)
     heirs = take_over(
         settings, lambda earlier: scheme_of(earlier).population(earlier), folder, journal
     )
 
     @cache
-    def link() -> Link:
-        return Link(cleanup.enter_context(open_memory(settings, run.agent, folder)), run, journal)
+    def link(project: str = settings.project) -> Link:
+        memory = open_memory(replace(settings, project=project), run.agent, folder)
+        return Link(cleanup.enter_context(memory), run, journal)
 
     arm: Arm = NoLessons()
     if settings.arm != "none":

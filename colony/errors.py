@@ -13,5 +13,9 @@ class NoReplyError(Exception):
     """The model gave nothing usable this time, which is no fault of the child's."""
 
 
+class OutageError(NoReplyError):
+    """The server is away or busy, so the same call may work later."""
+
+
 class CrashError(Exception):
     """What a candidate died of. A task may raise it in place of returning an `error`."""

@@ -60,6 +60,8 @@ def plan_run(folder: Path, chosen: Mapping[str, Any]) -> Run:
         chosen = {**chosen, "memory": str(Path(place).absolute())}
     if isinstance(earlier := chosen.get("inherit"), str | Path):
         chosen = {**chosen, "inherit": str(Path(earlier).absolute())}
+    if isinstance(data := chosen.get("data"), str | Path):
+        chosen = {**chosen, "data": str(Path(data).resolve())}
     if not (folder / SETTINGS).exists():
         refuse_overwriting(folder, JOURNAL, SUMMARY, REPORT)
         settings = Settings.of(chosen)

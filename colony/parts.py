@@ -128,6 +128,14 @@ class Breeder(Protocol):
 
 
 @runtime_checkable
+class Preparer(Protocol):
+    """A breeder with work that must be done in order, which `breed` cannot promise."""
+
+    def prepare(self, orders: Sequence[Order]) -> None:
+        """Called before each batch is bred, and again when a run resumes."""
+
+
+@runtime_checkable
 class Finisher(Protocol):
     """A breeder with business of its own in the memory."""
 
@@ -145,6 +153,26 @@ class Record(Struct, frozen=True):
     """A page on which to watch one of the games, by its path in the run's folder."""
 
 
+class Winner(Struct, frozen=True):
+    """How an agent did on unseen questions. A triple is an estimate and its 95% interval."""
+
+    name: str
+    selected_on: float
+    """Its accuracy on the questions that chose it."""
+    right: int
+    failed: int
+    """Questions lost to an error, its own or the model's."""
+    asked: int
+    accuracy: tuple[float, float, float]
+    baseline: str
+    gain: tuple[float, float, float] | None
+    """Its accuracy minus the baseline's, on the same questions."""
+
+    def __str__(self) -> str:
+        span = f"95% interval {self.accuracy[1]:.0%} to {self.accuracy[2]:.0%}"
+        return f"{self.name} got {self.right:,} of {self.asked:,} ({span})"
+
+
 class Exam(Struct, frozen=True):
     """How good the colony is, on problems that selection never saw."""
 
@@ -154,6 +182,7 @@ class Exam(Struct, frozen=True):
     curve: list[tuple[int, float]] = []
     """The strength of the best-scored children, as they stood at some points in the run."""
     records: list[Record] = []
+    winners: list[Winner] = []
 
 
 @runtime_checkable

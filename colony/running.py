@@ -37,9 +37,12 @@ def run_colony(
         save_run(folder, run)
         colony = assemble(run, task, folder, cleanup)
         ending = _evolve(colony, run.settings.generations, progress)
+        try:
+            _examine(colony, folder)
+        except StopError as error:  # an exam may call the model
+            ending = _stopped(ending, error) if ending.how == "finished" else ending
         if ending != colony.journal.get("ending", Ending):
             colony.journal.add("ending", ending)
-        _examine(colony, folder)
         return publish(folder, report=report)
 
 
@@ -77,9 +80,13 @@ def _evolve(colony: Colony, generations: int, progress: bool) -> Ending:
             if isinstance(colony.breeder, Finisher):
                 colony.breeder.finish()
     except StopError as error:
-        how = "budget" if isinstance(error, BudgetSpentError) else "error"
-        return replace(ending, how=how, reason=str(error))
+        return _stopped(ending, error)
     return ending
+
+
+def _stopped(ending: Ending, error: StopError) -> Ending:
+    how = "budget" if isinstance(error, BudgetSpentError) else "error"
+    return replace(ending, how=how, reason=str(error))
 
 
 def _drain(children: Iterator[Child]) -> None:
@@ -110,7 +117,7 @@ def _examine(colony: Colony, folder: Path) -> None:
     if not isinstance(colony.task, Examiner):
         return
     scored = [each for each in children_in(Entries(folder / JOURNAL)) if each.status == "scored"]
-    if (key := f"exam/{len(scored)}") in colony.journal or scored[-1].number == 0:
+    if (key := f"exam/{len(scored)}") in colony.journal or not any(c.number for c in scored):
         return
     if exam := colony.task.examine(scored, colony.population.members, folder):
         colony.journal.add(key, exam)

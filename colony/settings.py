@@ -16,7 +16,19 @@ ADJUSTABLE: Final = frozenset(
     {"generations", "budget", "price", "llm", "memory", "encoder", "max_tokens", "deadline"}
 )
 #: Only some modes read these. Left alone, they are no part of a run's identity.
-MODE_SETTINGS: Final = frozenset({"population", "inheritance", "words", "inherit"})
+MODE_SETTINGS: Final = frozenset(
+    {
+        "population",
+        "inheritance",
+        "words",
+        "inherit",
+        "data",
+        "questions",
+        "unseen",
+        "inner",
+        "agent_seconds",
+    }
+)
 
 
 class Budget(Struct, frozen=True):
@@ -61,6 +73,12 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     words: Annotated[int, Meta(ge=10, le=10_000)] = 300
     inherit: str | None = None
 
+    data: str | None = None
+    questions: Annotated[int, Meta(ge=1, le=10_000)] = 20
+    unseen: Annotated[int, Meta(ge=0, le=100_000)] = 100
+    inner: Annotated[int, Meta(ge=0, le=10**6)] = 20
+    agent_seconds: Annotated[float, Meta(gt=0, le=3_600)] = 30.0
+
     llm: str | None = None
     model: Name | None = None
     max_tokens: Annotated[int, Meta(ge=1, le=10**6)] = 4096
@@ -79,6 +97,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError("`llm` and `model` go together; with neither, the model is simulated")
         if self.inheritance != "merge" and self.breeder != "merge":
             raise ValueError("`inheritance` is a control for the breeder merge, and no other")
+        if self.simulated and self.breeder == "orchestrate" and self.task != "gsm8k":
+            raise ValueError("The simulated model orchestrates only for the task gsm8k")
         if self.llm is not None and not re.match(r"https?://[^/\s]", self.llm):
             raise ValueError(f"`llm` must be an http:// or https:// URL, not {self.llm!r}")
 

@@ -18,6 +18,6 @@ class Bench(NamedTuple):
     task: Task
     model: MeteredModel
     journal: Journal
-    link: Callable[[], Link]
-    """Opens the run's one line to the memory, if nothing has yet."""
+    link: Callable[..., Link]
+    """Opens the run's line to the memory, if nothing has yet. It may be given another project."""
     folder: Path

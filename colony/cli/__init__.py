@@ -123,6 +123,8 @@ def _describe(summary: Summary, folder: Path) -> None:
         click.echo(f"On the {board} board, {leader.name} leads: {facts or leader.score}")
     if summary.boards and summary.simulated:
         click.echo("The simulated model wrote only what it knows by heart: nothing was discovered.")
+    for winner in summary.winners:
+        click.echo(f"On unseen questions, {winner}")
     for each in summary.records:
         score = f"won {each.wins}, drew {each.draws}, lost {each.losses}"
         click.echo(f"On new maps, {summary.champion} v {each.opponent}: {score}")

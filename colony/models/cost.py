@@ -25,6 +25,7 @@ class Call(Struct, frozen=True, omit_defaults=True):
     usage: Usage | None = None
     dollars: Range | None = None
     """The least and the most that it cost, at the prices of its day."""
+    earlier: tuple[tuple[str, str], ...] = ()
 
 
 class Cost(Struct, frozen=True):
@@ -81,6 +82,7 @@ class Tariff:
     def worst_case(self, prompt: Prompt) -> float | None:
         """No tokeniser makes more than a token of a byte, and a chat template adds a few."""
         most_input = len(f"{prompt.system}{prompt.user}".encode()) + 100
+        most_input += sum(len(text.encode()) + 20 for _, text in prompt.earlier)
         dollars = self.dollars(Usage(most_input, self._settings.max_tokens, 0))
         return dollars and dollars[1]
 

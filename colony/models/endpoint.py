@@ -10,7 +10,7 @@ from typing import Any, Final
 import httpx
 import stamina
 
-from colony.errors import NoReplyError, StopError
+from colony.errors import NoReplyError, OutageError, StopError
 from colony.models import Reply, Usage
 from colony.models.replies import without_reasoning
 from colony.prompts import Prompt
@@ -22,7 +22,7 @@ _HOPELESS: Final = (401, 402, 403, 404)
 _OPENAI_KEY_HOSTS: Final = ("api.openai.com", "localhost", "127.0.0.1", "::1")
 
 
-class _PassingError(NoReplyError):
+class _PassingError(OutageError):
     """Worth another try, after `wait` seconds if the server said so."""
 
     def __init__(self, message: str, wait: float | None = None) -> None:
@@ -84,9 +84,13 @@ class Endpoint:
         settings = self._settings
         messages = [
             {"role": "system", "content": prompt.system},
+            *({"role": role, "content": text} for role, text in prompt.earlier),
             {"role": "user", "content": prompt.user},
         ]
-        body = {"model": settings.model, "messages": messages, limit_name: settings.max_tokens}
+        body: dict[str, Any] = {"model": settings.model, "messages": messages}
+        body[limit_name] = settings.max_tokens
+        if prompt.stop:
+            body["stop"] = prompt.stop
         return (
             body if settings.temperature is None else body | {"temperature": settings.temperature}
         )

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from typing import Final
+from typing import Final, Protocol, runtime_checkable
 
 from colony.errors import BudgetSpentError, NoReplyError, StopError
 from colony.journal import Journal
@@ -30,10 +30,14 @@ class MeteredModel:
 
     def ask(self, key: str, prompt: Prompt) -> str:
         """The reply, without its reasoning. Raises NoReplyError if there is none to use."""
-        call = self._journal.get(f"call/{key}", Call) or self._call(key, prompt)
+        call = self.call(key, prompt)
         if call.problem is not None:
             raise NoReplyError(call.problem)
         return without_reasoning(call.reply)
+
+    def call(self, key: str, prompt: Prompt) -> Call:
+        """The whole record, even of a reply that was cut short."""
+        return self._journal.get(f"call/{key}", Call) or self._call(key, prompt)
 
     def _call(self, key: str, prompt: Prompt) -> Call:
         reserved = self._reserve(prompt)
@@ -45,7 +49,8 @@ class MeteredModel:
         dollars = self._tariff.dollars(reply.usage)
         if dollars is None and reply.problem and (worst := self._tariff.worst_case(prompt)):
             dollars = 0.0, worst
-        call = Call(prompt.purpose, prompt.user, reply.text, reply.problem, reply.usage, dollars)
+        outcome = reply.text, reply.problem, reply.usage, dollars
+        call = Call(prompt.purpose, prompt.user, *outcome, prompt.earlier)
         self._journal.add(f"call/{key}", call, durable=self._paid)
         with self._lock:
             if prompt.system not in self._briefs:
@@ -83,6 +88,13 @@ class MeteredModel:
             raise StopError("a call's cost is unknown, so give the budget in calls, not dollars")
         if self._dollars + worst > budget.dollars:
             raise BudgetSpentError(f"the next call could pass the budget of ${budget.dollars:g}")
+
+
+@runtime_checkable
+class UsesModel(Protocol):
+    """A task whose candidates call the model while they are evaluated."""
+
+    def connect(self, model: MeteredModel, journal: Journal) -> None: ...
 
 
 def check_budget_can_be_kept(settings: Settings) -> None:

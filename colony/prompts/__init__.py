@@ -16,6 +16,9 @@ class Prompt(Struct, frozen=True):
     system: str
     """The task's brief. It never changes in a run, so a provider can cache it."""
     user: str
+    earlier: tuple[tuple[str, str], ...] = ()
+    """The turns of a conversation before `user`, each as its role and its text."""
+    stop: tuple[str, ...] = ()
 
 
 def prompt(purpose: str, brief: str, **values: object) -> Prompt:

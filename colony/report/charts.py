@@ -55,7 +55,7 @@ def run_charts(history: History) -> dict[str, Markup]:
         axes.set_ylim(bottom=0)
     with _chart(charts, "coverage", shares=True) as axes:
         _area(axes, _thinned(history.coverage_curve), BLUE)
-    if history.exam:
+    if history.exam and history.exam.curve:
         with _chart(charts, "strength", shares=True) as axes:
             _area(axes, history.exam.curve, BLUE, marker="o", clip_on=False)
     with _chart(charts, "lineage", size=(11.2, 3.2)) as axes:

@@ -11,6 +11,7 @@ import jinja2
 from colony.folder import REPORT, write_text
 from colony.populations.archive import SIDE
 from colony.report import charts
+from colony.report.agents import Agents
 from colony.report.history import History
 from colony.report.summary import Summary
 
@@ -27,6 +28,7 @@ def write_report(folder: Path, history: History, summary: Summary) -> None:
         summary=summary,
         settings=history.run.settings,
         charts=charts.run_charts(history),
+        agents_in=Agents.of,
         side=SIDE,
         lowest=min(scores, default=0),
         highest=max(scores, default=0),

@@ -10,7 +10,7 @@ from msgspec import Struct
 from colony.folder import FORMAT
 from colony.lessons.teacher import Fate
 from colony.models.cost import Cost
-from colony.parts import Child, Record
+from colony.parts import Child, Record, Winner
 from colony.report.history import History
 
 
@@ -62,6 +62,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     strength: float | None
     """The champion's share of the points on problems that selection never saw."""
     records: list[Record]
+    winners: list[Winner] = []
     tool_calls: dict[str, int]
     top_tool_share: float | None
     trials: int
@@ -115,6 +116,7 @@ def summarise(history: History) -> Summary:
         champion=history.champion.name if history.champion else None,
         strength=exam.strength if exam else None,
         records=exam.records if exam else [],
+        winners=exam.winners if exam else [],
         tool_calls=dict(calls.most_common()),
         top_tool_share=max(calls.values()) / calls.total() if calls.total() else None,
         trials=len(effects),

@@ -24,9 +24,13 @@ def load_task(settings: Settings) -> Task:
         from colony.tasks.games import Games
 
         return Games(settings)
+    if settings.task == "gsm8k":
+        from colony.tasks.gsm8k import WordProblems
+
+        return WordProblems(settings)
     if ":" not in settings.task:
         raise ValueError(
-            f"`task` must be arena, matmul, games or module:object, not {settings.task!r}"
+            f"`task` must be arena, matmul, gsm8k, games or module:object, not {settings.task!r}"
         )
     return _users_task(settings.task)
 

@@ -12,6 +12,7 @@ from random import Random
 from colony.models import Reply
 from colony.models.replies import code_in
 from colony.models.simulated import minds, mistakes
+from colony.models.simulated.agents import HALLUCINATIONS, AgentSimulator
 from colony.models.simulated.bots import Bot, lift_helper, recombine
 from colony.models.simulated.crafts import CRAFTS, Bots, craft_of
 from colony.prompts import Prompt
@@ -23,15 +24,19 @@ Sections = dict[str, str]
 class Simulator:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._agents = AgentSimulator(settings)
         self._skills: dict[str, Callable[[Sections, Random], str]] = {
             "mutate": self._mutate,
             "lift": self._lift,
             "distil": self._distil,
+            "orchestrate": self._agents.orchestrate,
             "synthesise": minds.synthesise,
             "solve": partial(minds.solve, settings),
         }
 
     def complete(self, prompt: Prompt, key: str) -> Reply:
+        if prompt.purpose == "agent":
+            return Reply(self._agents.act(prompt, Random(f"{self._settings.seed} {key}")))
         sections = dict(re.findall(r"^## (.+)\n((?:(?!## ).*\n?)*)", prompt.user, re.M))
         return Reply(self._skills[prompt.purpose](sections, Random(f"{self._settings.seed} {key}")))
 
@@ -57,7 +62,7 @@ class Simulator:
 
     def _distil(self, sections: Sections, rng: Random) -> str:
         error = sections["Failure"].partition("The latest was:")[0]
-        kinds = [mistake for craft in CRAFTS for mistake in craft.mistakes]
+        kinds = [*(mistake for craft in CRAFTS for mistake in craft.mistakes), *HALLUCINATIONS]
         return mistakes.advice(error, self._settings.superstition, rng, kinds)
 
 
