@@ -68,15 +68,20 @@ def scheme_of(settings: Settings) -> Scheme:
     return SCHEMES[settings.breeder]
 
 
+def population_of(settings: Settings) -> Population:
+    return scheme_of(settings).population(settings)
+
+
 def assemble(run: Run, task: Task, folder: Path, cleanup: ExitStack) -> Colony:
     settings, scheme = run.settings, scheme_of(run.settings)
+    if settings.inherit:
+        # With its ancestor's seed, it would repeat the same luck and count it as new evidence.
+        settings = replace(settings, seed=int(run.id, 16))
     journal = cleanup.enter_context(closing(Journal(folder / JOURNAL)))
     model = MeteredModel(_model(settings, cleanup), settings, journal)
     if isinstance(task, UsesModel):
         task.connect(model, journal)
-    heirs = take_over(
-        settings, lambda earlier: scheme_of(earlier).population(earlier), folder, journal
-    )
+    heirs = take_over(run.settings, population_of, folder, journal)
 
     @cache
     def link(project: str = settings.project) -> Link:
@@ -86,8 +91,7 @@ def assemble(run: Run, task: Task, folder: Path, cleanup: ExitStack) -> Colony:
     arm: Arm = NoLessons()
     if settings.arm != "none":
         arm = _ARMS[settings.arm](Teacher(link(), task, model))
-    population = scheme.population(settings)
-    population = population if settings.lineage else NoLineage(population)
+    population = population_of(settings) if settings.lineage else NoLineage(population_of(settings))
     breeder = scheme.breeder(Bench(settings, task, model, journal, link, folder))
     seed, concurrency = settings.seed, settings.concurrency
     return Colony(task, population, breeder, arm, journal, seed, concurrency, heirs)

@@ -7,7 +7,6 @@ again from the start: finished steps are read back, and every part regains its s
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from random import Random
 from typing import Any
 
@@ -17,7 +16,17 @@ from colony.errors import CrashError, NoReplyError
 from colony.journal import Journal
 from colony.lessons import Arm
 from colony.parallel import in_parallel
-from colony.parts import Breeder, Candidate, Child, Evaluation, Order, Population, Status, Task
+from colony.parts import (
+    Breeder,
+    Candidate,
+    Child,
+    Evaluation,
+    Order,
+    Population,
+    Preparer,
+    Status,
+    Task,
+)
 
 
 @dataclass(frozen=True)
@@ -33,24 +42,34 @@ class Colony:
     """Seeds from an earlier run."""
 
     def evolve(self, generations: int) -> Iterator[Child]:
-        cause = "it has none"
-        for name, candidate in {**self.task.seeds(), **self.heirs}.items():
-            judge = partial(self._judged, candidate, name=name, number=0)
-            self._admit(seed := self.journal.once(f"child/seed/{name}", Child, judge))
-            cause = seed.evaluation.error or cause
-        if not self.population.members:
-            raise ValueError(f"None of the task's seeds runs, so nothing can be bred: {cause}")
-
+        self._sow()
         numbers = range(1, generations * self.breeder.litter + 1)
         batch = self.breeder.litter if self.breeder.litter > 1 else self.concurrency
+        preparer = self.breeder if isinstance(self.breeder, Preparer) else None
         for start in range(0, len(numbers), batch):
             orders = [self._order(number) for number in numbers[start : start + batch]]
+            if preparer:
+                preparer.prepare(orders)
             for child in in_parallel(self._child, orders, self.concurrency):
                 self.arm.settle(child)
                 self._admit(child)
                 rng = stream(self.seed, "reflection", child.name)
                 self.breeder.reflect(child, self.population.members, rng)
                 yield child
+
+    def _sow(self) -> None:
+        # If no seed ran last time, nothing was bred, and the task may have been mended since.
+        begun = any(each.status == "scored" for each in self.journal.under("child/seed", Child))
+        cause = "it has none"
+        for name, candidate in {**self.task.seeds(), **self.heirs}.items():
+            seed = self.journal.get(f"child/seed/{name}", Child) if begun else None
+            if seed is None:
+                seed = self._judged(candidate, name=name, number=0)
+                self.journal.add(f"child/seed/{name}", seed)
+            self._admit(seed)
+            cause = seed.evaluation.error or cause
+        if not self.population.members:
+            raise ValueError(f"None of the task's seeds runs, so nothing can be bred: {cause}")
 
     def _order(self, number: int) -> Order:
         rng = stream(self.seed, "parents", number)

@@ -6,7 +6,7 @@ from typing import Any, Final
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from colony.assembly import scheme_of
+from colony.assembly import population_of
 from colony.folder import FORMAT, write_json
 from colony.loop import evaluated, stream
 from colony.parts import Evaluation
@@ -27,7 +27,7 @@ def rescore_run(folder: Path, **changes: Any) -> list[Rescored]:
     """In order of birth, against a population that is rebuilt from the new scores."""
     history = History(folder)
     settings = Settings.of(asdict(history.run.settings) | changes)
-    task, population = load_task(settings), scheme_of(settings).population(settings)
+    task, population = load_task(settings), population_of(settings)
     scores = []
     for child in history.named.values():
         if child.status in ("scored", "crashed"):

@@ -121,7 +121,7 @@ def _describe(summary: Summary, folder: Path) -> None:
     for board, leader in summary.boards.items():
         facts = ", ".join(f"{value} {name}" for name, value in leader.details.items())
         click.echo(f"On the {board} board, {leader.name} leads: {facts or leader.score}")
-    if summary.boards and summary.simulated:
+    if summary.simulated and "general" in summary.boards:
         click.echo("The simulated model wrote only what it knows by heart: nothing was discovered.")
     for winner in summary.winners:
         click.echo(f"On unseen questions, {winner}")

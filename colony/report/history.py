@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from colony.assembly import scheme_of
+from colony.assembly import population_of
 from colony.breeders.library import Lift
 from colony.breeders.merging.claims import draws_in
 from colony.folder import JOURNAL, read_run
@@ -57,7 +57,7 @@ class History:
         exams = journal.under("exam", Exam)
         self.exam = exams[-1] if exams else None
 
-        self.population = scheme_of(self.run.settings).population(self.run.settings)
+        self.population = population_of(self.run.settings)
         self.admitted = {child.name for child in self.scored if self.population.admit(child)}
         self.archive = Archive()
         """Coverage means the same thing whichever population the run used."""

@@ -22,14 +22,15 @@ class Half(Struct, frozen=True):
     best_score: float | None
 
     @classmethod
-    def of(cls, children: Sequence[Child]) -> "Half":
+    def of(cls, children: Sequence[Child], board: str = "") -> "Half":
+        scored = [c for c in children if c.status == "scored" and c.evaluation.board == board]
         crashes = sum(child.status == "crashed" for child in children)
         return cls(
             len(children),
             crashes,
             crashes / len(children) if children else None,
             fmean(len(child.candidate.source) for child in children) if children else None,
-            max((child.score for child in children if child.status == "scored"), default=None),
+            max((child.score for child in scored), default=None),
         )
 
 
@@ -90,8 +91,9 @@ def summarise(history: History) -> Summary:
     for child in children:
         calls.update(child.evaluation.tool_calls)
     effects = [(t.treated_crashes - t.control_crashes) / t.size for t in history.trials]
+    board = history.champion.evaluation.board if history.champion else ""
     boards = sorted({child.evaluation.board for child in history.scored} - {""})
-    leaders = {board: history.records(board)[-1] for board in boards}
+    leaders = {name: history.records(name)[-1] for name in boards}
     return Summary(
         format=FORMAT,
         model=settings.model_name,
@@ -109,8 +111,8 @@ def summarise(history: History) -> Summary:
         unborn=statuses["unborn"],
         crash_rate=Half.of(children).crash_rate,
         halves=(
-            Half.of([child for child in children if child.number <= middle]),
-            Half.of([child for child in children if child.number > middle]),
+            Half.of([child for child in children if child.number <= middle], board),
+            Half.of([child for child in children if child.number > middle], board),
         ),
         coverage=history.archive.coverage,
         champion=history.champion.name if history.champion else None,

@@ -15,6 +15,7 @@ from colony.breeders.merging.claims import Claims
 from colony.breeders.merging.inheritance import inherit
 from colony.loop import stream
 from colony.models.replies import code_in
+from colony.parallel import in_parallel
 from colony.parts import Candidate, Child, Mind, Order
 from colony.populations.top_fifth import survivors_of
 from colony.prompts import prompt
@@ -31,15 +32,19 @@ class Merging:
         self._examples = [seed.source for seed in bench.task.seeds().values()]
         self._claims = Claims(bench.link()) if settings.arm in ("pooled", "science") else None
         self._crashes: deque[str] = deque(maxlen=5)
+        self._minds: dict[int, Mind] = {}
+        self._parents: dict[int, Sequence[Child]] = {}
+
+    def prepare(self, orders: Sequence[Order]) -> None:
+        minds = in_parallel(self._inherited, orders, self._bench.settings.concurrency)
+        self._minds, self._parents = {}, {order.number: order.parents for order in orders}
+        for order, mind in zip(orders, minds, strict=True):
+            told = self._claims.sift(order.number, mind.claims) if self._claims else mind.claims
+            self._minds[order.number] = replace(mind, claims=told)
 
     def breed(self, order: Order) -> Candidate:
-        bench, number = self._bench, order.number
-        rng = stream(bench.settings.seed, "mind", number)
-        example = rng.choice(self._examples)
-        born = partial(inherit, bench, number, order.parents, rng)
-        mind = bench.journal.once(f"inheritance/{number}", Mind, born)
-        if self._claims:
-            mind = replace(mind, claims=self._claims.sift(number, mind.claims))
+        bench, number, mind = self._bench, order.number, self._minds[order.number]
+        example = stream(bench.settings.seed, "example", number).choice(self._examples)
         request = prompt(
             "solve",
             f"{bench.task.brief}\n\n{' '.join(mind.habits)}",
@@ -57,11 +62,16 @@ class Merging:
         if child.evaluation.error is not None:
             self._crashes.append(shorten(child.evaluation.error, 300))
         if self._claims:
-            self._claims.settle(child)
+            self._claims.settle(child, self._parents[child.number])
 
     def finish(self) -> None:
         if self._claims:
             self._claims.finish()
+
+    def _inherited(self, order: Order) -> Mind:
+        rng = stream(self._bench.settings.seed, "mind", order.number)
+        born = partial(inherit, self._bench, order.number, order.parents, rng)
+        return self._bench.journal.once(f"inheritance/{order.number}", Mind, born)
 
 
 def _after_work(mind: Mind, notes: str, report: str) -> Mind:

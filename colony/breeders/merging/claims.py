@@ -1,6 +1,5 @@
 """Inherited claims are lessons: the memory gives or withholds each, and learns what it is worth."""
 
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -25,7 +24,6 @@ _FOR_EVER: Final = 1e9
 class Draw(Struct, frozen=True):
     """The claims that one child inherited, as lessons."""
 
-    number: int
     inherited: list[str]
     given: dict[str, str]
     """The text of each, by id."""
@@ -34,8 +32,7 @@ class Draw(Struct, frozen=True):
 class Claims:
     def __init__(self, link: Link) -> None:
         self._link, self._memory, self._settings = link, link.memory, link.run.settings
-        self._lock = threading.Lock()
-        self._open = {draw.number for draw in draws_in(link.journal)}
+        self._open: set[int] = set()
         if self._settings.memory is None:
             declare = partial(self._memory.declare_metric, METRIC, "increase", window=_FOR_EVER)
             link.send("claims/metric", lambda key: declare(key=key))
@@ -44,16 +41,16 @@ class Claims:
         """Those that this child is to be told. None of them, if the memory is away."""
         if not claims:
             return ()
-        with self._lock:
-            draw = self._link.ask(f"draw/{number}", Draw, partial(self._draw, number, claims))
-            if draw is None:
-                return ()
-            self._open.add(number)
+        draw = self._link.ask(f"draw/{number}", Draw, partial(self._draw, claims))
+        if draw is None:
+            return ()
+        self._open.add(number)
         return tuple(draw.given.values())
 
-    def settle(self, child: Child) -> None:
+    def settle(self, child: Child, parents: Sequence[Child]) -> None:
         if child.number in self._open:
-            self._link.send(f"claims/outcome/{child.number}", partial(self._report, child))
+            report = partial(self._report, child, _keeps_up(child, parents))
+            self._link.send(f"claims/outcome/{child.number}", report)
             self._open.remove(child.number)
 
     def finish(self) -> None:
@@ -67,7 +64,7 @@ class Claims:
         if fates and fates != link.journal.get("claims/fates", list[Fate]):
             link.journal.add("claims/fates", fates)
 
-    def _draw(self, number: int, claims: Sequence[str], key: str) -> Draw:
+    def _draw(self, claims: Sequence[str], key: str) -> Draw:
         fields = {"family": FAMILY, "scope": _SCOPE, "any_task": True}
         kept = self._memory.remember_all(
             {"text": claim, "key": f"{key}/{place}", **fields} for place, claim in enumerate(claims)
@@ -77,14 +74,14 @@ class Claims:
         episode = self._memory.episode(
             unit=key, metric=METRIC, goal="increase", lessons=ids, conditions=conditions, key=key
         )
-        return Draw(number, ids, {lesson.id: lesson.text for lesson in episode.lessons})
+        return Draw(ids, {lesson.id: lesson.text for lesson in episode.lessons})
 
-    def _report(self, child: Child, key: str) -> None:
+    def _report(self, child: Child, kept_up: bool, key: str) -> None:
         if child.status == "unborn":
             self._discard(child.number, key)
             return
         with suppress(ConflictError):  # it was discarded when the run was stopped
-            self._memory.report_outcome(keeps_up(child), unit=self._unit(child.number), key=key)
+            self._memory.report_outcome(kept_up, unit=self._unit(child.number), key=key)
 
     def _discard(self, number: int, _key: str) -> None:
         self._memory.discard_episode("No child was born.", unit=self._unit(number))
@@ -93,10 +90,11 @@ class Claims:
         return self._link.key(f"draw/{number}")
 
 
-def keeps_up(child: Child) -> bool:
-    if child.status != "scored" or child.candidate.mind is None:
+def _keeps_up(child: Child, parents: Sequence[Child]) -> bool:
+    if child.status != "scored":
         return child.status == "clone"
-    return child.score >= min(score for _, score in child.candidate.mind.ancestry)
+    comparable = [each.score for each in parents if each.evaluation.board == child.evaluation.board]
+    return child.score >= min(comparable, default=child.score)
 
 
 def draws_in(journal: Entries) -> list[Draw]:

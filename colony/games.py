@@ -1,0 +1,174 @@
+"""Evolving the game: breed rules, then see what it is worth to carry a colony down their line."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any, Final
+
+import msgspec
+from msgspec import Struct
+
+from colony.assembly import open_memory
+from colony.errors import StopError
+from colony.experiments import run_plan
+from colony.experiments.analysis import Findings
+from colony.experiments.plan import Plan, Prediction
+from colony.folder import FORMAT, REPORT, SUMMARY, held, read_run, refuse_overwriting, write_json
+from colony.lessons import FAMILY, METRIC
+from colony.lessons.teacher import Fate
+from colony.models.cost import Cost
+from colony.parts import Child
+from colony.report.history import History
+from colony.report.summary import Summary
+from colony.running import checked_task, run_colony
+from colony.settings import Budget, Settings, without_password
+
+_SET_HERE: Final = ("task", "breeder", "memory", "agent", "inherit")
+
+
+class Step(Struct, frozen=True):
+    """One game of the line, and the colonies that played it."""
+
+    game: Child
+    condition: str
+    findings: Findings
+
+
+class Carried(Struct, frozen=True):
+    """A lesson of the first line of colonies: on all its evidence, and on each game's alone."""
+
+    overall: Fate
+    by_game: list[Fate]
+
+
+class Descent(Struct, frozen=True):
+    format: int
+    games: Summary
+    steps: list[Step]
+    lessons: list[Carried]
+    model_calls: int
+    cost: Cost
+
+
+def evolve_games(
+    out: str | os.PathLike[str],
+    *,
+    games: int = 30,
+    steps: int = 2,
+    colonies: int = 3,
+    workers: int | None = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Descent:
+    """Start or resume. Other keywords are fields of `Settings`; a budget is for the whole.
+
+    More than one worker means new processes, as for `run_experiment`.
+    """
+    from colony.report.page import write_games_report
+
+    folder, chosen = Path(out).absolute(), _checked({"generations": 20, **settings})
+    if min(games, steps, colonies) < 1:
+        raise ValueError("`games`, `steps` and `colonies` must each be at least 1")
+    chosen["budget"] = _share(chosen.get("budget"), 1 + colonies * (1 + 2 * steps))
+    if not (folder / "games").exists():
+        refuse_overwriting(folder, SUMMARY, REPORT)
+    with held(folder):
+        breeding: dict[str, Any] = chosen | {"task": "games", "generations": games}
+        bred = run_colony(folder / "games", progress=progress, **breeding)
+        if bred.ended == "error":
+            raise StopError(f"Stopped: {bred.reason}")
+        seeds = [chosen.get("seed", 0) + each for each in range(colonies)]
+        shared = {name: value for name, value in chosen.items() if name != "seed"}
+        done, ancestors = [], None
+        for number, game in enumerate(_line(History(folder / "games"), steps)):
+            plan = _plan(number, game, seeds, shared, ancestors)
+            sha256 = hashlib.sha256(msgspec.json.encode(plan, order="sorted")).hexdigest()
+            place = folder / f"game-{number}"
+            findings = run_plan(plan, sha256, place, workers=workers, progress=progress)
+            if any(arm.colonies < colonies for arm in findings.arms):
+                raise StopError(f"Stopped in game {number}: {findings.troubles[0]}")
+            ancestors = place / next(reversed(plan.arms))
+            done.append(Step(game, str(Settings.of(plan.settings).conditions["game"]), findings))
+        assert ancestors is not None
+        descent = _descent(bred, done, ancestors / str(seeds[0]))
+        write_json(folder / SUMMARY, descent)
+        write_games_report(folder, descent)
+    return descent
+
+
+def _checked(chosen: dict[str, Any]) -> dict[str, Any]:
+    if taken := [name for name in _SET_HERE if name in chosen]:
+        raise ValueError(f"`{taken[0]}` cannot be chosen when games are bred")
+    settings = Settings.of(chosen | {"task": "games"})
+    if settings.llm != without_password(settings.llm):
+        raise ValueError("Plans are stored, so give the key in COLONY_API_KEY, not in `llm`")
+    checked_task(settings)
+    return chosen
+
+
+def _share(budget: str | None, runs: int) -> str | None:
+    if budget is None:
+        return None
+    whole = Budget.parse(budget)
+    if whole.calls < whole.dollars:
+        return f"{int(whole.calls // runs)}calls"
+    return f"{int(whole.dollars / runs * 1e6) / 1e6:f}usd"
+
+
+def _line(history: History, steps: int) -> list[Child]:
+    """The origin, and up to `steps` of the champion's line, evenly spaced and ending with it."""
+    assert history.champion is not None
+    line = history.ancestry(history.champion)
+    places = {-(-(len(line) - 1) * step // steps) for step in range(steps + 1)}
+    return [line[place] for place in sorted(places)]
+
+
+def _plan(
+    number: int, game: Child, seeds: list[int], shared: dict[str, Any], ancestors: Path | None
+) -> Plan:
+    rules = shared.get("rules", {}) | game.evaluation.details["rules"]
+    arms: dict[str, dict[str, Any]] = {"afresh": {}}
+    predictions = []
+    if ancestors is not None:
+        arms["carried"] = {"inherit": str(ancestors)}
+        versus: dict[str, Any] = {"arm": "carried", "against": "afresh"}
+        predictions = [
+            Prediction(claim="A carried colony ends stronger.", expect="higher", **versus),
+            Prediction(claim="It crashes less.", metric="crash_rate", expect="lower", **versus),
+        ]
+    return Plan(
+        title=f"Game {number}: {game.name}",
+        question="Do the last game's bots, tools and lessons help in this one?" if number else "",
+        seeds=seeds,
+        metric="strength",
+        analysis="paired",
+        settings=shared | {"rules": rules},
+        arms=arms,
+        predictions=predictions,
+    )
+
+
+def _descent(games: Summary, steps: list[Step], last: Path) -> Descent:
+    arms = [arm for step in steps for arm in step.findings.arms]
+    calls = games.model_calls + sum(arm.model_calls for arm in arms)
+    cost = Cost.total([games.cost, *(arm.cost for arm in arms)])
+    return Descent(FORMAT, games, steps, _lessons(last, steps), calls, cost)
+
+
+def _lessons(folder: Path, steps: list[Step]) -> list[Carried]:
+    run = read_run(folder)
+    if run.settings.arm == "none":
+        return []
+    with open_memory(run.settings, run.agent, folder) as memory:
+        return [
+            Carried(
+                Fate.of(each),
+                [
+                    Fate.of(
+                        memory.should_act(each.text, metric=METRIC, where={"game": s.condition})
+                    )
+                    for s in steps
+                ],
+            )
+            for each in memory.decisions(family=FAMILY, metric=METRIC)
+        ]
