@@ -1,6 +1,7 @@
 """Stores and servers. Most tests share one of each, and keep apart by having their own project."""
 
 import os
+import signal
 import uuid
 
 import httpx
@@ -10,6 +11,9 @@ from click.testing import CliRunner
 from lessonledger import Memory
 from memory_service.cli import main
 from tests.servers import Postgres, Server, postgres_programs
+
+# A shell's background job ignores Ctrl-C, and so would the programs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 for variable in [name for name in os.environ if name.startswith("LESSONLEDGER_")]:
     del os.environ[variable]

@@ -23,6 +23,9 @@ class Finding:
         estimate, low, high = self.effect
         if estimate is None:
             return f"No randomised evidence on {self.metric} for {self.model} yet."
+        if self.pool.own.sums.smaller_arm == 0:
+            side = "without" if self.pool.own.sums.treated == 0 else "with"
+            return f"Nothing to compare yet: {self._sources} on {self.model}, all {side} it."
         # The interval is given in the direction of the verb: "fell 5.9 points (2.4 to 9.4)".
         sign = -1 if estimate < 0 else 1
         verb = "fell" if estimate < 0 else "rose" if estimate > 0 else "changed"
@@ -100,4 +103,4 @@ def _conclusion(case: Case, judgement: Judgement, finding: Finding) -> str:
             return "The harm is proven."
         case "inert", _:
             return "Any benefit is too small to matter."
-    return "" if finding.effect.estimate is None else "That could still be luck."
+    return "" if finding.pool.own.sums.smaller_arm == 0 else "That could still be luck."

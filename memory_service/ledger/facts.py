@@ -106,14 +106,15 @@ class EpisodeOpened(BaseFact, kw_only=True, tag="episode"):
 
 class OutcomeReported(BaseFact, kw_only=True, tag="outcome"):
     episode: str
-    value: float
+    value: float | None
+    """None for a failure on a numeric metric that had no value yet to call the worst."""
     failed: bool = False
     also: dict[str, float] = {}
 
 
 class EpisodeExpired(BaseFact, kw_only=True, tag="expired"):
     episode: str
-    value: float
+    value: float | None
 
 
 class EpisodeDiscarded(BaseFact, kw_only=True, tag="discard"):

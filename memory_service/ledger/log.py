@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import structs
-from sqlalchemy import bindparam, insert, null, select, update
+from sqlalchemy import bindparam, insert, null, select, union_all, update
 
 from lessonledger.errors import ConflictError
 from lessonledger.wire.common import Write
@@ -19,7 +19,7 @@ from .chain import Head, Record
 from .facts import Fact, Prose, kind_of
 from .masking import masked
 from .sql import Among, Session, Statement, listed, matching, upsert
-from .tables import events, heads, texts
+from .tables import events, heads, repeats, texts
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _PAGE = 2_000
@@ -38,8 +38,13 @@ _AFTER = Statement(
 )
 # Asks for nothing outside the index on keys, or SQLite would scan the project instead.
 _WITH_KEYS = Statement(
-    select(events.c.key, events.c.seq).where(
-        *matching(events, "project"), Among(events.c.key, "keys")
+    union_all(
+        *(
+            select(table.c.key, table.c.seq, repeat_hash).where(
+                *matching(table, "project"), Among(table.c.key, "keys")
+            )
+            for table, repeat_hash in ((events, null()), (repeats, repeats.c.request_hash))
+        )
     )
 )
 _HEAD = Statement(select(heads.c.seq, heads.c.at, heads.c.hash).where(*matching(heads, "project")))
@@ -51,6 +56,7 @@ _NEXT_PROJECT = Statement(
     .limit(1)
 )
 _ADD_EVENT = Statement(insert(events))
+_ADD_REPEAT = Statement(insert(repeats))
 _ADD_TEXT = Statement(insert(texts))
 _BLANK = Statement(
     update(texts)
@@ -101,7 +107,7 @@ class Log:
         self.session = session
         self.project = project
         self.head = self._saved_head = Head(*session.first(_HEAD, project=project) or ())
-        self._keyed: dict[str, int | None] = {}
+        self._keyed: dict[str, tuple[int, str | None] | None] = {}
 
     def append(
         self, fact: Fact, prose: Prose = NO_PROSE, request: Write | None = None, *about: str
@@ -124,7 +130,7 @@ class Log:
         record = Record(*fields, chain.link(self.head.hash, fields), salt, text)
         self.put(record)
         if key is not None:
-            self._keyed[key] = seq
+            self._keyed[key] = (seq, None)
         return Event(seq, at, fact, prose, key, record.hash)
 
     def put(self, record: Record) -> None:
@@ -146,9 +152,8 @@ class Log:
         keys = [r.key for r in requests if r.key is not None and r.key not in self._keyed]
         if keys:
             self._keyed.update(dict.fromkeys(keys))
-            self._keyed.update(
-                self.session.rows(_WITH_KEYS, project=self.project, keys=listed(keys))
-            )
+            rows = self.session.rows(_WITH_KEYS, project=self.project, keys=listed(keys))
+            self._keyed.update({key: (seq, repeat_hash) for key, seq, repeat_hash in rows})
 
     def has_key(self, request: Write) -> bool:
         """Whether an event has this request's key, whatever its body was."""
@@ -161,16 +166,29 @@ class Log:
             return None
         if request.key not in self._keyed:
             self.load_keys([request])
-        if (seq := self._keyed[request.key]) is None:
+        if (known := self._keyed[request.key]) is None:
             return None
+        seq, repeat_hash = known
         record = Record(*self.session.rows(_ONE, project=self.project, seq=seq)[0])
-        # A redaction destroys the salt, so that the text cannot be guessed from this hash.
-        redacted = record.text_hash is not None and record.prose is None
-        if not redacted and record.request_hash != _request_hash(record.salt, request, about):
+        if repeat_hash is not None:
+            matches = repeat_hash == _repeat_hash(request, about)
+        else:
+            # A redaction destroys the salt, so that the text cannot be guessed from this hash.
+            redacted = record.text_hash is not None and record.prose is None
+            matches = redacted or record.request_hash == _request_hash(record.salt, request, about)
+        if not matches:
             raise ConflictError(
                 f"`key` {request.key!r} was used for a different request (event {record.seq})"
             )
         return Event.of(record)
+
+    def repeat(self, seq: int, request: Write, *about: str) -> int:
+        """Answer a write that would change nothing with an earlier event, now and on any retry."""
+        if request.key is not None:
+            self.session.add(
+                _ADD_REPEAT, (self.project, request.key, seq, _repeat_hash(request, about))
+            )
+        return seq
 
     def get(self, seq: int) -> Event | None:
         row = self.session.first(_ONE, project=self.project, seq=seq)
@@ -193,6 +211,12 @@ class Log:
             return min(moment, self.head.seq)
         at = (moment - _EPOCH) // timedelta(microseconds=1)
         return bisect.bisect_right(range(1, self.head.seq + 1), at, key=lambda seq: self[seq].at)
+
+
+def _repeat_hash(request: Write, about: tuple[str, ...]) -> str:
+    """Leaves out free text, since there is no salt here for a redaction to destroy."""
+    fields = msgspec.to_builtins(request) | dict.fromkeys(Prose.__struct_fields__)
+    return chain.salted_hash(None, _encode_sorted((fields, *about)))[:32]
 
 
 def _request_hash(salt: str | None, request: Write, about: tuple[str, ...]) -> str:

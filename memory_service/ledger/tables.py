@@ -44,6 +44,18 @@ heads = Table(
     sqlite_with_rowid=False,
 )
 
+# Keys of writes that changed nothing, with the event that answered them. Without these, a late
+# retry of such a write could undo a correction made in between.
+repeats = Table(
+    "repeats",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("seq", BigInteger, nullable=False),
+    Column("request_hash", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
 # Who may use a server. No part of any log, so an export leaves them behind.
 tokens = Table(
     "tokens",

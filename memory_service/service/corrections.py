@@ -28,7 +28,7 @@ def correct(project: Project, correction: wire.Correction) -> Receipt:
             return event.seq
         ruling = _ruling(views, correction)
         if isinstance(ruling, int):
-            return ruling
+            return views.log.repeat(ruling, correction)
         return append(views, ruling, Prose(reason=correction.reason), correction).seq
 
     return Receipt(project.write(work))

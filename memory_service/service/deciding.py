@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from lessonledger.wire.common import as_term
 from lessonledger.wire.decisions import Decision, Effect, Evidence, OtherModel, Waiting
 from memory_service.evidence import gate, reasons
 from memory_service.evidence.effect import interval, tasks_to_decide
@@ -84,6 +83,8 @@ class Decider:
             more_tasks = tasks_to_decide(sums, numeric=self.metric.kind == "numeric")
         finding = Finding(pool, effect, self.model, self.metric.name)
         reason = reasons.explain(case, judgement, finding, more_tasks)
+        if effect.estimate is None:
+            reason += self._elsewhere(lesson)
         return Decision(
             lesson=lesson.id or None,
             text=lesson.text,
@@ -117,13 +118,26 @@ class Decider:
         history = evidence_views.history(self.views.log, self.rulings, lesson.id, self.until)
         part, slices = slice_of(history, self.rulings, (self.model, self.metric.name), where)
         narrowed = gate.judge_slice(case, overall, part.own, slices)
-        conditions = " and ".join(f"{key} is {as_term(value)}" for key, value in where.items())
+        conditions = " and ".join(f"{key} is {value}" for key, value in where.items())
         if narrowed is not None:
             return narrowed, part, f"Where {conditions}: "
-        preface = (
-            f"Evidence where {conditions} does not decide alone, so this is the overall answer: "
-        )
-        return overall, case.pool, preface
+        if overall.basis in ("pinned", "archived", "recent") or overall.held_back:
+            why = f"Evidence where {conditions} cannot change this"
+        elif part.own.sums.weight == 0:
+            why = f"There is no evidence where {conditions}"
+        else:
+            why = f"Evidence where {conditions} does not decide alone"
+        return overall, case.pool, f"{why}, so this is the overall answer: "
+
+    def _elsewhere(self, lesson: LessonRecord) -> str:
+        """Where the evidence is, for a lesson that has none on this question."""
+        if self.rulings.is_superseded_by_retest(lesson.id, self.model, lesson.seq):
+            return " A retest set aside any earlier evidence."
+        pools = self.evidence.pools_of(lesson.id).items()
+        metrics = [
+            name for (model, name), pool in pools if model == self.model and pool.own.by_agent
+        ]
+        return f" It has evidence on {', '.join(sorted(metrics))}." if metrics else ""
 
     def _other_models(self, lesson: LessonRecord) -> list[OtherModel]:
         name = self.metric.name

@@ -14,6 +14,7 @@ from lessonledger.errors import InvalidInputError, TooLargeError
 from lessonledger.wire.common import MAX_BODY_BYTES
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_BAD_CHOICE = re.compile(r"Invalid (?:enum )?value .{,100} - at `\S*\.(\w+)`")
 _LIGHT_BYTES = 500_000
 # Each is more than a body of the most crowded trials can hold.
 _LIMITS = ((b"[{", 500_000, "arrays and objects"), (b",", 2_000_000, "values"))
@@ -26,7 +27,7 @@ def decode(kind: Any, body: bytes, *, is_query: bool = False) -> Any:
     try:
         request = _decoder(kind, not is_query).decode(body)
     except msgspec.ValidationError as error:
-        raise InvalidInputError(str(error)) from None
+        raise InvalidInputError(_with_choices(kind, str(error))) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InvalidInputError(_unstorable(body) or _describe(error)) from None
     if b"\\u0000" in body and (problem := _unstorable(body)):
@@ -34,6 +35,17 @@ def decode(kind: Any, body: bytes, *, is_query: bool = False) -> Any:
     if is_query and b'"null"' in body.lower():
         _refuse_spelt_nulls(request, body)
     return request
+
+
+def _with_choices(kind: Any, message: str) -> str:
+    """msgspec says that a word is not one of those allowed, but not which are."""
+    if found := _BAD_CHOICE.fullmatch(message):
+        _, structs = msgspec.json.schema_components([kind])
+        fields = (each.get("properties", {}).get(found[1], {}) for each in structs.values())
+        options = (option for field in fields for option in field.get("anyOf", [field]))
+        if choices := sorted({word for option in options for word in option.get("enum", ())}):
+            return f"{message}. It takes {', '.join(choices)}"
+    return message
 
 
 def _refuse_spelt_nulls(request: Any, body: bytes) -> None:

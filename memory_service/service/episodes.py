@@ -48,7 +48,7 @@ def open_episode(project: Project, request: NewEpisode) -> OpenedEpisode:
     def work(views: Views) -> OpenedEpisode:
         event = views.log.already_written(request)
         if event is None and request.unit and (known := views.episodes.of_unit(request.unit)):
-            event = views.log[known.seq]
+            event = views.log[views.log.repeat(known.seq, request)]
         event = event or _start(views, request, relevant, project.settings.proven_chance)
         return OpenedEpisode(**_handout(views, event))
 

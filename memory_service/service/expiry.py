@@ -30,10 +30,14 @@ def expire_overdue(views: Views) -> None:
     views.save()
 
 
-def worst_value(views: Views, model: str, metric: Metric) -> float:
-    """A no, for as long as a metric has shown only 0 and 1; after that, the worst value seen."""
+def worst_value(views: Views, model: str, metric: Metric) -> float | None:
+    """A no, while a metric has shown only 0 and 1; else the worst value seen, if there is one."""
     seen = views.episodes.stream(model, metric.name).baseline
     extremes = {value for value in (seen.lowest, seen.highest) if value is not None}
+    if not extremes and metric.kind == "numeric":
+        return None
     if extremes <= {0, 1}:
         extremes = {0.0, 1.0}
+    elif len(extremes) == 1:  # a failure must not look just like every success
+        extremes |= {0.0, 2 * min(extremes)}
     return max(extremes) if metric.goal == "decrease" else min(extremes)

@@ -1,7 +1,7 @@
 """Reading lessons back."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from lessonledger.wire.common import Page, Request, parse_where
@@ -94,7 +94,7 @@ def _fields(views: Views, record: LessonRecord) -> dict[str, Any]:
 
 
 def _wordings(views: Views, lesson: str) -> list[Wording]:
-    seqs = (s for each in views.rulings.wordings(lesson) for s in views.lessons.times_written(each))
+    written = chain.from_iterable(map(views.lessons.times_written, views.rulings.wordings(lesson)))
     return [
         Wording(
             id=fact.wording,
@@ -105,6 +105,6 @@ def _wordings(views: Views, lesson: str) -> list[Wording]:
             model=fact.model,
             metadata=event.prose.metadata,
         )
-        for event in map(views.log.__getitem__, sorted(seqs))
+        for event in sorted(written, key=lambda event: event.seq)
         if isinstance(fact := event.fact, LessonWritten)
     ]

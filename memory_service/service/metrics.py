@@ -28,14 +28,15 @@ def known_metric(rulings: Rulings, name: str) -> Metric:
 
 def metric_asked(rulings: Rulings, name: str | None) -> Metric:
     """A question that names no metric means the only one that it could mean, else `success`."""
-    if name is None:
-        metrics = list(rulings.metrics.values())
-        measured = [metric for metric in metrics if not metric.name.startswith(SELF_GRADED)]
-        metrics = measured if any(not metric.guardrail for metric in measured) else metrics
-        main = [metric for metric in metrics if metric.goal and not metric.guardrail]
-        choices = metrics if len(metrics) == 1 or DEFAULT.name in rulings.metrics else main
-        name = choices[0].name if len(choices) == 1 else DEFAULT.name
-    return known_metric(rulings, name)
+    if name is not None:
+        return known_metric(rulings, name)
+    metrics = list(rulings.metrics.values())
+    # Each step narrows the choice, unless it would leave nothing.
+    main = [metric for metric in metrics if metric.goal and not metric.guardrail] or metrics
+    measured = [metric for metric in main if not metric.name.startswith(SELF_GRADED)] or main
+    # Or one episode that forgot its metric would change the answers to everyone's questions.
+    reported = [metric for metric in measured if metric.kind] or measured
+    return reported[0] if len(reported) == 1 else known_metric(rulings, DEFAULT.name)
 
 
 def use_metric(
@@ -57,7 +58,7 @@ def use_metric(
     if kind and old.kind and kind != old.kind:
         raise ConflictError(
             f"`metric` {name!r} is {_KIND_NAMES[old.kind]}, but this is {_KIND_NAMES[kind]}. "
-            "Use another metric, or declare this one's `kind` to correct it"
+            f"Use another metric, or correct this one by declaring it with `kind` {kind}"
         )
     if old.goal and (old.kind or not kind):
         return old
@@ -110,6 +111,8 @@ def _declare(views: Views, metric: Metric, agent: str, request: MetricDeclaratio
         if metric.kind == "yes_no" and not 0 <= (metric.default or 0) <= 1:
             raise ConflictError(f"{metric.name!r} cannot be yes/no with `default` {metric.default}")
         append(views, fact, NO_PROSE, request)
+    elif request is not None:
+        views.log.repeat(metric.seq, request)
     return views.rulings.metrics[metric.name]
 
 

@@ -29,11 +29,11 @@ def report_outcome(project: Project, outcome: Outcome, id: str) -> Receipt:
         earlier = _reports(views, episode, "reported")
         values = _values(views, episode, outcome, earlier)
         if earlier and not _adds_to(earlier, values, episode):
-            return earlier[0].seq
+            return views.log.repeat(earlier[0].seq, outcome, id)
         agent = views.log[episode.seq].fact.agent
         for name, given in {episode.metric: outcome.value, **outcome.also}.items():
             use_metric(views, name, agent, kind=_kind(views, name, given), needs_goal=False)
-        value = values.pop(episode.metric)
+        value = values.pop(episode.metric, None)
         fact = OutcomeReported(
             agent=agent, episode=id, value=value, failed=outcome.failed, also=values
         )
@@ -49,7 +49,7 @@ def discard_episode(project: Project, discard: Discard, id: str) -> Receipt:
         if event := views.log.already_written(discard, id):
             return event.seq
         if discards := _reports(views, episode, "discarded"):
-            return discards[0].seq
+            return views.log.repeat(discards[0].seq, discard, id)
         if outcomes := _reports(views, episode, "reported"):
             raise ConflictError(
                 f"Episode {id} already has an outcome; retract event {outcomes[0].seq} first"
@@ -77,7 +77,8 @@ def _values(
             value = first.value  # the worst value may have moved since
         else:
             value = worst_value(views, episode.model, views.rulings.metrics[episode.metric])
-    return {name: float(each) for name, each in {episode.metric: value, **outcome.also}.items()}
+    values = {episode.metric: value, **outcome.also}
+    return {name: float(each) for name, each in values.items() if each is not None}
 
 
 def _adds_to(earlier: list[Report], values: dict[str, float], episode: EpisodeState) -> bool:

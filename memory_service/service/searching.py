@@ -61,7 +61,8 @@ def _wanted(
 
     def is_avoided(record: LessonRecord) -> bool:
         harmful = decider is not None and decider.judge(record).action == "avoid"
-        return harmful or record.id in rulings.archived or rulings.awaits_approval(record)
+        archived = record.id in rulings.archived and record.id not in rulings.pinned
+        return harmful or archived or rulings.awaits_approval(record)
 
     while chunk := list(islice(hits, query.limit + 1)):
         scores: dict[str, float] = {}

@@ -171,9 +171,9 @@ class Episodes:
 
 
 def _report(seq: int, fact: facts.Closing, metric: str) -> Report:
-    match fact:
-        case facts.OutcomeReported():
-            return Report(seq, "reported", {metric: fact.value, **fact.also})
-        case facts.EpisodeExpired():
-            return Report(seq, "expired", {metric: fact.value})
-    return Report(seq, "discarded", {})
+    if isinstance(fact, facts.EpisodeDiscarded):
+        return Report(seq, "discarded", {})
+    values = {} if fact.value is None else {metric: fact.value}
+    if isinstance(fact, facts.EpisodeExpired):
+        return Report(seq, "expired", values)
+    return Report(seq, "reported", values | fact.also)

@@ -9,10 +9,12 @@ from sqlalchemy import Select, bindparam, insert, select
 
 from lessonledger.wire.common import Scalar
 from lessonledger.wire.lessons import Relation
+from memory_service.ledger.chain import Record
 from memory_service.ledger.facts import LessonCompared, LessonWritten, lesson_id
-from memory_service.ledger.log import Event, Log
+from memory_service.ledger.log import RECORDS, Event, Log
 from memory_service.ledger.masking import masked
 from memory_service.ledger.sql import Among, Row, Statement, listed, matching, upsert
+from memory_service.ledger.tables import events
 from memory_service.similarity.wording import canonical
 
 from . import scopes
@@ -74,7 +76,8 @@ _WHEEL_OF_ALL = _clockwise(select(lessons.c.spot, lessons.c.seq))
 _WHEEL_OF_FAMILY = _clockwise(
     select(lessons.c.spot, lessons.c.seq).where(*matching(lessons, "family"))
 )
-_WRITTEN = Statement(select(wordings.c.seq).where(*matching(wordings, "project", "lesson")))
+_WRITTEN = select(wordings.c.seq).where(*matching(wordings, "project", "lesson"))
+_TIMES_WRITTEN = Statement(RECORDS.where(*matching(events, "project"), events.c.seq.in_(_WRITTEN)))
 _SAVE = upsert(lessons, "fingerprint", "incumbent", "any_task", "changed", "state")
 _ADD_WORDING = Statement(insert(wordings))
 # JSON, because metadata may hold integers too large for MessagePack.
@@ -160,8 +163,8 @@ class Lessons:
         nearest = sorted(found, key=lambda row: (row[0] - pointer) % _WHEEL)[:size]
         return [lesson_id(seq) for seq in sorted(seq for _, seq in nearest)]
 
-    def times_written(self, wording: str) -> list[int]:
-        return [seq for (seq,) in self._rows(_WRITTEN, lesson=wording)]
+    def times_written(self, wording: str) -> list[Event]:
+        return [Event.of(Record(*row)) for row in self._rows(_TIMES_WRITTEN, lesson=wording)]
 
     def add(self, event: Event, fact: LessonWritten) -> None:
         project, text = self._log.project, event.prose.text or ""
@@ -200,7 +203,10 @@ class Lessons:
         record.text, record.metadata = "", {}
         self._save(record, seq)
 
-    def _widen(self, record: LessonRecord, repeat: LessonWritten, seq: int) -> None:
+    def merge(self, lesson: str, into: str, seq: int) -> None:
+        self._widen(self[into], self[lesson], seq)
+
+    def _widen(self, record: LessonRecord, repeat: LessonWritten | LessonRecord, seq: int) -> None:
         """A repeat can add tags and reach, but not a family: that would let winners be picked."""
         before = (record.tags, record.any_task, record.incumbent)
         record.tags = list(dict.fromkeys([*record.tags, *repeat.tags]))

@@ -57,7 +57,7 @@ class Views:
             return self.pools
         return PastEvidence(self.log, self.lessons, ruling_store.as_of(self.log, seq), seq)
 
-    def apply(self, event: Event) -> None:
+    def apply(self, event: Event) -> None:  # noqa: C901 - a flat table
         mentions.add(self.log, event)
         before = self.rulings
         match fact := event.fact:
@@ -81,6 +81,9 @@ class Views:
                 pass
             case facts.Redacted():
                 self._blank(event.seq, fact)
+            case facts.Merged():
+                self.lessons.merge(fact.lesson, fact.into, event.seq)
+                self._rule(event)
             case _:
                 self._rule(event)
         duplicates.follow(self.log, self.lessons, before, self.rulings, event)

@@ -49,9 +49,9 @@ def _evidence(fact: facts.Fact) -> str | None:
             return f"Given {given} of {counted(len(fact.candidates), 'lesson')} under test"
         case facts.OutcomeReported():
             also = "".join(f", {name} {value:g}" for name, value in fact.also.items())
-            return f"{fact.episode} came out {fact.value:g}{also}"
+            return f"{fact.episode} came out {_value(fact.value)}{also}"
         case facts.EpisodeExpired():
-            return f"{fact.episode} was not reported in time, and counts as {fact.value:g}"
+            return f"{fact.episode} was not reported in time, and counts as {_value(fact.value)}"
         case facts.EpisodeDiscarded():
             return f"{fact.episode} counts for nothing"
     return None
@@ -80,3 +80,7 @@ def _arm(arm: Arm) -> str:
     if arm.count is not None:
         return f"{arm.count:,}/{arm.total:,}"
     return f"{number(arm.mean or 0)} (sd {number(arm.sd or 0)}, n {arm.total:,})"
+
+
+def _value(value: float | None) -> str:
+    return "no value" if value is None else f"{value:g}"

@@ -51,6 +51,7 @@ def _create_log():
     )
     _index("events_by_key", "events", "key", present="key", unique=True)
     _table("texts", {"seq": BigInteger}, optional={"salt": Text, "prose": Text})
+    _table("repeats", {"key": Text}, {"seq": BigInteger, "request_hash": Text})
     _table("heads", {}, {"seq": BigInteger, "at": BigInteger, "hash": Text})
 
 

@@ -84,11 +84,11 @@ def test_faults_that_any_body_can_have(http, path):
         ("/trials", {"conditions": {str(n): n for n in range(33)}}, "conditions"),
         ("/trials", {"conditions": {"a": [1]}}, "conditions"),
         ("/trials", {"conditions": {"a": NAN}}, "conditions.a"),
-        ("/verdicts", {"verdict": "meh"}, "verdict"),
+        ("/verdicts", {"verdict": "meh"}, "verdict`. It takes helped, hurt, no_effect"),
         ("/episodes", {"task": "x" * 100_001}, "task"),
         ("/episodes", {"holdout": 2}, "holdout"),
         ("/metrics", {"window": 0}, "window"),
-        ("/corrections", {"kind": "delete"}, "kind"),
+        ("/corrections", {"kind": "delete"}, "kind`. It takes alias, approve"),
     ],
 )
 def test_bad_fields(http, path, change, named):

@@ -207,6 +207,18 @@ class TestOutcomes:
             found = memory.get_episode(episode.id)
             assert (found.status, found.value) == expected
 
+    def test_a_crash_never_passes_for_a_good_number(self, memory):
+        memory.declare_metric("cost", "decrease", kind="numeric")
+
+        def crash():
+            with pytest.raises(RuntimeError), memory.episode(metric="cost") as episode:
+                raise RuntimeError
+            return memory.get_episode(episode.id).value
+
+        assert (crash(), counted(memory)) == (None, 0)
+        memory.episode(metric="cost").report(5000)
+        assert crash() == 10_000
+
     def test_leaving_unreported_keeps_it_open(self, memory):
         with memory.episode() as episode:
             pass

@@ -71,6 +71,14 @@ def test_a_mistyped_metric_is_pointed_out(memory):
     assert "no metric sucess; it has success" in memory.should_act(LESSON, metric="sucess").reason
 
 
+def test_an_episode_that_forgot_its_metric_changes_no_answer(memory):
+    record(memory, BAD, metric="crash", goal="decrease")
+    episode = memory.episode()
+    assert memory.should_act(LESSON).metric == "crash"
+    episode.discard("No metric.")
+    assert "It has evidence on crash" in memory.should_act(LESSON, metric="success").reason
+
+
 def test_opinions_never_open_the_gate(memory):
     for agent in range(30):
         memory.using(agent=f"fan-{agent}").record_verdict(LESSON, "helped")
@@ -149,18 +157,18 @@ def test_extreme_numbers_give_finite_answers(memory):
 
 class TestWhere:
     def test_a_slice_that_proves_something_decides(self, memory):
-        record(memory, GOOD, 2, conditions={"map": "maze", "level": 3})
+        record(memory, GOOD, 2, conditions={"map": "maze", "level": 3.0, "lit": True})
         record(memory, BAD, 2, conditions={"map": "open"})
         assert memory.should_act(LESSON).action == "trial"
         assert memory.should_act(LESSON, where={"map": "open"}).action == "avoid"
-        maze = memory.should_act(LESSON, where=["map:maze", "level:3"])
+        maze = memory.should_act(LESSON, where=["map:maze", "level:3.0", "lit:True"])
         assert (maze.action, maze.evidence.trials) == ("act", 2)
 
     def test_otherwise_the_overall_answer_stands(self, memory):
         record(memory, GOOD)
         decision = memory.should_act(LESSON, where={"map": "unseen"})
         assert decision.action == "act"
-        assert "overall answer" in decision.reason
+        assert "no evidence where map is unseen, so this is the overall answer" in decision.reason
 
     def test_the_bar_rises_with_the_number_of_slices(self, memory):
         record(memory, {"treated": (62, 100), "control": (40, 100)}, conditions={"map": 0})

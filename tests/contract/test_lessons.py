@@ -101,6 +101,28 @@ class TestKeys:
         assert write_everything() == first
         assert memory.events() == events
 
+    def test_a_late_retry_of_a_write_that_changed_nothing_still_changes_nothing(self, memory):
+        lesson, episode = memory.remember("A."), memory.episode(unit="u")
+        undone = [memory.pin(lesson), episode.report(True)]
+        memory.declare_metric("cost", "decrease")
+
+        def repeat_everything():
+            return [
+                memory.correct("pin", lesson=lesson, key="1"),
+                memory.report_outcome(True, unit="u", key="2"),
+                memory.declare_metric("cost", "decrease", key="3"),
+                memory.episode(unit="u", key="4").id,
+            ]
+
+        first = repeat_everything()
+        for event in undone:
+            memory.retract(event)
+        memory.declare_metric("cost", "increase")
+        events = memory.events()
+        assert (repeat_everything(), memory.events()) == (first, events)
+        with pytest.raises(ConflictError, match="`key`"):
+            memory.episode(unit="another", key="4")
+
     def test_another_body_is_a_conflict(self, memory):
         memory.record_trial("A.", **GOOD, conditions={"a": 1, "b": 2}, key="k")
         memory.record_trial("A.", **GOOD, conditions={"b": 2, "a": 1}, key="k")
@@ -148,6 +170,12 @@ class TestCorrections:
         assert memory.remember("B").id == memory.should_act("A.").lesson
         memory.split(other)
         assert [memory.should_act(text).evidence.treated for text in ("A.", "B.")] == [100, 40]
+
+    def test_a_merge_does_not_take_an_incumbent_away(self, memory):
+        plain = memory.remember("A.")
+        memory.merge(memory.remember("B.", incumbent=True, tags=["t"]), into=plain)
+        assert [lesson.id for lesson in memory.playbook().lessons] == [plain.id]
+        assert memory.lesson(plain).tags == ["t"]
 
     def test_an_alias_pools_two_names_until_it_is_retracted(self, memory):
         memory.record_trial("A.", **GOOD, model="vendor/m")

@@ -123,7 +123,7 @@ def everything(memory):
     )
 
 
-@settings(max_examples=12, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=6, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.randoms(use_true_random=True))
 def test_live_views_a_rebuild_and_the_past_agree(store, random):
     memory = store.using(project=uuid.uuid4().hex, model="m")

@@ -124,7 +124,7 @@ def _segment(id: str) -> str:
 
 
 def _query(fields: dict[str, Any]) -> str:
-    terms = {k: v if isinstance(v, list) else as_term(v) for k, v in fields.items()}
+    terms = {k: as_term(v) if isinstance(v, bool) else v for k, v in fields.items()}
     query = urlencode(terms, doseq=True, errors="surrogatepass")
     if len(query) > _MAX_QUERY:
         longest = max(terms, key=lambda name: len(str(terms[name])))

@@ -122,10 +122,14 @@ def check_condition_keys(field: str, conditions: Conditions) -> None:
 
 
 def as_term(value: Scalar) -> str:
-    """A condition's value as `where` and scopes compare it: 3, 3.0 and "3" are the same."""
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    """A condition's value as `where` and scopes compare it, which is always as text.
+
+    3, 3.0, "3" and "3.0" are the same, and so are True, "True" and "true".
+    """
+    text = str(value)
+    if text in ("True", "False"):
+        return text.lower()
+    return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdigit() else text
 
 
 def parse_where(where: Where) -> dict[str, str]:
@@ -134,7 +138,7 @@ def parse_where(where: Where) -> dict[str, str]:
         key, colon, value = term.partition(":")
         if not (key and colon):
             raise ValueError(f"`where` takes key:value, not {term!r}")
-        if terms.setdefault(key, value) != value:
+        if terms.setdefault(key, as_term(value)) != as_term(value):
             raise ValueError(f"`where` gives two values for {key!r}")
     return terms
 
