@@ -94,7 +94,7 @@ def _fields(views: Views, record: LessonRecord) -> dict[str, Any]:
 
 
 def _wordings(views: Views, lesson: str) -> list[Wording]:
-    written = chain.from_iterable(map(views.lessons.times_written, views.rulings.wordings(lesson)))
+    written = chain.from_iterable(map(views.lessons.writings, views.rulings.wordings(lesson)))
     return [
         Wording(
             id=fact.wording,

@@ -79,5 +79,4 @@ def _wordings(views: Views, seqs: Iterable[int]) -> set[str]:
 
 def _with_repeats(views: Views, seqs: set[int]) -> set[int]:
     """Each time that a lesson was written down again, its text was too."""
-    repeats = map(views.lessons.times_written, _wordings(views, seqs))
-    return seqs | {event.seq for events in repeats for event in events}
+    return seqs.union(*map(views.lessons.times_written, _wordings(views, seqs)))

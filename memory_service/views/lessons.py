@@ -77,7 +77,8 @@ _WHEEL_OF_FAMILY = _clockwise(
     select(lessons.c.spot, lessons.c.seq).where(*matching(lessons, "family"))
 )
 _WRITTEN = select(wordings.c.seq).where(*matching(wordings, "project", "lesson"))
-_TIMES_WRITTEN = Statement(RECORDS.where(*matching(events, "project"), events.c.seq.in_(_WRITTEN)))
+_TIMES_WRITTEN = Statement(_WRITTEN)
+_WRITINGS = Statement(RECORDS.where(*matching(events, "project"), events.c.seq.in_(_WRITTEN)))
 _SAVE = upsert(lessons, "fingerprint", "incumbent", "any_task", "changed", "state")
 _ADD_WORDING = Statement(insert(wordings))
 # JSON, because metadata may hold integers too large for MessagePack.
@@ -163,8 +164,11 @@ class Lessons:
         nearest = sorted(found, key=lambda row: (row[0] - pointer) % _WHEEL)[:size]
         return [lesson_id(seq) for seq in sorted(seq for _, seq in nearest)]
 
-    def times_written(self, wording: str) -> list[Event]:
-        return [Event.of(Record(*row)) for row in self._rows(_TIMES_WRITTEN, lesson=wording)]
+    def times_written(self, wording: str) -> list[int]:
+        return [seq for (seq,) in self._rows(_TIMES_WRITTEN, lesson=wording)]
+
+    def writings(self, wording: str) -> list[Event]:
+        return [Event.of(Record(*row)) for row in self._rows(_WRITINGS, lesson=wording)]
 
     def add(self, event: Event, fact: LessonWritten) -> None:
         project, text = self._log.project, event.prose.text or ""
