@@ -34,6 +34,7 @@ class Piece(Struct, frozen=True, gc=False):
         return Piece(self.sums - other.sums, self.log_ratios - other.log_ratios)
 
 
+@lru_cache(maxsize=16384)
 def from_counts(treated_count: int, treated: int, control_count: int, control: int) -> Piece:
     """Two arms of yes/no outcomes, conditioned on the number of yeses as Fisher's test is."""
     size, yeses = treated + control, treated_count + control_count

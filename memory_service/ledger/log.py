@@ -115,9 +115,10 @@ class Log:
         """Add an event. `request`, and any ids that it is `about`, are what a retry must match."""
         key = None if request is None else request.key
         salt = text = text_hash = request_hash = None
-        if conditions := getattr(fact, "conditions", None):
-            # They are hashed into the chain, where no redaction can reach them.
-            fact = structs.replace(fact, conditions=masked(conditions))
+        conditions = getattr(fact, "conditions", None)
+        # They are hashed into the chain, where no redaction can reach them.
+        if conditions and (safe := masked(conditions)) != conditions:
+            fact = structs.replace(fact, conditions=safe)
         if prose is not NO_PROSE and prose != NO_PROSE:
             prose = Prose(**masked(structs.asdict(prose)))
             salt, encoded = secrets.token_hex(16), _encode(prose)

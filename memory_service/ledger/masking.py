@@ -24,6 +24,7 @@ _MORE_FORMATS = (
     r"\bAIza[\w-]{35}",
     r"\b(?:github_pat_|glpat-|pypi-AgE|llt_)[\w-]{20,}",
 )
+_SHORTEST = len("://u:p@")
 _CONTEXT = 60
 _LONGEST_KEY = 1_000
 
@@ -32,7 +33,7 @@ def masked(value: T) -> T:
     """A text, or all the texts in a JSON value, with each key replaced by `MASK`."""
     result: Any = value
     if isinstance(value, str):
-        result = _masked_text(value)
+        result = _masked_text(value) if len(value) >= _SHORTEST else value
     elif isinstance(value, dict):
         result = {masked(key): masked(item) for key, item in value.items()}
     elif isinstance(value, list):
@@ -41,10 +42,10 @@ def masked(value: T) -> T:
 
 
 def _masked_text(text: str) -> str:
-    if len(text) < 7:
-        return text
     if "PRIVATE KEY" in text:
         text = _PRIVATE_KEY.sub(MASK, text)
+    if not _SUSPECT.search(text):
+        return text
     parts, done = [], 0
     for start, end in sorted(_secrets(text)):
         if start >= done:
