@@ -13,7 +13,16 @@ from colony.errors import StopError
 from colony.experiments import run_plan
 from colony.experiments.analysis import Findings
 from colony.experiments.plan import Plan, Prediction
-from colony.folder import FORMAT, REPORT, SUMMARY, held, read_run, refuse_overwriting, write_json
+from colony.folder import (
+    FORMAT,
+    REPORT,
+    SUMMARY,
+    held,
+    read_run,
+    read_versioned,
+    refuse_overwriting,
+    write_json,
+)
 from colony.lessons import FAMILY, METRIC
 from colony.lessons.teacher import Fate
 from colony.models.cost import Cost
@@ -22,8 +31,17 @@ from colony.report.history import History
 from colony.report.summary import Summary
 from colony.running import checked_task, run_colony
 from colony.settings import Budget, Settings, without_password
+from lessonledger import Memory
 
+_CHOICES: Final = "choices.json"
 _SET_HERE: Final = ("task", "breeder", "memory", "agent", "inherit")
+
+Effect = tuple[float | None, float | None, float | None]
+
+
+class _Choices(Struct, frozen=True):
+    format: int
+    chosen: dict[str, Any]
 
 
 class Step(Struct, frozen=True):
@@ -38,7 +56,7 @@ class Carried(Struct, frozen=True):
     """A lesson of the first line of colonies: on all its evidence, and on each game's alone."""
 
     overall: Fate
-    by_game: list[Fate]
+    by_game: list[Effect]
 
 
 class Descent(Struct, frozen=True):
@@ -73,6 +91,7 @@ def evolve_games(
     if not (folder / "games").exists():
         refuse_overwriting(folder, SUMMARY, REPORT)
     with held(folder):
+        _keep_choices(folder, chosen | {"games": games, "steps": steps, "colonies": colonies})
         breeding: dict[str, Any] = chosen | {"task": "games", "generations": games}
         bred = run_colony(folder / "games", progress=progress, **breeding)
         if bred.ended == "error":
@@ -104,6 +123,16 @@ def _checked(chosen: dict[str, Any]) -> dict[str, Any]:
         raise ValueError("Plans are stored, so give the key in COLONY_API_KEY, not in `llm`")
     checked_task(settings)
     return chosen
+
+
+def _keep_choices(folder: Path, chosen: dict[str, Any]) -> None:
+    """Once colonies play, a change could pick another line of games, and strand their results."""
+    if (folder / "game-0").exists():
+        before = read_versioned(folder / _CHOICES, _Choices).chosen
+        for name in sorted(before.keys() | chosen.keys()):
+            if before.get(name) != chosen.get(name):
+                raise ValueError(f"{folder} was begun with another `{name}`. Choose another folder")
+    write_json(folder / _CHOICES, _Choices(FORMAT, chosen))
 
 
 def _share(budget: str | None, runs: int) -> str | None:
@@ -161,14 +190,16 @@ def _lessons(folder: Path, steps: list[Step]) -> list[Carried]:
         return []
     with open_memory(run.settings, run.agent, folder) as memory:
         return [
-            Carried(
-                Fate.of(each),
-                [
-                    Fate.of(
-                        memory.should_act(each.text, metric=METRIC, where={"game": s.condition})
-                    )
-                    for s in steps
-                ],
-            )
+            Carried(Fate.of(each), _effects(memory, each.text, steps))
             for each in memory.decisions(family=FAMILY, metric=METRIC)
         ]
+
+
+def _effects(memory: Memory, lesson: str, steps: list[Step]) -> list[Effect]:
+    """From a report: `should_act` gives the overall effect unless one game decides alone."""
+    effects: dict[str | None, Effect] = {}
+    for group in memory.report(lesson, model=memory.model, metric=METRIC, by="game").groups:
+        for game in group.breakdown or ():
+            found = game.episodes or game
+            effects[game.label] = found.estimate, found.low, found.high
+    return [effects.get(step.condition, (None, None, None)) for step in steps]

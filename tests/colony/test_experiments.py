@@ -114,8 +114,9 @@ def test_a_bad_plan_is_refused_before_anything_runs(plan, out, old, new, cause):
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_plans_are_sound(name, colony):
     plan, _ = read_plan(SHIPPED[name])
-    for arm in plan.arms:
-        assert checked_task(Settings.of(plan.settings_of(arm))).seeds()
+    for settings in (Settings.of(plan.settings_of(arm)) for arm in plan.arms):
+        if settings.data is None:  # otherwise the user supplies the file
+            assert checked_task(settings).seeds()
     assert plan.title in colony("plans")
     assert colony("plans", name) == SHIPPED[name].read_text()
 

@@ -1,10 +1,12 @@
 import json
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 
 import pytest
 
 from colony import Candidate, CrashError, run_colony
+from colony.games import _effects
 from colony.models.simulated.crafts import Games as Craft
 from colony.report.history import History
 from colony.settings import Settings
@@ -49,7 +51,7 @@ def test_bots_tools_and_lessons_are_carried_with_the_game_as_a_condition(tmp_pat
     quick = {"maps": 0, "seed": 1, "report": False}
     old, new = tmp_path / "old", tmp_path / "new"
     before = run_colony(old, generations=40, rules={"ticks": 12, "size": 6, "hp": 1}, **quick)
-    after = run_colony(new, generations=2, rules={"ticks": 6}, inherit=old, **quick)
+    after = run_colony(new, generations=8, rules={"ticks": 6}, inherit=old, **quick)
     assert History(new).named["heir-1"].candidate in [c.candidate for c in History(old).children]
     assert before.tool_calls
     assert before.lessons
@@ -60,9 +62,12 @@ def test_bots_tools_and_lessons_are_carried_with_the_game_as_a_condition(tmp_pat
     )
     with Memory.open(new / "memory.db", project="colony", encoder="none") as memory:
         games = [each.conditions["game"] for each in memory.episodes()]
-    assert (games.count("hp=1 size=6 ticks=12"), games.count("ticks=6")) == (40, 2)
+        steps = [SimpleNamespace(condition=game) for game in (games[0], games[-1], "unplayed")]
+        first, second, unplayed = _effects(memory, before.lessons[0].text, steps)
+    assert len({first, second, unplayed}) == 3
+    assert (games.count("hp=1 size=6 ticks=12"), games.count("ticks=6")) == (40, 8)
     old.rename(tmp_path / "gone")
-    assert run_colony(new, generations=3, report=False).generations == 3
+    assert run_colony(new, generations=9, report=False).generations == 9
     with pytest.raises(ValueError, match="bred for arena"):
         run_colony(tmp_path / "other", task=TOY, inherit=new)
 
@@ -81,6 +86,7 @@ def test_games_are_bred_played_carried_and_resumed(colony):
 
     journals = {path: path.read_bytes() for path in Path("games").rglob("journal.jsonl")}
     Path("games/game-1/carried/0/summary.json").unlink()
+    assert "another `games`" in colony(*command, "--games", 4, status=1)
     colony(*command)
     assert json.loads(Path("games/summary.json").read_text()) == descent
     assert {path: path.read_bytes() for path in journals} == journals

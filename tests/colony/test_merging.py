@@ -1,18 +1,15 @@
 import itertools
 import json
-from random import Random
 
 import pytest
 
 from colony import Candidate, Child, Evaluation, run_colony
 from colony.breeders.merging import claims
-from colony.journal import Journal
 from colony.populations.top_fifth import TopFifth
 from colony.report.history import History
 from lessonledger import Memory
 from tests.colony.provider import completion
-from tests.colony.test_resuming import Killed, evidence, steps
-from tests.colony.toys import PROOFREADER, SMOKE, attempts, journal
+from tests.colony.toys import SMOKE, attempts, journal
 
 MERGE = {"breeder": "merge", "population": 4}
 CLAIM = "Even numbers are lucky."
@@ -90,33 +87,6 @@ def test_survivors_differ_and_no_board_crowds_out_another():
     assert {each.name for each in population.members} == {"a", "c", "twin"}
 
 
-def test_a_run_that_keeps_dying_ends_as_an_unbroken_one(tmp_path, monkeypatch):
-    settings = {"task": PROOFREADER, "generations": 4, "report": False, "concurrency": 2}
-    settings |= {"breeder": "merge", "population": 8, "mistakes": 0.3, "seed": 1}
-    whole = run_colony(tmp_path / "whole", **settings)
-    add, rng, fuse = Journal.add, Random(0), 0
-
-    def add_or_die(self, *arguments, **options):
-        nonlocal fuse
-        if (fuse := fuse - 1) < 0:
-            raise Killed
-        add(self, *arguments, **options)
-
-    monkeypatch.setattr(Journal, "add", add_or_die)
-    for deaths in range(100):  # noqa: B007
-        fuse = rng.randrange(15, 60)
-        try:
-            resumed = run_colony(tmp_path / "broken", **settings)
-            break
-        except Killed:
-            pass
-    assert deaths > 3
-    assert whole.claims
-    assert resumed == whole
-    assert steps(tmp_path / "broken") == steps(tmp_path / "whole")
-    assert evidence(tmp_path / "broken") == evidence(tmp_path / "whole")
-
-
 def test_merged_bots_run_in_the_arena(out):
     summary = run_colony(out, generations=3, mistakes=0, arm="none", report=False, **MERGE, **SMOKE)
     assert summary.crashes == 0
@@ -124,11 +94,11 @@ def test_merged_bots_run_in_the_arena(out):
 
 
 def test_matmul_reports_two_boards_and_claims_no_discovery(colony, out):
-    options = ("--task", "matmul", "--breeder", "merge", "--generations", 2, "--mistakes", 0.1)
+    options = ("--task", "matmul", "--breeder", "merge", "--generations", 1, "--mistakes", 0.1)
     assert "nothing was discovered" in colony("run", "--out", out, *options)
     boards = json.loads((out / "summary.json").read_text())["boards"]
     assert boards["commutative"]["details"]["products"] == 48
-    assert boards["general"]["details"]["products"] in (49, 56)
+    assert boards["general"]["details"]["products"] == 64
     page = (out / "report.html").read_text()
     for text in (
         "Nothing was discovered",

@@ -49,6 +49,7 @@ def start(*arguments):
         {"arm": "pooled", "concurrency": 3},
         {"arm": "science", "trial_size": 3, "trial_rule": "fewer", "concurrency": 2},
         {"arm": "naive"},
+        {"breeder": "merge", "population": 8, "generations": 6, "seed": 1, "concurrency": 2},
     ],
 )
 def test_a_run_that_dies_before_any_line_ends_as_an_unbroken_one(tmp_path, monkeypatch, settings):
@@ -73,7 +74,7 @@ def test_a_run_that_dies_before_any_line_ends_as_an_unbroken_one(tmp_path, monke
             with (tmp_path / "broken/journal.jsonl").open("a") as file:
                 file.write('{"key":"child/1","val')
     assert deaths > 3
-    assert whole.lessons
+    assert whole.claims if "breeder" in settings else whole.lessons
     assert resumed == whole
     assert steps(tmp_path / "broken") == steps(tmp_path / "whole")
     assert evidence(tmp_path / "broken") == evidence(tmp_path / "whole")
