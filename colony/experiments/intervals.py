@@ -6,6 +6,8 @@ from statistics import fmean, variance
 
 from msgspec import Struct
 
+_FEWEST_TO_TRUST_A_TIE = 5
+
 
 class Estimate(Struct, frozen=True):
     """A share, or a difference of shares, with its 95% interval."""
@@ -46,7 +48,9 @@ def welch(first: Sequence[float], second: Sequence[float]) -> Estimate:
 
 
 def _squared_error(values: Sequence[float]) -> float:
-    return variance(values) / len(values) if len(values) > 1 else math.inf
+    """A few colonies can agree exactly by luck, which says nothing of the spread."""
+    known = len(set(values)) > 1 or len(values) >= _FEWEST_TO_TRUST_A_TIE
+    return variance(values) / len(values) if known else math.inf
 
 
 def _estimate(value: float, squared_error: float, freedom: float) -> Estimate:

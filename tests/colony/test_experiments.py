@@ -128,7 +128,7 @@ def test_intervals_agree_with_scipy():
         (intervals.welch(a, b), stats.ttest_ind(a, b, equal_var=False)),
     ):
         assert (ours.low, ours.high) == pytest.approx(theirs.confidence_interval())
-    assert str(intervals.mean([0.5])) == "50.0 (no interval)"
+    assert str(intervals.mean([0.5])) == str(intervals.mean([0.5, 0.5])) == "50.0 (no interval)"
 
 
 def test_the_detectable_effect_is_found_four_times_in_five():
