@@ -39,7 +39,7 @@ class Store:
         fill(self.memory, self.ids, count)
         self.server = stack.enter_context(Server(path))
         self.wire = Wire(self.server.port)
-        self.remote = stack.enter_context(Memory(self.server.url, model="m"))
+        self.remote = stack.enter_context(Memory(self.server.url, model="m", outbox=False))
 
     def decide(self):
         self.wire(f"{HERE}/decision?lesson={random.choice(self.ids)}&model=m")
