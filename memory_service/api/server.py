@@ -95,6 +95,7 @@ def _work(
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
     config.load()
+    gc.set_threshold(20_000)  # a batch makes thousands of objects that all live until its commit
     gc.freeze()  # or every large request would pay to trace all the imported modules again
     server = uvicorn.Server(config)
     # uvicorn raises the signal again when it has finished, which would make a clean stop fail.

@@ -40,7 +40,8 @@ def plan(tmp_path):
 
 
 def test_a_plan_is_registered_run_and_graded(plan, out, colony):
-    printed = colony("experiment", plan(PLAN), "--out", out, "--workers", 1)
+    text = PLAN.replace("seeds = 3", "seeds = 5")  # enough for an exact tie to count
+    printed = colony("experiment", plan(text), "--out", out, "--workers", 1)
     findings = json.loads((out / "summary.json").read_text())
     grades = [each["grade"] for each in findings["grades"]]
     assert grades == ["confirmed", "refuted", "confirmed", "undecided", "confirmed"]
@@ -49,14 +50,14 @@ def test_a_plan_is_registered_run_and_graded(plan, out, colony):
         "simulated heed=0 superstition=0",
     ]
     page = (out / "report.html").read_text()
-    assert hashlib.sha256(PLAN.encode()).hexdigest() in page
+    assert hashlib.sha256(text.encode()).hexdigest() in page
     assert "A &lt;test&gt;" in page
     assert "(simulated)" in printed
     assert "could have seen" in printed
 
-    assert colony("experiment", plan(PLAN), "--out", out) == printed
+    assert colony("experiment", plan(text), "--out", out) == printed
     assert "60 generations" in colony("report", out / "deaf/0")
-    assert "another plan" in colony("experiment", plan(PLAN + "#"), "--out", out, status=1)
+    assert "another plan" in colony("experiment", plan(text + "#"), "--out", out, status=1)
 
 
 def test_local_processes_share_one_file(plan, out):

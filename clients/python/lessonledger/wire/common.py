@@ -126,7 +126,7 @@ def as_term(value: Scalar) -> str:
 
     3, 3.0, "3" and "3.0" are the same, and so are True, "True" and "true".
     """
-    text = str(value)
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
     if text in ("True", "False"):
         return text.lower()
     return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdigit() else text
