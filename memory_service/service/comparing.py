@@ -10,6 +10,7 @@ from contextlib import suppress
 import numpy as np
 
 from lessonledger.errors import ConflictError
+from lessonledger.wire.common import as_terms
 from lessonledger.wire.lessons import NewLesson, Relation
 from memory_service.ledger.masking import masked
 from memory_service.similarity.encoder import Encoder
@@ -21,7 +22,7 @@ from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
 from . import indexing
-from .neighbours import Draft, Identity, Near, entries, first_wordings, identity, meet, scope_items
+from .neighbours import Draft, Identity, Near, entries, first_wordings, identity, meet
 from .project import Project
 
 
@@ -158,7 +159,7 @@ def _mergeable(views: Views, draft: Draft) -> Iterator[Near]:
 def _joinable(views: Views, draft: Draft, near: Near) -> LessonRecord | None:
     record, rulings = _as_stored(views, near), views.rulings
     closed = (rulings.merged_into, rulings.pinned, rulings.archived)
-    in_scope = scope_items(record.scope) == draft.identity[1]
+    in_scope = as_terms(record.scope) == draft.identity[1]
     return record if in_scope and not any(record.id in each for each in closed) else None
 
 

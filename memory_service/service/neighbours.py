@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lessonledger.wire.common import Scalar, as_term
+from lessonledger.wire.common import Scalar, as_terms
 from lessonledger.wire.lessons import Relation
 from memory_service.ledger.facts import lesson_id
 from memory_service.similarity.filters import Entry, Filter
@@ -24,16 +24,12 @@ Identity = tuple[str, Scope]
 """Equal for two texts that are one wording. It names a lesson that has no id yet."""
 
 
-def scope_items(scope: Mapping[str, Scalar]) -> Scope:
-    return frozenset((key, as_term(value)) for key, value in scope.items())
-
-
 def identity(text: str, scope: Mapping[str, Scalar]) -> Identity:
-    return canonical(text), scope_items(scope)
+    return canonical(text), as_terms(scope)
 
 
 def entries(records: Iterable[LessonRecord]) -> list[Entry]:
-    return [Entry(r.seq, r.text, labels(r.family, r.tags), scope_items(r.scope)) for r in records]
+    return [Entry(r.seq, r.text, labels(r.family, r.tags), as_terms(r.scope)) for r in records]
 
 
 def labels(family: str | None, tags: Iterable[str | None]) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import dropwhile, islice, takewhile
 
-from lessonledger.wire.common import parse_where
+from lessonledger.wire.common import as_terms, parse_where
 from lessonledger.wire.lessons import LessonQuery
 from memory_service.ledger.facts import lesson_id
 from memory_service.similarity.filters import Filter
@@ -16,7 +16,7 @@ from memory_service.views.project import Views
 
 from . import finding, indexing
 from .deciding import Decider
-from .neighbours import labels, scope_items
+from .neighbours import labels
 from .project import Project
 
 Ranker = Callable[[int, Filter], list[Hit]]
@@ -41,7 +41,7 @@ def search(
     rank = ranker_by_meaning(project, views, text) or partial(
         indexing.by_words(project, views).search, text
     )
-    conditions = None if query.all_scopes else scope_items(parse_where(query.where))
+    conditions = None if query.all_scopes else as_terms(parse_where(query.where))
     where = Filter(labels=labels(query.family, [query.tag]), conditions=conditions)
     hits = widening(lambda size: rank(size, where), 2 * query.limit + _SPARE)
     if (least := query.min_score) is not None:

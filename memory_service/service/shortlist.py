@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from lessonledger.wire.common import as_terms
 from lessonledger.wire.episodes import NewEpisode
 from memory_service.ledger.facts import lesson_id, seq_of
 from memory_service.similarity.filters import Filter
@@ -13,7 +14,7 @@ from memory_service.similarity.relevance import least_relevant
 from memory_service.views import scopes
 from memory_service.views.project import Views
 
-from .neighbours import labels, scope_items
+from .neighbours import labels
 from .project import Project
 from .searching import Ranker, ranker_by_meaning
 
@@ -72,7 +73,7 @@ def relevant_to(project: Project, request: NewEpisode) -> Relevant | None:
 def _relevant(views: Views, request: NewEpisode, rank: Ranker) -> Relevant:
     rulings, places = views.rulings, _places(request)
     size, cut = _FAR_IN_LIMITS * places, _NEAR_IN_LIMITS * places
-    where = Filter(labels(request.family, []), conditions=scope_items(request.conditions))
+    where = Filter(labels(request.family, []), conditions=as_terms(request.conditions))
     best = rank(size, where)
     least = least_relevant(best)
     hits = takewhile(lambda h: h.score >= least, widening(lambda n: rank(n, where), size, best))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
-from lessonledger.wire.common import Scalar, as_term
+from lessonledger.wire.common import Scalar, as_terms
 
 from .codec import fingerprint
 
@@ -13,7 +13,7 @@ def label(scope: Mapping[str, Scalar]) -> str:
     """Equal for equal scopes, and empty for none."""
     if not scope:
         return ""
-    terms = sorted((key, as_term(value)) for key, value in scope.items())
+    terms = sorted(as_terms(scope))
     return fingerprint(msgspec.json.encode(terms).decode())
 
 
@@ -24,4 +24,4 @@ def labels_within(conditions: Mapping[str, Scalar], shapes: Iterable[tuple[str, 
 
 
 def holds(scope: Mapping[str, Scalar], conditions: Mapping[str, Scalar]) -> bool:
-    return all(k in conditions and as_term(conditions[k]) == as_term(v) for k, v in scope.items())
+    return not scope or as_terms(scope) <= as_terms(conditions)

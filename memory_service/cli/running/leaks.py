@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lessonledger import ConflictError, Memory
 from lessonledger.methods.episodes import EpisodeOptions
-from lessonledger.wire.common import as_term
+from lessonledger.wire.common import as_terms
 from memory_service.transfer.items import ReadError
 from memory_service.transfer.rule_files import read_rules
 
@@ -55,12 +55,12 @@ def _under_test(memory: Memory, options: EpisodeOptions) -> dict[str, str]:
             for each in (lessons if options.get("limit") != 0 else ())
             if family in (None, each.family) and (ids is None or each.id in ids)
         ]
-    conditions = {key: as_term(value) for key, value in (options.get("conditions") or {}).items()}
+    conditions = as_terms(options.get("conditions") or {})
     return {
         each.id: each.text
         for each in lessons
         if not (each.pinned or each.archived or each.awaits_approval)
-        and all(conditions.get(key) == as_term(value) for key, value in each.scope.items())
+        and as_terms(each.scope) <= conditions
     }
 
 

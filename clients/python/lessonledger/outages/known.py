@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import LedgerError
 from ..steps import Call, Steps, Work, given
-from ..wire.common import Scalar, as_term
+from ..wire.common import as_terms
 from ..wire.episodes import Playbook
 from ..wire.lessons import Lesson
 from ..wire.standing import GET_STANDING, Standing
@@ -55,11 +55,11 @@ class LastKnown:
         if known is None:
             return Playbook([], "")
         avoided = self._outbox.note(_avoided(project, _receiver(opening)), set[str]) or set()
-        conditions = _terms(opening.get("conditions", {}))
+        conditions = as_terms(opening.get("conditions", {}))
         kept = [
             lesson
             for lesson in known.lessons
-            if _terms(lesson.scope) <= conditions and lesson.text not in avoided
+            if as_terms(lesson.scope) <= conditions and lesson.text not in avoided
         ]
         lines = "".join(lesson.line for lesson in kept)
         return Playbook(
@@ -88,7 +88,3 @@ def _receiver(opening: Mapping[str, Any]) -> dict[str, str]:
 
 def _avoided(project: str, receiver: dict[str, str]) -> str:
     return f"{project}/avoided on {list(receiver.values())}"
-
-
-def _terms(conditions: Mapping[str, Scalar]) -> set[tuple[str, str]]:
-    return {(key, as_term(value)) for key, value in conditions.items()}

@@ -1,6 +1,7 @@
 """The limits, field types and base classes that every operation shares."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
@@ -130,6 +131,11 @@ def as_term(value: Scalar) -> str:
     if text in ("True", "False"):
         return text.lower()
     return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdigit() else text
+
+
+def as_terms(conditions: Mapping[str, Scalar]) -> frozenset[tuple[str, str]]:
+    """A scope holds under some conditions when its terms are a subset of theirs."""
+    return frozenset((key, as_term(value)) for key, value in conditions.items())
 
 
 def parse_where(where: Where) -> dict[str, str]:
