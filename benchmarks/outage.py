@@ -27,42 +27,59 @@ class Task(NamedTuple):
 
 
 def kill_and_restart(folder, episodes, **options):
-    database, done, is_back = folder / "memory.db", [], threading.Event()
+    database, done = folder / "memory.db", []
+    is_down, is_back = threading.Event(), threading.Event()
 
     def work(first):
-        if first >= 0.7 * episodes:  # the last tasks are to meet the new server
+        # The kill lands wherever it may, but these tasks meet each state whatever the timing.
+        if first >= 0.7 * episodes:
             assert is_back.wait(120)
-        done.extend(run_tasks(memory, range(first, first + IN_HAND)))
+        elif first >= 0.6 * episodes:
+            assert is_down.wait(120)
+        done.extend(report(begin(memory, range(first, first + IN_HAND))))
 
     def wait_for(share):
-        for batch in batches[: int(share * len(batches))]:
-            batch.result()
+        for batch in batches:
+            if batches[batch] < share * episodes:
+                batch.result()
 
     with ThreadPoolExecutor(WORKERS) as pool:
-        with Server(database, encoder="none") as first:
-            memory = Memory(first.url, model="m", outbox=folder / "outbox", **options)
+        with Server(database, encoder="none") as server:
+            memory = Memory(server.url, model="m", outbox=folder / "outbox", **options)
             memory.remember("Under test.")
             memory.pin(memory.remember("Pinned."))
-            batches = [pool.submit(work, first) for first in range(0, episodes, IN_HAND)]
+            interrupted = begin(memory, range(IN_HAND))
+            batches = {pool.submit(work, n): n for n in range(IN_HAND, episodes, IN_HAND)}
             wait_for(0.3)
-            first.kill()
+            server.kill()
+        is_down.set()
+        done.extend(report(interrupted))
         wait_for(0.7)
-        with Server(database, port=first.port, encoder="none"), memory:
+        with Server(database, port=server.port, encoder="none"), memory:
             memory.flush(60)
             is_back.set()
             wait_for(1)
             return tally(memory, done)
 
 
-def run_tasks(memory, numbers):
-    began = time.perf_counter()
-    opened = [(memory.episode(key=f"task-{number}"), number % 3 == 0) for number in numbers]
-    answers = [episode.report(value) for episode, value in opened]
-    seconds = (time.perf_counter() - began) / len(opened)
-    return [
-        Task(episode.id, value, isinstance(answer, Queued), "Pinned." in episode.prompt, seconds)
-        for (episode, value), answer in zip(opened, answers, strict=True)
-    ]
+def begin(memory, numbers):
+    """Each task's episode, its outcome, and the seconds that opening it took."""
+    begun = []
+    for number in numbers:
+        began = time.perf_counter()
+        episode = memory.episode(key=f"task-{number}")
+        begun.append((episode, number % 3 == 0, time.perf_counter() - began))
+    return begun
+
+
+def report(begun):
+    tasks = []
+    for episode, value, opening in begun:
+        began = time.perf_counter()
+        queued = isinstance(episode.report(value), Queued)
+        seconds = opening + time.perf_counter() - began
+        tasks.append(Task(episode.id, value, queued, "Pinned." in episode.prompt, seconds))
+    return tasks
 
 
 def tally(memory, tasks):
