@@ -5,7 +5,7 @@ from typing import Any
 
 from .ledger.opening import open_database
 from .service import Service
-from .service.meaning import Meaning
+from .service.matching.meaning import Meaning
 from .settings import load_settings
 
 

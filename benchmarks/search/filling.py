@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 
 from memory_service.bootstrap import open_service
-from memory_service.service.lessons import write_lesson
+from memory_service.service.matching.remember import write_lesson
 from memory_service.similarity.encoder import Encoder
 from memory_service.views import vectors
 

@@ -14,7 +14,7 @@ from memory_service.views import scopes
 from memory_service.views.mentions import WHOLE_MEMORY
 from memory_service.views.project import Views
 
-from . import finding
+from . import lookup
 from .deciding import Decider
 from .dispatch import handles
 from .project import Project
@@ -48,7 +48,7 @@ def _ruling(views: Views, correction: wire.Correction) -> Ruling | int:  # noqa:
         case wire.Alias():
             return _alias(views, correction)
         case wire.Pin():
-            lesson = finding.root_by_id(views, correction.lesson).id
+            lesson = lookup.root_by_id(views, correction.lesson).id
             pin = facts.Pinned(agent=correction.agent, lesson=lesson)
             return views.rulings.pinned.get(lesson, pin)
         case wire.Archive():
@@ -60,7 +60,7 @@ def _ruling(views: Views, correction: wire.Correction) -> Ruling | int:  # noqa:
         case wire.RequireApproval():
             return views.rulings.approval_required or facts.ApprovalRequired(agent=correction.agent)
         case wire.Approve():
-            lesson = finding.root_by_id(views, correction.lesson).id
+            lesson = lookup.root_by_id(views, correction.lesson).id
             approval = facts.Approved(agent=correction.agent, lesson=lesson)
             return views.rulings.approved.get(lesson, approval)
 
@@ -83,8 +83,8 @@ def _retract(views: Views, request: wire.Retract) -> Ruling | int:
 
 
 def _merge(views: Views, request: wire.Merge) -> Ruling:
-    lesson = finding.root_by_id(views, request.lesson)
-    into = finding.root_by_id(views, request.into, "into")
+    lesson = lookup.root_by_id(views, request.lesson)
+    into = lookup.root_by_id(views, request.into, "into")
     if lesson is into:
         raise ConflictError(f"`lesson` and `into` are already one lesson, {into.id}")
     if scopes.label(lesson.scope) != scopes.label(into.scope):
@@ -98,7 +98,7 @@ def _merge(views: Views, request: wire.Merge) -> Ruling:
 
 
 def _split(views: Views, request: wire.Split) -> Ruling:
-    wording = finding.by_id(views, request.lesson).id
+    wording = lookup.by_id(views, request.lesson).id
     if wording not in views.rulings.merged_into:
         others = ", ".join(views.rulings.wordings(wording)[1:10])
         hint = f"; name one of the wordings merged into it: {others}" if others else ""
@@ -107,8 +107,8 @@ def _split(views: Views, request: wire.Split) -> Ruling:
 
 
 def _distinct(views: Views, request: wire.Distinct) -> Ruling:
-    lesson = finding.root_by_id(views, request.lesson).id
-    other = finding.root_by_id(views, request.other, "other").id
+    lesson = lookup.root_by_id(views, request.lesson).id
+    other = lookup.root_by_id(views, request.other, "other").id
     if lesson == other:
         raise ConflictError(f"`lesson` and `other` are one lesson, {lesson}; split them instead")
     return facts.RuledDistinct(agent=request.agent, lesson=lesson, other=other)
@@ -121,8 +121,8 @@ def _alias(views: Views, request: wire.Alias) -> Ruling:
 
 
 def _archive(views: Views, request: wire.Archive) -> Ruling | int:
-    lesson = finding.root_by_id(views, request.lesson).id
-    by = request.by and finding.root_by_id(views, request.by, "by").id
+    lesson = lookup.root_by_id(views, request.lesson).id
+    by = request.by and lookup.root_by_id(views, request.by, "by").id
     if by == lesson:
         raise InvalidInputError("`by` is the lesson itself")
     if by is None and lesson in views.rulings.archived:
@@ -147,7 +147,7 @@ def _quarantine(views: Views, request: wire.Quarantine) -> Ruling:
 
 def _retest(views: Views, request: wire.Retest) -> Ruling:
     rulings = views.rulings
-    lesson = request.lesson and finding.root_by_id(views, request.lesson).id
+    lesson = request.lesson and lookup.root_by_id(views, request.lesson).id
     named = request.follows or request.model
     source = named and rulings.model(named)
     lessons = {lesson} if lesson else views.pools.lessons_on([source or ""]) - {WHOLE_MEMORY}

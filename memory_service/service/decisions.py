@@ -16,7 +16,7 @@ from memory_service.views.lessons import LessonRecord
 from memory_service.views.mentions import WHOLE_MEMORY
 from memory_service.views.project import Views
 
-from . import finding
+from . import lookup
 from .deciding import Decider
 from .dispatch import handles
 from .paging import lessons_after, page_of
@@ -28,8 +28,8 @@ def decide(project: Project, question: Question) -> Decision:
     with project.reading() as views:
         decider, where = _decider(views, question), parse_where(question.where)
         if question.text is None:
-            wording = finding.by_id(views, question.lesson or "")
-        elif known := finding.by_text(views, question.text, where, decider.until):
+            wording = lookup.by_id(views, question.lesson or "")
+        elif known := lookup.by_text(views, question.text, where, decider.until):
             wording = known
         else:
             return decider.decide(LessonRecord(id="", text=question.text))

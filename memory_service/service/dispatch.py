@@ -11,7 +11,7 @@ from memory_service.ledger.log import project_names
 from memory_service.settings import Settings
 
 from .decoding import decode
-from .meaning import Meaning
+from .matching.meaning import Meaning
 from .project import Project
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -20,7 +20,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _USE_CASES = (
     "decisions",
     "trials",
-    "lessons",
+    "matching.remember",
     "episodes",
     "outcomes",
     "playbook",
@@ -30,7 +30,7 @@ _USE_CASES = (
     "observations",
     "claims",
     "corrections",
-    "duplicates",
+    "matching.duplicates",
     "reports",
     "transfers",
 )

@@ -24,16 +24,16 @@ from memory_service.views.lessons import LessonRecord
 from memory_service.views.mentions import WHOLE_MEMORY
 from memory_service.views.project import Views
 
-from . import finding
-from .candidates import Selection
+from . import lookup
 from .deciding import Decider
 from .dispatch import handles
+from .matching.candidates import Selection
+from .matching.shortlist import Relevant, relevant_to
 from .metrics import use_metric
 from .paging import page_of
 from .playbook import standing_lessons
 from .project import Project
 from .prompts import block
-from .shortlist import Relevant, relevant_to
 from .writing import append
 
 _FEW = 30
@@ -90,7 +90,7 @@ def _named(views: Views, request: NewEpisode) -> list[str] | None:
     if request.lessons is None:
         return None
     views.lessons.load(request.lessons)
-    return [finding.by_id(views, id, "lessons").id for id in request.lessons]
+    return [lookup.by_id(views, id, "lessons").id for id in request.lessons]
 
 
 def _chances(decider: Decider, chosen: list[LessonRecord], proven: float) -> dict[str, float]:

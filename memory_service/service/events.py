@@ -13,7 +13,7 @@ from memory_service.ledger.sql import Session
 from memory_service.views import mentions
 from memory_service.views.project import rebuild
 
-from . import finding
+from . import lookup
 from .dispatch import handles
 from .paging import page_of
 from .project import Project
@@ -26,7 +26,7 @@ def list_events(project: Project, query: wire.EventQuery) -> Page[wire.Event]:
         if query.lesson is None:
             events = [Event.of(record) for record in islice(log.records(query.after, size), size)]
         else:
-            wordings = views.rulings.wordings(finding.root_by_id(views, query.lesson).id)
+            wordings = views.rulings.wordings(lookup.root_by_id(views, query.lesson).id)
             events = [log[seq] for seq in mentions.seqs(log, wordings, query.after, size)]
         return page_of([_shown(each) for each in events], query.limit, lambda e: e["seq"])
 

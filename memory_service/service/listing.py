@@ -19,12 +19,12 @@ from memory_service.views import scopes
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
-from . import finding
+from . import lookup
 from .deciding import Decider
 from .dispatch import handles
+from .matching.search import search
 from .paging import lessons_after, page_of
 from .project import Project
-from .searching import search
 
 
 @handles(LIST_LESSONS, waits_for_models=True)
@@ -63,7 +63,7 @@ def describe(
 @handles(GET_LESSON)
 def get_lesson(project: Project, _: Request, id: str) -> LessonDetail:
     with project.reading() as views:
-        record = finding.root_by_id(views, id)
+        record = lookup.root_by_id(views, id)
         return LessonDetail(
             **_fields(views, record),
             superseded_by=views.rulings.superseded_by.get(record.id),

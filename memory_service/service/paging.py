@@ -7,7 +7,7 @@ from lessonledger.wire.common import Page
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
-from . import finding
+from . import lookup
 
 T = TypeVar("T")
 
@@ -22,5 +22,5 @@ def lessons_after(
 ) -> Iterator[list[LessonRecord]]:
     """The lessons in the order they came, in chunks, without the wordings merged into others."""
     merged = views.rulings.merged_into
-    for page in views.lessons.after(finding.cursor(after)):
+    for page in views.lessons.after(lookup.cursor(after)):
         yield [r for r in page if r.id not in merged and family in (None, r.family)]

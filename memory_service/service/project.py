@@ -12,7 +12,7 @@ from memory_service.settings import Settings
 from memory_service.views.project import Views
 
 from . import expiry
-from .meaning import Meaning
+from .matching.meaning import Meaning
 
 T = TypeVar("T")
 

@@ -12,7 +12,7 @@ from memory_service.ledger.log import NO_PROSE, Event
 from memory_service.views import vectors
 from memory_service.views.project import Views
 
-from . import finding
+from . import lookup
 from .project import Project
 from .writing import append
 
@@ -54,7 +54,7 @@ def redact(
 
 def _named(views: Views, target: str) -> list[int]:
     if LESSON_ID.fullmatch(target):
-        wordings = views.rulings.wordings(finding.root_by_id(views, target).id)
+        wordings = views.rulings.wordings(lookup.root_by_id(views, target).id)
         return [views.lessons[wording].seq for wording in wordings]
     is_seq = target.isascii() and target.isdigit() and len(target) < 19
     if not is_seq or views.log.get(int(target)) is None:

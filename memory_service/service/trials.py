@@ -18,9 +18,9 @@ from memory_service.ledger.log import Event
 from memory_service.views.fold import PoolKey
 from memory_service.views.project import Views
 
-from . import finding
+from . import lookup
 from .dispatch import handles
-from .lessons import write_lesson
+from .matching.remember import write_lesson
 from .metrics import use_metric
 from .project import Project
 from .writing import append, as_list, write_each
@@ -104,8 +104,8 @@ def _subject(
 ) -> tuple[str, str | None]:
     """The lesson, and the wording tested if that is another. A new text is remembered here."""
     if request.text is None:
-        wording = finding.by_id(views, request.lesson or "").id
-    elif known := finding.by_text(views, request.text, request.conditions):
+        wording = lookup.by_id(views, request.lesson or "").id
+    elif known := lookup.by_text(views, request.text, request.conditions):
         wording = known.id
     else:
         new = NewLesson(text=request.text, agent=request.agent, model=request.model, family=family)

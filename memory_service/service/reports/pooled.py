@@ -12,7 +12,7 @@ from memory_service.views.project import Views
 from memory_service.views.records import entries_of
 from memory_service.views.rulings import Rulings
 
-from .. import finding
+from .. import lookup
 from ..deciding import Decider
 from ..dispatch import handles
 from ..project import Project
@@ -63,10 +63,10 @@ def report_on(views: Views, query: ReportQuery) -> Report:
 
 def _lesson(views: Views, rulings: Rulings, query: ReportQuery) -> LessonRecord | None:
     if query.lesson is not None:
-        wording = finding.by_id(views, query.lesson)
+        wording = lookup.by_id(views, query.lesson)
     elif query.text is None:
         return None
-    elif known := finding.by_text(views, query.text, parse_where(query.where)):
+    elif known := lookup.by_text(views, query.text, parse_where(query.where)):
         wording = known
     else:
         raise NotFoundError(f"`text` is not the wording of any lesson of {views.log.project!r}")

@@ -12,7 +12,7 @@ from memory_service.ledger.log import Log
 from memory_service.views.project import Views
 
 from ..dispatch import handles
-from ..lessons import remember
+from ..matching.remember import remember
 from ..metrics import use_metric
 from ..project import Project
 from ..trials import write_trials

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from memory_service.views.project import Views
 
-from ..meaning import Meaning
+from ..matching.meaning import Meaning
 from ..project import Project
 
 T = TypeVar("T")

@@ -8,7 +8,7 @@ from memory_service.ledger.facts import Prose, Retracted, TrialRun
 from memory_service.views.evidence import history
 from memory_service.views.project import Views
 
-from .. import finding
+from .. import lookup
 
 TASKS = "tasks"
 """Where in a trial's metadata its tasks are kept."""
@@ -75,7 +75,7 @@ class EarlierRuns:
         if trial.text is None:
             wording = views.lessons.get(trial.lesson or "")
         else:
-            wording = finding.by_text(views, trial.text, trial.conditions)
+            wording = lookup.by_text(views, trial.text, trial.conditions)
         seqs = self._of(views.rulings.root(wording.id))[self._setting(trial)] if wording else []
         standing = (seq for seq in seqs if seq not in views.rulings.retracted)
         stored = {seq: views.log[seq].prose.metadata.get(TASKS) for seq in standing}

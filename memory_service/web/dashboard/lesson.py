@@ -8,7 +8,7 @@ from lessonledger.wire.common import parse_moment
 from lessonledger.wire.reports import ReportQuery
 from memory_service.ledger.facts import Quarantined
 from memory_service.ledger.log import as_datetime
-from memory_service.service import finding
+from memory_service.service import lookup
 from memory_service.service.deciding import Decider
 from memory_service.service.reports import report_on, testimony
 from memory_service.service.reports.timeline import timeline
@@ -29,7 +29,7 @@ class _Subject:
     """A lesson at the moment asked about, and the model and metric chosen for its charts."""
 
     def __init__(self, views: Views, id: str, query: PageQuery) -> None:
-        log, wording = views.log, finding.by_id(views, id)
+        log, wording = views.log, lookup.by_id(views, id)
         self.views, self.query = views, query
         self.until = log.seq_at(parse_moment(query.as_of)) if query.as_of else log.head.seq
         if self.until < wording.seq:

@@ -6,9 +6,9 @@ from msgspec import to_builtins
 
 from lessonledger.wire.duplicates import DuplicateQuery
 from lessonledger.wire.lessons import LessonQuery
-from memory_service.service import finding
-from memory_service.service.duplicates import list_duplicates
+from memory_service.service import lookup
 from memory_service.service.listing import list_lessons
+from memory_service.service.matching.duplicates import list_duplicates
 from memory_service.service.reports import board, testimony
 
 from .choice import choose
@@ -54,7 +54,7 @@ def duplicates(visit: Visit) -> str:
 def log(visit: Visit) -> str:
     query = visit.query
     with visit.project.reading() as views:
-        about = finding.root_by_id(views, query.lesson) if query.lesson else None
+        about = lookup.root_by_id(views, query.lesson) if query.lesson else None
         lesson = about.id if about else None
         found = testimony.newest_events(views, lesson, query.cursor, _EVENTS + 1)
         events = [(event, to_builtins(event.fact)) for event in found[:_EVENTS]]

@@ -13,10 +13,10 @@ from memory_service.views import duplicates
 from memory_service.views.duplicates import Pair
 from memory_service.views.project import Views
 
+from ..dispatch import handles
+from ..paging import page_of
+from ..project import Project
 from . import indexing
-from .dispatch import handles
-from .paging import page_of
-from .project import Project
 
 _CURSOR = re.compile(r"([0-9]{1,18})-([0-9]{1,18})")
 

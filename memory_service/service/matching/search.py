@@ -14,10 +14,11 @@ from memory_service.similarity.ranking import Hit, widening
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
-from . import finding, indexing
-from .deciding import Decider
+from .. import lookup
+from ..deciding import Decider
+from ..project import Project
+from . import indexing
 from .neighbours import labels
-from .project import Project
 
 Ranker = Callable[[int, Filter], list[Hit]]
 """Takes a limit and a filter, and gives the best wordings by the `seq` that named each."""
@@ -48,7 +49,7 @@ def search(
         hits = takewhile(lambda hit: hit.score >= least, hits)
     found = _wanted(views, query, hits)
     if query.after is not None:
-        last = finding.cursor(query.after)
+        last = lookup.cursor(query.after)
         found = islice(dropwhile(lambda each: each[0].seq != last, found), 1, None)
     return list(islice(found, query.limit + 1))
 

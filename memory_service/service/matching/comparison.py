@@ -21,9 +21,9 @@ from memory_service.views import vectors
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
+from ..project import Project
 from . import indexing
 from .neighbours import Draft, Identity, Near, entries, first_wordings, identity, meet
-from .project import Project
 
 
 class UnjudgedError(Exception):

@@ -15,9 +15,9 @@ from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 from memory_service.views.vectors import Stored
 
+from ..project import Project
+from ..writing import append
 from .neighbours import Draft, entries, first_wordings, identity, meet
-from .project import Project
-from .writing import append
 
 
 def by_meaning(project: Project, views: Views, encoder: Encoder) -> LessonIndex:

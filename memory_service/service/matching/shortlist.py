@@ -14,9 +14,9 @@ from memory_service.similarity.relevance import least_relevant
 from memory_service.views import scopes
 from memory_service.views.project import Views
 
+from ..project import Project
 from .neighbours import labels
-from .project import Project
-from .searching import Ranker, ranker_by_meaning
+from .search import Ranker, ranker_by_meaning
 
 _NEAR_IN_LIMITS = 3
 _FAR_IN_LIMITS = 20

@@ -7,10 +7,10 @@ from memory_service.ledger.facts import SERVICE, LessonWritten, Merged, Prose, l
 from memory_service.ledger.log import Event
 from memory_service.views.project import Views
 
-from .comparing import Comparison, UnjudgedError, related
-from .dispatch import handles
-from .project import Project
-from .writing import append, as_list, write_each
+from ..dispatch import handles
+from ..project import Project
+from ..writing import append, as_list, write_each
+from .comparison import Comparison, UnjudgedError, related
 
 _WHY_MERGED = Prose(reason="No word is replaced, and each text entails the other.")
 
