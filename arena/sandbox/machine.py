@@ -6,6 +6,7 @@ So calls go straight to wasmtime's C API, and only this file touches its private
 
 import ctypes
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Final, NamedTuple, cast
@@ -14,6 +15,9 @@ import wasmtime
 from wasmtime import _ffi as ffi
 
 MEMORY_BYTES: Final = 32 << 20
+#: Enough that JavaScript's recursion overflows the guest's stack, the same on any CPU, before it.
+_NATIVE_STACK_BYTES: Final = 3 << 19
+_SMALLEST_THREAD_STACK: Final = 2 << 20
 _PAGE_BYTES: Final = 1 << 16
 _AMPLE_FUEL: Final = 2_000_000_000
 
@@ -45,7 +49,8 @@ def compile_program(wasm: bytes) -> Program:
     config = wasmtime.Config()
     config.consume_fuel = True
     config.cranelift_nan_canonicalization = True
-    config.max_wasm_stack = 3 << 19
+    config.wasm_relaxed_simd = False  # its results may differ by CPU
+    config.max_wasm_stack = _NATIVE_STACK_BYTES
     config.memory_may_move = False
     # By default each memory reserves 4 GiB of addresses, which saves the checks of its bounds.
     if _addresses_are_limited():
@@ -67,10 +72,26 @@ def _addresses_are_limited() -> bool:
     return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
 
 
+def _refuse_a_small_stack() -> None:
+    """wasmtime trusts the thread to have the stack it was promised, and crashes if it has not."""
+    if sys.platform != "linux" or threading.current_thread() is threading.main_thread():
+        return
+    libc, attributes, size = ctypes.pythonapi, ctypes.create_string_buffer(128), ctypes.c_size_t()
+    libc.pthread_getattr_np(ctypes.c_ulong(threading.get_ident()), attributes)
+    libc.pthread_attr_getstacksize(attributes, ctypes.byref(size))
+    libc.pthread_attr_destroy(attributes)
+    if 0 < size.value < _SMALLEST_THREAD_STACK:
+        raise ValueError(
+            f"a match needs 2 MiB of stack, and this thread has {size.value >> 10} KiB: "
+            "call threading.stack_size(2 << 20) before you start it"
+        )
+
+
 class Machine:
     """Every import is a stub that returns zero: there is no clock, file, entropy or host call."""
 
     def __init__(self, program: Program) -> None:
+        _refuse_a_small_stack()
         engine, module = program
         self._store = store = wasmtime.Store(engine)
         store.set_limits(memory_size=MEMORY_BYTES)

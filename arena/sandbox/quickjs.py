@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Final
 
 from arena.sandbox.machine import Machine, Program, compile_program
+from arena.sandbox.toll import with_tolls
 
 #: The guest's stack lies below this address; its data and heap lie above.
 _HEAP_START: Final = 1 << 20
@@ -22,6 +23,8 @@ _STACK_BYTES: Final = 128 << 10
 #: harness.js leaves this in the mailbox, so that it can be found.
 _MAILBOX_MARK: Final = bytes(range(255, 223, -1))
 _MAILBOX_BYTES: Final = 2048
+
+_starting = threading.Lock()
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,19 +67,17 @@ def engine_digest() -> str:
     return hashlib.sha256(_read_wasm()).hexdigest()
 
 
+@cache
 def _read_wasm() -> bytes:
     # Importing the package would load its own engine, which is not wanted.
     path = metadata.distribution("quickjs-rs").locate_file("quickjs_rs/_guest.wasm")
-    return Path(str(path)).read_bytes()
+    return with_tolls(Path(str(path)).read_bytes())
 
 
 def _send(machine: Machine, data: bytes) -> tuple[int, int]:
     address = machine.call("qjs_alloc", len(data))
     machine.memory()[address : address + len(data)] = data
     return address, len(data)
-
-
-_starting = threading.Lock()
 
 
 @cache

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -111,7 +112,10 @@ def test_watch_keeps_a_replay_that_is_named_like_its_page():
 def test_a_tournament_can_be_stopped_and_leaves_no_workers(ending):
     command = [sys.executable, "-c", "from arena.cli import main; main()", "tournament"]
     command += ["--seeds", "2000", "--workers", "2", "--replays", "out"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
+    # A shell's background jobs inherit an ignored SIGINT.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    options = {"stderr": subprocess.PIPE, "start_new_session": True, "preexec_fn": heed_ctrl_c}
+    with subprocess.Popen(command, **options) as process:
         try:
             while process.poll() is None and len(list(Path().glob("out/*"))) < 17:
                 time.sleep(0.05)

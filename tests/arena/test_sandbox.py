@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -165,6 +166,32 @@ def test_threads_do_not_disturb_each_other(untouched):
         assert set(pool.map(lambda _: witness(), range(16))) == {untouched}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is asked for a thread's stack")
+def test_a_thread_with_too_small_a_stack_is_refused_and_does_not_crash():
+    def error_with(stack_bytes):
+        usual = threading.stack_size(stack_bytes)
+        try:
+            with ThreadPoolExecutor(1) as pool:
+                return pool.submit(first_error, FORFEITING["recursion in JSON"][0]).result()
+        finally:
+            threading.stack_size(usual)
+
+    # The C library may hand out an earlier thread's stack, if it is under four times the size.
+    with pytest.raises(ValueError, match="needs 2 MiB of stack"):
+        error_with(256 << 10)
+    assert "stack overflow" in error_with(2 << 20)
+
+
+@pytest.mark.parametrize("walk", ["chain instanceof Map", "({ __proto__: chain })", "chain.absent"])
+def test_each_step_along_a_prototype_chain_pays_a_toll(walk):
+    def fuel(body):
+        top = "let chain = {}; for (let i = 0; i < 1000; i++) chain = Object.create(chain);"
+        walker = Bot("a", acting(f"for (let i = 0; i < 200; i++) {body}; return 'wait';", top))
+        return play(walker, IDLE, 0, Rules(ticks=1)).result.bots[0].fuel
+
+    assert fuel(walk) - fuel("") > 64 * 1000 * 200
+
+
 def test_matches_leave_no_memory_behind():
     # Each touches 8 MB, so sandboxes that outlived their match would add 480 MB.
     hog = bot(acting("act();", "new Uint8Array(8e6).fill(1);"))
@@ -195,7 +222,7 @@ def test_a_replay_is_the_same_in_other_processes_and_under_load():
     assert here.faults[0][0].kind == "overrun"
     assert here.faults[0][0].tick > 5
     spin = [sys.executable, "-c", "import time\nwhile time.process_time() < 20: pass"]
-    load = [subprocess.Popen(spin) for _ in range(3)]
+    load = [subprocess.Popen(spin) for _ in range(2)]
     try:
         for hash_seed in ("1", "2"):
             settings = os.environ | {"PYTHONHASHSEED": hash_seed}

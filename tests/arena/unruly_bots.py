@@ -35,7 +35,7 @@ FORFEITING = {
         ),
         MATCH_FUEL,
     ),
-    # The most time for its fuel of any bot found: a tight native loop that misses the CPU's cache.
+    # A tight native loop that misses the CPU's cache: see arena/sandbox/toll.py.
     "scattered prototype chain": (
         acting(
             "for (let i = 0; i < 1000; i++) Object.setPrototypeOf({}, chain); return 'wait';",
