@@ -6,6 +6,7 @@ from typing import Any
 from .ledger.opening import open_database
 from .service import Service
 from .service.matching.meaning import Meaning
+from .service.store import Store
 from .settings import load_settings
 
 
@@ -13,4 +14,5 @@ def open_service(
     location: str | os.PathLike[str], *, create: bool = True, **settings: Any
 ) -> Service:
     chosen = load_settings(**settings)
-    return Service(open_database(location, create=create), chosen, Meaning(chosen.encoder))
+    store = Store(open_database(location, create=create))
+    return Service(store, chosen, Meaning(chosen.encoder))

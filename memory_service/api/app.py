@@ -8,6 +8,7 @@ from litestar import Litestar, Request, Response, get
 from litestar.exceptions import NotAuthorizedException
 
 from lessonledger.wire.common import MAX_BODY_BYTES
+from memory_service.ledger.sqlite import SqliteDatabase
 from memory_service.mcp.over_http import McpOverHttp
 from memory_service.service import HANDLERS, Service
 from memory_service.web import pages
@@ -16,6 +17,7 @@ from .doors import PAGES
 from .front import Front
 from .gate import Gate
 from .lanes import Lanes
+from .loop_commits import LoopCommits
 from .meter import Meter
 from .openapi import openapi_document
 from .options import Options
@@ -54,8 +56,10 @@ def _assemble(
         for finish in (gate.stop, lanes.close, model_lanes.close, service.close):
             finish()
 
+    database, views = service.database, service.store.cache
+    commits = LoopCommits(database, views) if isinstance(database, SqliteDatabase) else None
     operations = [
-        route(service, model_lanes if handler.waits_for_models else lanes, operation)
+        route(service, model_lanes if handler.waits_for_models else lanes, commits, operation)
         for operation, handler in HANDLERS.items()
     ]
     return Litestar(

@@ -6,46 +6,35 @@ still for the fsync, and the writes that pile up meanwhile make the next group.
 
 import asyncio
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 
-from lessonledger.errors import LedgerError
-from memory_service.ledger.sql import BusyError
 from memory_service.ledger.sqlite import SqliteDatabase
+from memory_service.service.commits import Job, Transaction, commit
+from memory_service.views.cache import ViewCache
 
 T = TypeVar("T")
 
+_STATEMENTS_IN_A_SMALL_WRITE = 200
+
 
 class LoopCommits:
-    def __init__(self, database: SqliteDatabase) -> None:
-        self._database = database
-        self._waiting: list[tuple[Callable[[], Any], asyncio.Future[Any]]] = []
+    def __init__(self, database: SqliteDatabase, cache: ViewCache) -> None:
+        self._begin = partial(database.writing, "", wait=False)
+        self._cache = cache
+        self._waiting: list[Job] = []
 
-    def share(self, write: Callable[[], T]) -> "asyncio.Future[T]":
-        """Done once the write is durable. After BusyError, nothing was stored."""
-        loop = asyncio.get_running_loop()
-        if not self._waiting:
-            loop.call_soon(self._commit)
-        future = loop.create_future()
-        self._waiting.append((write, future))
-        return future
+    async def run(self, work: Callable[[Transaction], T]) -> T:
+        """Raises BusyError, having stored nothing, if the file is taken or the write is large."""
 
-    def _commit(self) -> None:
-        group, self._waiting = self._waiting, []
-        try:
-            with self._database.sharing_one_commit():
-                outcomes = [_attempt(write) for write, _ in group]
-        except Exception as error:  # noqa: BLE001 - raised again in each request
-            # A fault in one write must not fail the others, so they start over on their own.
-            outcomes = [error if len(group) == 1 else BusyError()] * len(group)
-        for (_, future), outcome in zip(group, outcomes, strict=True):
-            if not future.cancelled():
-                (future.set_exception if isinstance(outcome, Exception) else future.set_result)(
-                    outcome
-                )
+        def small(transaction: Transaction) -> T:
+            transaction.session.statements_left = _STATEMENTS_IN_A_SMALL_WRITE
+            return work(transaction)
 
-
-def _attempt(write: Callable[[], Any]) -> Any:
-    try:
-        return write()
-    except (LedgerError, BusyError) as refusal:
-        return refusal
+        self._waiting.append(job := Job(small))
+        await asyncio.sleep(0)  # lets the other requests of this turn join
+        if not job.is_settled:
+            group, self._waiting = self._waiting, []
+            commit(group, self._begin, self._cache)
+        result: T = job.outcome()
+        return result

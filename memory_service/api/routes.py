@@ -13,9 +13,9 @@ from litestar.handlers import HTTPRouteHandler
 from lessonledger.errors import InvalidInputError
 from lessonledger.wire.common import Operation
 from memory_service.ledger.sql import BusyError
-from memory_service.ledger.sqlite import SqliteDatabase
 from memory_service.service import HANDLERS, Service
 from memory_service.service.access import perform_as
+from memory_service.service.commits import Transaction
 from memory_service.service.decoding import decode
 
 from .lanes import Lanes
@@ -27,10 +27,10 @@ _SMALL_BODY = 16_000
 _encode = msgspec.json.Encoder().encode
 
 
-def route(service: Service, lanes: Lanes, operation: Operation[Any, Any]) -> HTTPRouteHandler:
+def route(
+    service: Service, lanes: Lanes, commits: LoopCommits | None, operation: Operation[Any, Any]
+) -> HTTPRouteHandler:
     handler, is_query = HANDLERS[operation], operation.method == "GET"
-    database = service.database
-    commits = LoopCommits(database) if isinstance(database, SqliteDatabase) else None
 
     def perform(act: Act, project: str, body: bytes, ids: list[str]) -> bytes:
         request = decode(operation.request, body, is_query=is_query)
@@ -43,9 +43,13 @@ def route(service: Service, lanes: Lanes, operation: Operation[Any, Any]) -> HTT
         request = decode(operation.request, body, is_query=is_query)
         if not handler.is_quick(request):
             return None
-        run = partial(act, service.project(project, hurried=is_query), request, *ids)
+
+        def run(transaction: Transaction | None = None) -> bytes:
+            here = service.project(project, on_event_loop=True, transaction=transaction)
+            return _encode(act(here, request, *ids))
+
         try:
-            return _encode(run() if is_query else await commits.share(run))
+            return run() if is_query else await commits.run(run)
         except BusyError:
             return None
 

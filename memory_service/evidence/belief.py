@@ -36,6 +36,18 @@ class Fit(Struct, array_like=True):
         self.total += sum(new, Sums()) - sum(old, Sums())
         self.moments = self.moments + (signs @ _moments([*old, *new])).ravel()
 
+    def dwarfs(self, members: Sequence[Sums]) -> bool:
+        """Whether the fit is so much larger than these sums that their rounding is lost in it."""
+        small = Fit()
+        small.replace([], members)
+        return all(
+            10 * part <= whole for part, whole in zip(small._scale, self._scale, strict=True)
+        )
+
+    @property
+    def _scale(self) -> tuple[float, ...]:
+        return self.total.variance, self.total.weight, self.moments[_SQUARES]
+
     def beliefs(self, own: Sequence[Sums], shares: Sequence[Sums]) -> list[float]:
         """P(benefit) for each member, from its own sums and what it has put into this fit."""
         if self.total.sd == 0:

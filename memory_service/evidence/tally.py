@@ -7,6 +7,7 @@ from .pieces import Piece
 from .sums import Sums
 
 _NOTHING = Sums()
+_ROUNDING = 1e-6
 
 
 class Tally(Struct, array_like=True):
@@ -22,6 +23,13 @@ class Tally(Struct, array_like=True):
         self._add_total(other.total)
         for agent, sums in other.by_agent.items():
             self.by_agent[agent] = self.by_agent.get(agent, _NOTHING) + sums
+
+    def take_out(self, other: "Tally") -> None:
+        self._add_total(other.total * -1)
+        for agent, sums in other.by_agent.items():
+            rest = self.by_agent[agent] = self.by_agent[agent] - sums
+            if rest.treated + rest.control < _ROUNDING:
+                del self.by_agent[agent]
 
     def _add_total(self, piece: Piece) -> None:
         self.sums += piece.sums

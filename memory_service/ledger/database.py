@@ -1,22 +1,17 @@
 """Transactions, and the few things that SQLite and PostgreSQL do differently."""
 
 import os
-import threading
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import TypeVar
 
 from sqlalchemy import Connection, Engine
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
 from lessonledger.errors import UnavailableError
 
-from .commits import CommitQueue
-from .sql import Session, outages
-
-T = TypeVar("T")
+from .sql import Session
 
 _DISK_FULL = "53100"
 _open_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
@@ -26,22 +21,23 @@ class Database(ABC):
     def __init__(self, engine: Engine, most_idle: int = 16) -> None:
         self.engine = engine
         self._most_idle = most_idle
-        self._outages = outages(engine.dialect)
+        driver = engine.dialect.loaded_dbapi
+        # These mean a lost connection or a full disk, and not a fault of ours.
+        self._outages = (driver.OperationalError, driver.InterfaceError)
         self._idle: list[DBAPIConnection] = []
-        self._queues_lock = threading.Lock()
-        self._queues: weakref.WeakValueDictionary[str, CommitQueue] = weakref.WeakValueDictionary()
         _open_databases.add(self)
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[Session]:
         """A snapshot that holds every acknowledged write."""
 
-    def write(self, project: str, work: Callable[[Session], T]) -> T:
-        """Run `work` as the project's only writer, and return once its rows are durable."""
-        lock = self._lock_name(project)
-        with self._queues_lock:
-            queue = self._queues.get(lock) or self._queues.setdefault(lock, CommitQueue())
-        return queue.run(work, lambda: self._writing(project))
+    @abstractmethod
+    def writing(self, project: str) -> AbstractContextManager[Session]:
+        """A transaction as the project's only writer. Its rows are durable once the block ends."""
+
+    @abstractmethod
+    def lock_name(self, project: str) -> str:
+        """Writes with the same lock name take turns, and so may share a commit."""
 
     @abstractmethod
     def migrating(self) -> AbstractContextManager[Connection]:
@@ -56,13 +52,6 @@ class Database(ABC):
         with suppress(IndexError):
             while True:
                 self._idle.pop().close()
-
-    @abstractmethod
-    def _lock_name(self, project: str) -> str:
-        """Writes with the same lock name take turns, and so may share a commit."""
-
-    @abstractmethod
-    def _writing(self, project: str) -> AbstractContextManager[Session]: ...
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Session]:
@@ -116,9 +105,6 @@ class Database(ABC):
         else:
             connection.close()
 
-    def _forget_other_threads(self) -> None:
-        self._queues.clear()
-
     @contextmanager
     def explaining_failures(self) -> Iterator[None]:
         """Turn whatever the driver raises into an error for people."""
@@ -141,10 +127,5 @@ def _close_idle_connections() -> None:
         database.close()
 
 
-def _forget_writers() -> None:
-    for database in _open_databases:
-        database._forget_other_threads()
-
-
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_close_idle_connections, after_in_child=_forget_writers)
+    os.register_at_fork(before=_close_idle_connections)

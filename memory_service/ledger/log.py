@@ -1,4 +1,4 @@
-"""One project's log, within one transaction."""
+"""One project's log, as one transaction sees it."""
 
 import bisect
 import secrets
@@ -103,11 +103,16 @@ def project_names(session: Session) -> list[str]:
 
 
 class Log:
-    def __init__(self, session: Session, project: str) -> None:
+    def __init__(self, session: Session, project: str, head: Head | None = None) -> None:
         self.session = session
         self.project = project
-        self.head = self._saved_head = Head(*session.first(_HEAD, project=project) or ())
+        self.head = self._saved_head = head or Head(*session.first(_HEAD, project=project) or ())
         self._keyed: dict[str, tuple[int, str | None] | None] = {}
+        self._last_read: Event | None = None
+
+    def resume(self, session: Session) -> None:
+        """Go on in a later transaction, which has found the head where this one left it."""
+        self.session, self._keyed, self._last_read = session, {}, None
 
     def append(
         self, fact: Fact, prose: Prose = NO_PROSE, request: Write | None = None, *about: str
@@ -143,6 +148,7 @@ class Log:
 
     def blank(self, seq: int) -> None:
         self.session.execute(_BLANK, name=self.project, event=seq)
+        self._last_read = None
 
     def save(self) -> None:
         if self.head != self._saved_head:
@@ -186,14 +192,15 @@ class Log:
     def repeat(self, seq: int, request: Write, *about: str) -> int:
         """Answer a write that would change nothing with an earlier event, now and on any retry."""
         if request.key is not None:
-            self.session.add(
-                _ADD_REPEAT, (self.project, request.key, seq, _repeat_hash(request, about))
-            )
+            known = self._keyed[request.key] = (seq, _repeat_hash(request, about))
+            self.session.add(_ADD_REPEAT, (self.project, request.key, *known))
         return seq
 
     def get(self, seq: int) -> Event | None:
-        row = self.session.first(_ONE, project=self.project, seq=seq)
-        return None if row is None else Event.of(Record(*row))
+        if self._last_read is None or self._last_read.seq != seq:
+            row = self.session.first(_ONE, project=self.project, seq=seq)
+            self._last_read = None if row is None else Event.of(Record(*row))
+        return self._last_read
 
     def __getitem__(self, seq: int) -> Event:
         if (event := self.get(seq)) is None:

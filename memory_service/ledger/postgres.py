@@ -11,6 +11,7 @@ from sqlalchemy import Connection, NullPool, create_engine, event, make_url
 from lessonledger.errors import InvalidInputError, UnavailableError
 
 from .database import Database
+from .forks import PerProcess
 from .sql import Session
 
 _MIGRATION_LOCK = ""  # no project has this name
@@ -30,7 +31,7 @@ class PostgresDatabase(Database):
         if not (limit.isdecimal() and int(limit) > 0):
             raise InvalidInputError(f"`{_LIMIT}` must be a whole number above 0, not {limit!r}")
         self._limit = int(limit)
-        self._permits = threading.Semaphore(self._limit)
+        self._permits = PerProcess(lambda: threading.Semaphore(self._limit))
         timeouts = {"connect_timeout": 10, "tcp_user_timeout": _UNANSWERED_MILLISECONDS}
         engine = create_engine(
             address.difference_update_query([_LIMIT]),
@@ -48,6 +49,12 @@ class PostgresDatabase(Database):
     def reading(self) -> AbstractContextManager[Session]:
         return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
+    def writing(self, project: str) -> AbstractContextManager[Session]:
+        return self._transaction(_begin_locked(project))
+
+    def lock_name(self, project: str) -> str:
+        return project
+
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
         with self.engine.connect() as connection:
@@ -60,15 +67,10 @@ class PostgresDatabase(Database):
         with self.explaining_failures(), closing(self.engine.raw_connection()) as connection:
             connection.cursor().execute("VACUUM FULL texts, lessons, failures, vectors")
 
-    def _lock_name(self, project: str) -> str:
-        return project
-
-    def _writing(self, project: str) -> AbstractContextManager[Session]:
-        return self._transaction(_begin_locked(project))
-
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Session]:
-        if not self._permits.acquire(timeout=_WAIT_SECONDS):
+        permits = self._permits.get()
+        if not permits.acquire(timeout=_WAIT_SECONDS):
             raise UnavailableError(
                 f"All {self._limit} connections to the database stayed busy for {_WAIT_SECONDS} "
                 f"seconds. `?{_LIMIT}=N` in its URL allows more"
@@ -77,11 +79,7 @@ class PostgresDatabase(Database):
             with super()._transaction(begin) as session:
                 yield session
         finally:
-            self._permits.release()
-
-    def _forget_other_threads(self) -> None:
-        super()._forget_other_threads()
-        self._permits = threading.Semaphore(self._limit)
+            permits.release()
 
 
 def _begin_locked(name: str) -> str:

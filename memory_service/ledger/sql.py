@@ -101,11 +101,6 @@ def listed(values: Iterable[str]) -> str:
     return msgspec.json.encode(list(values)).decode()
 
 
-def outages(dialect: Dialect) -> tuple[type[Exception], ...]:
-    """The driver's errors that mean a lost connection or a full disk, not a fault of ours."""
-    return dialect.loaded_dbapi.OperationalError, dialect.loaded_dbapi.InterfaceError
-
-
 class Session:
     """One transaction. Rows that are added go out in bulk, before anything reads their table."""
 
@@ -115,10 +110,6 @@ class Session:
         self._pending: dict[Statement, list[Row]] = {}
         self.statements_left = math.inf
         """Past this many more, `execute` raises BusyError."""
-
-    @property
-    def outages(self) -> tuple[type[Exception], ...]:
-        return outages(self._dialect)
 
     def add(self, statement: Statement, row: Mapping[str, Any] | Row) -> None:
         """A tuple is in the order of the table's columns."""
@@ -149,9 +140,6 @@ class Session:
     def flush(self) -> None:
         for statement in list(self._pending):
             self._send(statement)
-
-    def forget_pending(self) -> None:
-        self._pending.clear()
 
     def _send(self, statement: Statement) -> None:
         sql, _ = statement.compiled(self._dialect)

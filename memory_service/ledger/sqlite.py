@@ -1,22 +1,17 @@
 """One file, which threads and processes may share."""
 
 import sqlite3
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import portalocker
 from sqlalchemy import URL, Connection, NullPool, create_engine
 
 from lessonledger.errors import UnavailableError
 
-from .commits import run_apart
 from .database import Database
 from .sql import BusyError, Session
-
-T = TypeVar("T")
 
 _SETTINGS = (
     "synchronous = FULL",
@@ -26,7 +21,6 @@ _SETTINGS = (
     "temp_store = MEMORY",
     "cache_size = -16000",
 )
-_STATEMENTS_IN_A_SMALL_WRITE = 200
 _LOCK_NOW = portalocker.LOCK_EX | portalocker.LOCK_NB
 
 
@@ -42,30 +36,18 @@ class SqliteDatabase(Database):
             poolclass=NullPool,
         )
         super().__init__(engine)
-        self._shared = threading.local()
 
     def reading(self) -> AbstractContextManager[Session]:
         return self._transaction("BEGIN")
 
-    def write(self, project: str, work: Callable[[Session], T]) -> T:
-        if (session := getattr(self._shared, "session", None)) is None:
-            return super().write(project, work)
-        session.statements_left = _STATEMENTS_IN_A_SMALL_WRITE
-        return run_apart(work, session)
-
     @contextmanager
-    def sharing_one_commit(self) -> Iterator[None]:
-        """This thread's writes inside the block become durable together, at its end.
+    def writing(self, project: str, *, wait: bool = True) -> Iterator[Session]:
+        """Unless it may `wait`, raises BusyError if another writer has the file."""
+        with self._file_lock(wait=wait), self._transaction("BEGIN IMMEDIATE") as session:
+            yield session
 
-        For a caller that must not be kept long: BusyError comes from the block if another writer
-        has the file, and from a write that turns out not to be small.
-        """
-        with self._file_lock(wait=False), self._transaction("BEGIN IMMEDIATE") as session:
-            self._shared.session = session
-            try:
-                yield
-            finally:
-                self._shared.session = None
+    def lock_name(self, project: str) -> str:
+        return "file"
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
@@ -84,14 +66,6 @@ class SqliteDatabase(Database):
             raise UnavailableError(
                 f"A long read keeps the old text in {self._path}-wal. Run this again when it ends"
             )
-
-    def _lock_name(self, project: str) -> str:
-        return "file"
-
-    @contextmanager
-    def _writing(self, project: str) -> Iterator[Session]:
-        with self._file_lock(), self._transaction("BEGIN IMMEDIATE") as session:
-            yield session
 
     @contextmanager
     def _file_lock(self, *, wait: bool = True) -> Iterator[None]:

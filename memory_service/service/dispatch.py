@@ -10,9 +10,11 @@ from memory_service.ledger.database import Database
 from memory_service.ledger.log import project_names
 from memory_service.settings import Settings
 
+from .commits import Transaction
 from .decoding import decode
 from .matching.meaning import Meaning
 from .project import Project
+from .store import Store
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -86,12 +88,19 @@ def handles(
 
 @dataclass(frozen=True)
 class Service:
-    database: Database
+    store: Store
     settings: Settings
     meaning: Meaning
 
-    def project(self, name: str, *, hurried: bool = False) -> Project:
-        return Project(checked_project(name), self.database, self.settings, self.meaning, hurried)
+    @property
+    def database(self) -> Database:
+        return self.store.database
+
+    def project(
+        self, name: str, *, on_event_loop: bool = False, transaction: Transaction | None = None
+    ) -> Project:
+        parts = (self.store, self.settings, self.meaning)
+        return Project(checked_project(name), *parts, on_event_loop, transaction)
 
     def perform(self, project: str, operation: Operation[Any, Any], body: bytes, *ids: str) -> Any:
         """Check a request given as JSON, carry it out, and return the typed answer."""

@@ -9,7 +9,6 @@ from lessonledger.wire import events as wire
 from lessonledger.wire.common import Page, Request
 from memory_service.ledger import chain
 from memory_service.ledger.log import Event, Log, as_datetime, project_names
-from memory_service.ledger.sql import Session
 from memory_service.views import mentions
 from memory_service.views.project import rebuild
 
@@ -52,15 +51,12 @@ def list_projects(project: Project, _: Request) -> Page[str]:
 
 def rebuild_views(project: Project) -> int:
     """Recompute every view, and return the number of events. A broken log is refused."""
-
-    def work(session: Session) -> int:
+    with project.database.writing(project.name) as session:
         log = Log(session, project.name)
         if problem := _verify(log).problem:
             raise ConflictError(f"The log of {project.name!r} is broken: {problem}")
         rebuild(log)
         return log.head.seq
-
-    return project.database.write(project.name, work)
 
 
 def _verify(log: Log) -> wire.Verification:

@@ -27,7 +27,6 @@ def expire_overdue(views: Views) -> None:
             value = worst_value(views, model, metric) if metric.default is None else metric.default
             append(views, EpisodeExpired(agent=SERVICE, episode=episode_id(first.seq), value=value))
     views.set_due(min(deadlines, default=None))
-    views.save()
 
 
 def worst_value(views: Views, model: str, metric: Metric) -> float | None:

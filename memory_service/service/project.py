@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from memory_service.ledger.database import Database
-from memory_service.ledger.log import Log
-from memory_service.ledger.sql import BusyError, Session
+from memory_service.ledger.sql import BusyError
 from memory_service.settings import Settings
 from memory_service.views.project import Views
 
 from . import expiry
+from .commits import Transaction
 from .matching.meaning import Meaning
+from .store import Store
 
 T = TypeVar("T")
 
@@ -20,35 +21,44 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Project:
     name: str
-    database: Database
+    store: Store
     settings: Settings
     meaning: Meaning
-    hurried: bool = False
-    """Set for a read that may not wait for a lock: it gets BusyError instead."""
+    on_event_loop: bool = False
+    """If set, a write that would have to wait for its own commit raises BusyError instead."""
+    transaction: Transaction | None = None
+    """If set, writes join this one, and its owner commits them."""
+
+    @property
+    def database(self) -> Database:
+        return self.store.database
 
     @contextmanager
     def reading(self) -> Iterator[Views]:
         """One consistent snapshot, in which every overdue episode has expired."""
-        with self.database.reading() as session:
-            views = Views(Log(session, self.name))
-            if not expiry.is_due(views):
-                yield views
-                return
-        self.write(lambda _: None)
-        with self.database.reading() as session:
-            yield Views(Log(session, self.name))
+        cache = self.store.cache
+        for has_expired in (False, True):
+            with self.database.reading() as session:
+                views = cache.take(session, self.name)
+                if has_expired or not expiry.is_due(views):
+                    yield views
+                    cache.give_back(views)
+                    return
+            self.write(lambda _: None)
 
     def write(self, work: Callable[[Views], T]) -> T:
-        """All of `work` is durable, log and views together, or none of it happened."""
-        if self.hurried:
-            raise BusyError
+        """All of `work` is durable, log and views together, or none of it happened.
 
-        def job(session: Session) -> T:
-            views = Views(Log(session, self.name))
+        It may run more than once, so it must change nothing but the views that it is given.
+        """
+
+        def job(transaction: Transaction) -> T:
+            views = transaction.views(self.name)
             expiry.expire_overdue(views)
-            result = work(views)
-            views.save()
-            views.log.save()
-            return result
+            return work(views)
 
-        return self.database.write(self.name, job)
+        if self.transaction is not None:
+            return job(self.transaction)
+        if self.on_event_loop:
+            raise BusyError
+        return self.store.commit(self.name, job)

@@ -67,15 +67,13 @@ class Tokens:
             raise InvalidInputError("A token's note is one line of up to 200 characters")
         secret = f"llt_{secrets.token_hex(32)}"
 
-        def work(session: Session) -> Token:
+        with self._database.writing(_LOCK) as session:
             token = Token(_last_number(session) + 1, project, right, agent, note, now())
             session.add(_ADD, (_hash(secret), *token))
-            return token
-
-        return self._database.write(_LOCK, work), secret
+        return token, secret
 
     def revoke(self, id_or_secret: str) -> Token:
-        def work(session: Session) -> Token:
+        with self._database.writing(_LOCK) as session:
             known = (Token(*row) for row in session.rows(_ALL))
             named = next((each for each in known if each.id == id_or_secret), None)
             if (token := named or _find(session, id_or_secret)) is None:
@@ -84,9 +82,7 @@ class Tokens:
                 )
             token = token._replace(revoked=token.revoked or now())
             session.execute(_REVOKE, which=token.number, at=token.revoked)
-            return token
-
-        return self._database.write(_LOCK, work)
+        return token
 
     def find(self, secret: str) -> Token | None:
         """Never cached, so that a revocation holds on every server from its next request."""

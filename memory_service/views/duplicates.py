@@ -4,14 +4,13 @@ from collections.abc import Iterable
 
 from sqlalchemy import bindparam, select, tuple_
 
-from memory_service.ledger import facts
 from memory_service.ledger.facts import lesson_id, seq_of
-from memory_service.ledger.log import Event, Log
+from memory_service.ledger.log import Log
 from memory_service.ledger.sql import Statement, matching, upsert
 
 from . import scopes
 from .lessons import Lessons
-from .rulings import Rulings
+from .rulings import Changes, Rulings
 from .tables import duplicates
 
 Pair = tuple[int, int]
@@ -34,15 +33,20 @@ def waiting(log: Log, after: Pair, limit: int) -> list[Pair]:
     return [(later, earlier) for later, earlier in log.session.rows(_WAITING, **parameters)]
 
 
-def follow(log: Log, lessons: Lessons, before: Rulings, after: Rulings, event: Event) -> None:
-    """Keep the pairs in step with an event that the other views have taken in."""
-    fact = event.fact
-    if isinstance(fact, facts.LessonWritten) and fact.wording == lesson_id(event.seq):
-        _mark(log, after, _likely_same(lessons, fact.wording))
-    elif isinstance(fact, facts.LessonCompared):
-        _mark(log, after, _likely_same(lessons, fact.lesson) | _naming(log, after, [fact.lesson]))
-    elif after is not before and (ruled := _ruled_on(before, after)):
-        _mark(log, after, _naming(log, after, [*ruled, *map(before.root, ruled)]))
+def follow_new(log: Log, lessons: Lessons, rulings: Rulings, wording: str) -> None:
+    _mark(log, rulings, _likely_same(lessons, wording))
+
+
+def follow_comparison(log: Log, lessons: Lessons, rulings: Rulings, wording: str) -> None:
+    _mark(log, rulings, _likely_same(lessons, wording) | _naming(log, rulings, [wording]))
+
+
+def follow_ruling(log: Log, rulings: Rulings, changes: Changes) -> None:
+    _mark(
+        log,
+        rulings,
+        _naming(log, rulings, {*changes.joined, *changes.regrouped, *changes.ruled_on}),
+    )
 
 
 def _likely_same(lessons: Lessons, wording: str) -> set[Pair]:
@@ -53,14 +57,6 @@ def _likely_same(lessons: Lessons, wording: str) -> set[Pair]:
     scope = scopes.label(record.scope)
     seqs = (seq_of(id) for id in others if scopes.label(lessons[id].scope) == scope)
     return {(max(record.seq, seq), min(record.seq, seq)) for seq in seqs}
-
-
-def _ruled_on(before: Rulings, after: Rulings) -> set[str]:
-    ruled = {wording for wording, _ in before.merged_into.items() ^ after.merged_into.items()}
-    ruled.update(before.pinned.keys() ^ after.pinned.keys())
-    ruled.update(before.archived.keys() ^ after.archived.keys())
-    ruled.update(lesson for lesson, _ in before.distinct ^ after.distinct)
-    return ruled
 
 
 def _naming(log: Log, rulings: Rulings, wordings: Iterable[str]) -> set[Pair]:

@@ -20,6 +20,7 @@ from .codec import pack, unpacker
 from .tables import episodes, streams
 
 NOT_YET = 2**62
+_BYTES_A_STREAM = 200
 
 
 class Report(Struct, array_like=True):
@@ -48,6 +49,8 @@ class Stream(Struct, array_like=True):
     """One model's episodes on one metric."""
 
     opened: int = 0
+    in_line: int = 0
+    """Those that do not count yet: the open ones, and any that wait behind them."""
     baseline: Baseline = field(default_factory=Baseline)
 
 
@@ -85,6 +88,12 @@ _unpack_stream = unpacker(Stream)
 class Episodes:
     def __init__(self, log: Log) -> None:
         self._log = log
+        self._streams: dict[tuple[str, str], Stream] = {}
+        self._unsaved: dict[tuple[str, str], Stream] = {}
+
+    @property
+    def size(self) -> int:
+        return _BYTES_A_STREAM * len(self._streams)
 
     def get(self, seq: int) -> EpisodeState | None:
         return next(self._query(_ONE, seq=seq), None)
@@ -96,15 +105,20 @@ class Episodes:
         return list(self._query(_AFTER, after=seq, limit=limit))
 
     def first_in_line(self, model: str, metric: str) -> EpisodeState | None:
+        if not self.stream(model, metric).in_line:
+            return None
         return next(self._query(_FIRST_IN_LINE, model=model, metric=metric), None)
 
     def lines(self) -> list[tuple[str, str]]:
+        self.save()
         return sorted(self._log.session.rows(_STREAMS, project=self._log.project))
 
     def stream(self, model: str, metric: str) -> Stream:
-        log = self._log
-        row = log.session.first(_STREAM, project=log.project, model=model, metric=metric)
-        return Stream() if row is None else _unpack_stream(row[0])
+        if (model, metric) not in self._streams:
+            log = self._log
+            row = log.session.first(_STREAM, project=log.project, model=model, metric=metric)
+            self._streams[model, metric] = Stream() if row is None else _unpack_stream(row[0])
+        return self._streams[model, metric]
 
     def waiting(self, models: Sequence[str], metric: str, until: int) -> Waiting | None:
         [(count, first)] = self._log.session.rows(
@@ -113,23 +127,31 @@ class Episodes:
         return Waiting(count, facts.episode_id(first)) if count else None
 
     def open(self, event: Event, fact: facts.EpisodeOpened) -> None:
-        stream = self.stream(fact.model, fact.metric)
+        stream = self._changing(fact.model, fact.metric)
         stream.opened += 1
-        self._save_stream(fact.model, fact.metric, stream)
+        stream.in_line += 1
         self._save(EpisodeState(event.seq, event.at, fact.model, fact.metric, fact.unit))
 
     def close(self, seq: int, fact: facts.Closing) -> Iterator[EpisodeState]:
         """Take in a report, and yield each episode that has something new to count."""
         (episode,) = self._query(_ONE, seq=facts.seq_of(fact.episode))
         episode.reports.append(_report(seq, fact, episode.metric))
-        if episode.reports[0].entered != NOT_YET:
+        has_counted = episode.reports[0].entered != NOT_YET
+        if has_counted or self.stream(episode.model, episode.metric).in_line == 1:
             yield self._enter(episode, seq)
             return
         self._save(episode)
         while (first := self.first_in_line(episode.model, episode.metric)) and first.reports:
             yield self._enter(first, seq)
 
+    def save(self) -> None:
+        for key, stream in self._unsaved.items():
+            self._log.session.add(_SAVE_STREAM, (self._log.project, *key, pack(stream)))
+        self._unsaved.clear()
+
     def _enter(self, episode: EpisodeState, seq: int) -> EpisodeState:
+        if episode.reports[0].entered == NOT_YET:
+            self._changing(episode.model, episode.metric).in_line -= 1
         for report in episode.reports:
             if report.entered == NOT_YET:
                 report.entered = seq
@@ -142,10 +164,12 @@ class Episodes:
 
     def _expected(self, episode: EpisodeState, metric: str, value: float) -> float:
         if metric not in episode.expected:
-            stream = self.stream(episode.model, metric)
-            episode.expected[metric] = stream.baseline.observe(value)
-            self._save_stream(episode.model, metric, stream)
+            episode.expected[metric] = self._changing(episode.model, metric).baseline.observe(value)
         return episode.expected[metric]
+
+    def _changing(self, model: str, metric: str) -> Stream:
+        stream = self._unsaved[model, metric] = self.stream(model, metric)
+        return stream
 
     def _save(self, episode: EpisodeState) -> None:
         first = episode.reports[0] if episode.reports else None
@@ -160,10 +184,6 @@ class Episodes:
             "state": pack(episode),
         }
         self._log.session.add(_SAVE, row)
-
-    def _save_stream(self, model: str, metric: str, stream: Stream) -> None:
-        row = {"project": self._log.project, "model": model, "metric": metric}
-        self._log.session.add(_SAVE_STREAM, {**row, "state": pack(stream)})
 
     def _query(self, statement: Statement, **parameters: object) -> Iterator[EpisodeState]:
         rows = self._log.session.rows(statement, project=self._log.project, **parameters)

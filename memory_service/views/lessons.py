@@ -1,6 +1,7 @@
 """The wordings that a project knows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -24,6 +25,7 @@ from .tables import lessons, wordings
 _WHEEL = 2**32
 _GOLDEN_STEP = 2_654_435_769
 _PAGE = 256
+_BYTES_A_KEY = 50
 
 
 class LessonRecord(Struct, array_like=True):
@@ -89,8 +91,8 @@ class Lessons:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._by_id: dict[str, LessonRecord | None] = {}
-        self._by_print: dict[str, list[LessonRecord]] = {}
-        self._prints: dict[str, str] = {}
+        self._by_text: dict[str, list[LessonRecord]] = {}
+        self.size = 0
 
     def get(self, wording: str) -> LessonRecord | None:
         if wording not in self._by_id:
@@ -106,11 +108,13 @@ class Lessons:
         if missing := {wording for wording in ids if wording not in self._by_id}:
             self._query(_BY_IDS, ids=listed(missing))
             self._by_id.update(dict.fromkeys(missing.difference(self._by_id)))
+            self.size += sum(map(len, missing)) + _BYTES_A_KEY * len(missing)
 
     def with_text(self, text: str) -> list[LessonRecord]:
         """The wordings that are this text, apart from spelling: at most one in each scope."""
-        self.load_texts([text])
-        return self._by_print[self._print(text)]
+        if (key := _text_key(text)) not in self._by_text:
+            self.load_texts([text])
+        return self._by_text[key]
 
     def same(self, text: str, scope: Mapping[str, Scalar]) -> LessonRecord | None:
         """The wording that is this text in exactly this scope."""
@@ -118,10 +122,11 @@ class Lessons:
         return next((r for r in self.with_text(text) if scopes.label(r.scope) == label), None)
 
     def load_texts(self, texts: Iterable[str]) -> None:
-        if missing := {self._print(text) for text in texts}.difference(self._by_print):
-            self._by_print.update({each: [] for each in missing})
+        if missing := set(map(_text_key, texts)).difference(self._by_text):
+            self._by_text.update({each: [] for each in missing})
+            self.size += _BYTES_A_KEY * len(missing)
             for state, found in self._rows(_BY_TEXTS, prints=listed(missing)):
-                self._by_print[found].append(self._keep(state))
+                self._by_text[found].append(self._keep(state))
 
     def after(self, seq: int) -> Iterator[list[LessonRecord]]:
         """All wordings in the order they came, a page at a time."""
@@ -190,7 +195,7 @@ class Lessons:
                 related=fact.related,
                 compared=fact.compared,
             )
-            if (same_text := self._by_print.get(self._print(text))) is not None:
+            if (same_text := self._by_text.get(_text_key(text))) is not None:
                 same_text.append(record)
             self._save(record, event.seq)
         for wording in {fact.wording, fact.lesson} - {lesson_id(event.seq)}:
@@ -205,6 +210,7 @@ class Lessons:
     def blank(self, wording: str, seq: int) -> None:
         record = self[wording]
         record.text, record.metadata = "", {}
+        self._by_text.clear()
         self._save(record, seq)
 
     def merge(self, lesson: str, into: str, seq: int) -> None:
@@ -220,25 +226,22 @@ class Lessons:
             self._save(record, seq)
 
     def _save(self, record: LessonRecord, changed: int) -> None:
+        state = msgspec.json.encode(record)
         row = {
             "project": self._log.project,
             "id": record.id,
             "seq": record.seq,
-            "fingerprint": self._print(record.text) if record.text else None,
+            "fingerprint": _text_key(record.text) if record.text else None,
             "scope": scopes.label(record.scope),
             "family": record.family,
             "spot": _spot(record.seq),
             "incumbent": 1 if record.incumbent else None,
             "any_task": 1 if record.any_task else None,
             "changed": changed,
-            "state": msgspec.json.encode(record),
+            "state": state,
         }
+        self.size += len(state)
         self._log.session.add(_SAVE, row)
-
-    def _print(self, text: str) -> str:
-        if text not in self._prints:
-            self._prints[text] = fingerprint(canonical(masked(text)))
-        return self._prints[text]
 
     def _rows(self, statement: Statement, **parameters: object) -> list[Row]:
         return self._log.session.rows(statement, project=self._log.project, **parameters)
@@ -248,8 +251,16 @@ class Lessons:
 
     def _keep(self, state: bytes) -> LessonRecord:
         record = decode_record(state)
-        kept = self._by_id[record.id] = self._by_id.get(record.id) or record
+        if (kept := self._by_id.get(record.id)) is None:
+            kept = self._by_id[record.id] = record
+            self.size += len(state)
         return kept
+
+
+@lru_cache(maxsize=2_048)
+def _text_key(text: str) -> str:
+    """Equal for texts that differ only in spelling."""
+    return fingerprint(canonical(masked(text)))
 
 
 def _spot(number: int) -> int:

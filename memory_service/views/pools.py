@@ -78,6 +78,7 @@ _ADD_VERDICTS = Statement(
     " ON CONFLICT (project, lesson, model) DO UPDATE SET count = verdicts.count + excluded.count",
 )
 _unpack = unpacker(Pool)
+_BYTES_A_KEY = 100
 
 
 class StoredPools(Fold):
@@ -88,12 +89,21 @@ class StoredPools(Fold):
         self._families = Families(log)
         self._loaded: dict[str, dict[tuple[str, str], Pool]] = {}
         self._share_before: dict[PoolKey, Sums] = {}
+        self._verdict_counts: dict[tuple[str, str], int] = {}
+        self._sizes: dict[tuple[str, str, str], int] = {}
+        self._pool_bytes = 0
+
+    @property
+    def size(self) -> int:
+        keys = len(self._loaded) + len(self._verdict_counts)
+        return self._pool_bytes + self._families.size + _BYTES_A_KEY * keys
 
     def load(self, lessons: Iterable[str]) -> None:
         if missing := {lesson for lesson in lessons if lesson not in self._loaded}:
             self._loaded.update({lesson: {} for lesson in missing})
             for lesson, model, metric, state in self._rows(_OF_LESSONS, lessons=listed(missing)):
                 self._loaded[lesson][model, metric] = _unpack(state)
+                self._weigh((lesson, model, metric), state)
 
     def pools_of(self, lesson: str) -> dict[tuple[str, str], Pool]:
         if lesson not in self._loaded:
@@ -101,9 +111,14 @@ class StoredPools(Fold):
         return self._loaded[lesson]
 
     def verdict_count(self, lesson: str, model: str) -> int:
-        return sum(count for (count,) in self._rows(_VERDICTS, lesson=lesson, model=model))
+        self.flush()
+        if (lesson, model) not in self._verdict_counts:
+            rows = self._rows(_VERDICTS, lesson=lesson, model=model)
+            self._verdict_counts[lesson, model] = rows[0][0] if rows else 0
+        return self._verdict_counts[lesson, model]
 
     def family(self, key: FamilyKey) -> Family:
+        self.save()
         return self._families.get(key)
 
     def best_of_family(self, key: FamilyKey) -> Pool:
@@ -111,6 +126,7 @@ class StoredPools(Fold):
 
     def promising(self, model: str, metric: str, page: int) -> Iterator[list[str]]:
         """The lessons that could be `act`, strongest first, a page at a time."""
+        self.flush()
         offset = 0
         while rows := self._rows(_PROMISING, model=model, metric=metric, limit=page, offset=offset):
             yield [lesson for (lesson,) in rows if lesson != WHOLE_MEMORY]
@@ -119,9 +135,11 @@ class StoredPools(Fold):
             offset, page = offset + page, page * 2
 
     def all_keys(self) -> list[PoolKey]:
+        self.flush()
         return [PoolKey(*row) for row in self._rows(_KEYS)]
 
     def lessons_on(self, models: Iterable[str]) -> set[str]:
+        self.flush()
         return {lesson for (lesson,) in self._rows(_ON_MODELS, models=listed(models))}
 
     def first_on_dataset(self, key: PoolKey, dataset: str) -> int | None:
@@ -135,7 +153,7 @@ class StoredPools(Fold):
         if added is not None and (family := self._family_key(added[0])) is not None:
             key, piece = added
             if self.pools[key].retired_at == entry.position:
-                self._families.member_lost_evidence(family)
+                self._families.recount(family)
             elif (tally := self._families.get(family).tally) is not None:
                 shared = entry.fact.shared_control if isinstance(entry.fact, TrialRun) else 1
                 tally.add(piece if shared == 1 else piece * (1 / shared), entry.fact.agent)
@@ -145,12 +163,13 @@ class StoredPools(Fold):
         """Work these lessons out again from the log, after what it means for them has changed."""
         for lesson in lessons:
             self.flush()
-            for model, metric in self.pools_of(lesson):
+            for (model, metric), pool in self.pools_of(lesson).items():
                 if family := self._family_key(PoolKey(lesson, model, metric)):
-                    self._families.member_lost_evidence(family)
+                    self._families.take_out(family, pool.family_share)
             for statement in _FORGET:
                 self._log.session.execute(statement, project=self._log.project, lesson=lesson)
             self._loaded[lesson] = {}
+            self._verdict_counts.clear()
             if lesson not in self.rulings.merged_into:
                 for entry in history(self._log, self.rulings, lesson, until):
                     self.add(entry)
@@ -170,33 +189,25 @@ class StoredPools(Fold):
         return self.pools[key]
 
     def flush(self) -> None:
+        """Hand the changed rows to the session, so that queries see them."""
         add, project = self._log.session.add, self._log.project
         for key, pool in self.pools.items():
-            family, share = self._family_key(key), pool.family_share.sums
+            if (family := self._family_key(key)) is not None:
+                self._families.member_moved(family, self._share_before[key], pool.family_share.sums)
+            self._weigh(key, state := pack(pool))
             name = family and family.name
-            if family is not None:
-                self._families.member_moved(family, self._share_before[key], share)
-            row = {
-                "project": project,
-                "lesson": key.lesson,
-                "model": key.model,
-                "metric": key.metric,
-                "family": name,
-                "family_score": share.score if name and share.weight > 0 else None,
-                "promise": promise(pool, in_family=name is not None),
-                "harm": pool.e_harm if pool.harms or (pool.retired_at and not pool.helps) else None,
-                "state": pack(pool),
-            }
-            add(_SAVE, row)
+            add(_SAVE, (project, *key, name, *_ranks(pool, in_family=name is not None), state))
         for (key, dataset), seq in self.datasets.items():
-            add(_ADD_DATASET, {"project": project, **key._asdict(), "dataset": dataset, "seq": seq})
-        for (lesson, model), count in self.verdicts.items():
-            add(
-                _ADD_VERDICTS,
-                {"project": project, "lesson": lesson, "model": model, "count": count},
-            )
+            add(_ADD_DATASET, (project, *key, dataset, seq))
+        for lesson_and_model, count in self.verdicts.items():
+            add(_ADD_VERDICTS, (project, *lesson_and_model, count))
+            self._verdict_counts.pop(lesson_and_model, None)
         for unsaved in (self.pools, self._share_before, self.datasets, self.verdicts):
             unsaved.clear()
+
+    def _weigh(self, key: tuple[str, str, str], state: bytes) -> None:
+        self._pool_bytes += len(state) - self._sizes.get(key, 0)
+        self._sizes[key] = len(state)
 
     def _family_key(self, key: PoolKey) -> FamilyKey | None:
         if key.lesson == WHOLE_MEMORY:
@@ -204,8 +215,20 @@ class StoredPools(Fold):
         return FamilyKey(self._lessons[key.lesson].family, key.model, key.metric)
 
     def _members(self, key: FamilyKey, statement: Statement) -> Iterator[Pool]:
+        self.flush()
         rows = self._rows(statement, family=key.name, model=key.model, metric=key.metric)
         return (_unpack(state) for (state,) in rows)
 
     def _rows(self, statement: Statement, **parameters: object) -> list[Row]:
         return self._log.session.rows(statement, project=self._log.project, **parameters)
+
+
+def _ranks(pool: Pool, *, in_family: bool) -> tuple[float | None, float | None, float | None]:
+    """The columns `family_score`, `promise` and `harm`. None keeps a pool out of that index."""
+    share = pool.family_share.sums
+    is_harmful = pool.harms or (pool.retired_at and not pool.helps)
+    return (
+        share.score if in_family and share.weight > 0 else None,
+        promise(pool, in_family=in_family),
+        pool.e_harm if is_harmful else None,
+    )

@@ -1,65 +1,73 @@
-"""All of one project's views within one transaction, and the one way in which events reach them."""
+"""All of one project's views, and the one way in which events reach them."""
 
 from collections.abc import Iterable
 from itertools import groupby, islice
 
 from msgspec import Struct, structs
-from sqlalchemy import delete, select
+from sqlalchemy import delete
 
 from memory_service.ledger import facts
-from memory_service.ledger.log import Event, Log
+from memory_service.ledger.log import Event, Log, now
 from memory_service.ledger.sql import Statement, matching, upsert
 
 from . import duplicates, entries, failures, mentions, ruling_store, tables
-from .codec import pack, unpacker
+from .codec import pack
 from .consequences import lessons_affected
 from .episodes import Episodes
 from .evidence import Evidence, PastEvidence
 from .lessons import Lessons
 from .pools import StoredPools
+from .ruling_store import Stamp
 from .rulings import Rulings
 
 _REBUILD_CHUNK = 20_000
+_REBUILD_BYTES = 50_000_000
 
 
 class Summary(Struct, frozen=True):
     """The little that every request needs to know."""
 
-    rulings_stamp: str = ""
+    last_ruling: Stamp = Stamp()
     scope_shapes: frozenset[tuple[str, ...]] = frozenset()
     """The sets of keys that lessons' scopes use."""
     due: int | None = None
     """No episode expires before this time. None when none is open."""
+    rebuilt_at: int = 0
+    """Tells other processes to drop what they hold of the views, though the log has not moved."""
 
 
-_SUMMARY = Statement(select(tables.projects.c.state).where(*matching(tables.projects, "project")))
 _SAVE = upsert(tables.projects, "state")
-_unpack = unpacker(Summary)
 
 
 class Views:
-    def __init__(self, log: Log) -> None:
-        row = log.session.first(_SUMMARY, project=log.project)
+    """Each part loads rows as they are needed, keeps them, and writes its changes in `save`."""
+
+    def __init__(self, log: Log, summary: Summary) -> None:
         self.log = log
-        self.summary = self._saved = Summary() if row is None else _unpack(row[0])
+        self.summary = self._saved = summary
         self.lessons = Lessons(log)
         self.episodes = Episodes(log)
-        self._stale: set[str] | None = None
-        stamp = self.summary.rulings_stamp
-        self.pools = StoredPools(log, self.lessons, ruling_store.load(log, stamp))
+        self.pools = StoredPools(log, self.lessons, ruling_store.load(log, summary.last_ruling))
+        self._to_refold: set[str] | None = None
 
     @property
     def rulings(self) -> Rulings:
         return self.pools.rulings
 
-    def evidence_as_of(self, seq: int | None) -> Evidence:
-        if seq is None:
-            return self.pools
-        return PastEvidence(self.log, self.lessons, ruling_store.as_of(self.log, seq), seq)
+    @property
+    def size(self) -> int:
+        """About how many bytes of rows are held in memory."""
+        return self.lessons.size + self.pools.size + self.episodes.size
 
-    def apply(self, event: Event) -> None:  # noqa: C901 - a flat table
+    def evidence_as_of(self, seq: int | None) -> Evidence:
+        if seq is None or seq == self.log.head.seq:
+            return self.pools
+        unchanged = seq >= self.summary.last_ruling.seq
+        rulings = self.rulings if unchanged else ruling_store.as_of(self.log, seq)
+        return PastEvidence(self.log, self.lessons, rulings, seq)
+
+    def apply(self, event: Event) -> None:
         mentions.add(self.log, event)
-        before = self.rulings
         match fact := event.fact:
             case facts.TrialRun() | facts.VerdictGiven():
                 self.pools.add(entries.of_statement(event.seq, fact))
@@ -69,12 +77,10 @@ class Views:
             case facts.OutcomeReported() | facts.EpisodeExpired() | facts.EpisodeDiscarded():
                 self._close_episode(event, fact)
             case facts.LessonWritten():
-                self.lessons.add(event, fact)
-                if fact.scope:
-                    shapes = self.summary.scope_shapes | {tuple(sorted(fact.scope))}
-                    self.summary = structs.replace(self.summary, scope_shapes=shapes)
+                self._add_lesson(event, fact)
             case facts.LessonCompared():
                 self.lessons.relate(event, fact)
+                duplicates.follow_comparison(self.log, self.lessons, self.rulings, fact.lesson)
             case facts.FailureSeen():
                 failures.add(self.log, event, fact)
             case facts.FailureClaimed():
@@ -86,15 +92,14 @@ class Views:
                 self._rule(event)
             case _:
                 self._rule(event)
-        duplicates.follow(self.log, self.lessons, before, self.rulings, event)
 
     def apply_all(self, events: Iterable[Event]) -> None:
         """As `apply` to each, except that retractions in a row refold their lessons only once."""
         for retracting, run in groupby(events, lambda e: isinstance(e.fact, facts.Retracted)):
-            stale = self._stale = set[str]() if retracting else None
+            stale = self._to_refold = set[str]() if retracting else None
             for event in run:
                 self.apply(event)
-            self._stale = None
+            self._to_refold = None
             if stale:
                 self.pools.refold(sorted(stale), event.seq)
 
@@ -102,12 +107,21 @@ class Views:
         self.summary = structs.replace(self.summary, due=due)
 
     def save(self) -> None:
+        self.log.save()
         self.pools.save()
+        self.episodes.save()
         if self.summary != self._saved:
-            if self.summary.rulings_stamp != self._saved.rulings_stamp:
-                ruling_store.save(self.log, self.rulings)
-            self.log.session.add(_SAVE, {"project": self.log.project, "state": pack(self.summary)})
+            ruling_store.share(self.log, self.summary.last_ruling, self.rulings)
+            self.log.session.add(_SAVE, (self.log.project, pack(self.summary)))
             self._saved = self.summary
+
+    def _add_lesson(self, event: Event, fact: facts.LessonWritten) -> None:
+        self.lessons.add(event, fact)
+        if fact.wording == facts.lesson_id(event.seq):
+            duplicates.follow_new(self.log, self.lessons, self.rulings, fact.wording)
+        if fact.scope:
+            shapes = self.summary.scope_shapes | {tuple(sorted(fact.scope))}
+            self.summary = structs.replace(self.summary, scope_shapes=shapes)
 
     def _expire_by(self, deadline: int) -> None:
         if self.summary.due is None or deadline < self.summary.due:
@@ -137,18 +151,19 @@ class Views:
                     self.pools.add(entry)
 
     def _rule(self, event: Event) -> None:
-        self.pools.flush()
-        before = self.rulings
-        after = self.pools.rulings = ruling_store.advance(self.log, before, event)
-        self.summary = structs.replace(self.summary, rulings_stamp=event.hash)
-        affected = lessons_affected(self.log, self.pools, before, after)
-        if self._stale is None:
+        log, is_shared = self.log, self.summary.last_ruling == self._saved.last_ruling
+        own = self.rulings.copy() if is_shared else self.rulings
+        self.pools.rulings, changes = ruling_store.advance(log, own, event)
+        self.summary = structs.replace(self.summary, last_ruling=Stamp(event.seq, event.hash))
+        affected = lessons_affected(log, self.pools, changes, event.seq)
+        if self._to_refold is None:
             self.pools.refold(sorted(affected), event.seq)
         else:
-            self._stale |= affected
-        for seq in before.retracted.keys() ^ after.retracted.keys():
-            if isinstance(seen := self.log[seq].fact, facts.FailureSeen):
-                failures.recount(self.log, seen, -1 if seq in after.retracted else +1)
+            self._to_refold |= affected
+        duplicates.follow_ruling(log, self.rulings, changes)
+        for seq in changes.retractions:
+            if isinstance(seen := log[seq].fact, facts.FailureSeen):
+                failures.recount(log, seen, -1 if seq in self.rulings.retracted else +1)
         if isinstance(event.fact, facts.MetricDeclared) and self.summary.due is not None:
             self._expire_by(event.at)  # its window may have shrunk
 
@@ -158,10 +173,12 @@ def rebuild(log: Log) -> None:
     for table in tables.metadata.sorted_tables:
         clear = Statement(delete(table).where(*matching(table, "project")))
         log.session.execute(clear, project=log.project)
-    ruling_store.forget(log)
+    views = Views(log, Summary())
+    views.summary = Summary(rebuilt_at=now())
     events = map(Event.of, log.records())
     while chunk := list(islice(events, _REBUILD_CHUNK)):
-        views = Views(log)
         views.apply_all(chunk)
         views.save()
         log.session.flush()
+        if views.size > _REBUILD_BYTES:
+            views = Views(log, views.summary)

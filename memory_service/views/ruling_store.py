@@ -1,61 +1,95 @@
-"""Where the rulings are kept, and how those of a past moment are found."""
+"""Where the rulings are kept: the list of their events, and a snapshot now and then."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from sqlalchemy import bindparam, insert, select
 
-from memory_service.ledger.facts import Ruling, retracted_by
+from memory_service.ledger.facts import Fact, Ruling, retracted_by
 from memory_service.ledger.log import Event, Log, decode_fact
 from memory_service.ledger.sql import Statement, matching, upsert
 
 from . import tables
 from .codec import pack, unpacker
 from .mentions import event_column
-from .rulings import Rulings
+from .rulings import Changes, Rulings
 
 _index = tables.ruling_events
-_STATE = Statement(select(tables.rulings.c.state).where(*matching(tables.rulings, "project")))
-_HISTORY = Statement(
+_SNAPSHOT = Statement(select(tables.rulings.c.state).where(*matching(tables.rulings, "project")))
+_BETWEEN = Statement(
     select(_index.c.seq, event_column(_index, "body"))
-    .where(*matching(_index, "project"), _index.c.seq <= bindparam("until"))
+    .where(*matching(_index, "project"))
+    .where(_index.c.seq > bindparam("after"), _index.c.seq <= bindparam("until"))
     .order_by(_index.c.seq)
 )
 _ADD = Statement(insert(_index))
 _SAVE = upsert(tables.rulings, "state")
 _unpack = unpacker(Rulings)
 
-_MOST_CACHED = 4_096
-_cache: dict[str, tuple[str, Rulings]] = {}
+
+class Stamp(NamedTuple):
+    """The last ruling event. Its hash fixes everything that the rulings were made from."""
+
+    seq: int = 0
+    hash: str = ""
 
 
-def load(log: Log, stamp: str) -> Rulings:
-    """`stamp` is the hash of the last ruling event, which fixes everything before it."""
-    cached_stamp, rulings = _cache.get(log.project, ("", None))
-    if rulings is None or cached_stamp != stamp:
-        row = log.session.first(_STATE, project=log.project)
+_latest: dict[str, tuple[Stamp, Rulings]] = {}
+_MOST_PROJECTS = 4_096
+
+
+def load(log: Log, stamp: Stamp) -> Rulings:
+    """The rulings in force, caught up from the last that this process saw, or from the snapshot."""
+    known, rulings = _latest.get(log.project) or (Stamp(), Rulings())
+    if known == stamp:
+        return rulings
+    if 0 < known.seq < stamp.seq and log[known.seq].hash == known.hash:
+        rulings = rulings.copy()
+    else:
+        row = log.session.first(_SNAPSHOT, project=log.project)
         rulings = Rulings() if row is None else _unpack(row[0])
-        if len(_cache) >= _MOST_CACHED:
-            _cache.clear()
-        _cache[log.project] = (stamp, rulings)
+    rulings = _extended(log, rulings, _between(log, rulings.last_event, stamp.seq))
+    share(log, stamp, rulings)
     return rulings
 
 
-def forget(log: Log) -> None:
-    _cache.pop(log.project, None)
-
-
-def save(log: Log, rulings: Rulings) -> None:
-    log.session.add(_SAVE, {"project": log.project, "state": pack(rulings)})
+def share(log: Log, stamp: Stamp, rulings: Rulings) -> None:
+    """Let other threads use these rulings, which must not change from now on."""
+    if len(_latest) > _MOST_PROJECTS:
+        _latest.clear()
+    _latest[log.project] = (stamp, rulings)
 
 
 def as_of(log: Log, until: int) -> Rulings:
-    rows = log.session.rows(_HISTORY, project=log.project, until=until)
-    return Rulings.replay([(seq, decode_fact(body)) for seq, body in rows])
+    return Rulings.replay(_between(log, 0, until))
 
 
-def advance(log: Log, rulings: Rulings, event: Event) -> Rulings:
-    """The rulings after one more ruling event."""
-    log.session.add(_ADD, {"project": log.project, "seq": event.seq})
-    if any(isinstance(log[seq].fact, Ruling) for seq in retracted_by(event.fact)):
-        return as_of(log, event.seq)
-    advanced = rulings.copy()
-    advanced.apply(event.seq, event.fact)
-    return advanced
+def advance(log: Log, rulings: Rulings, event: Event) -> tuple[Rulings, Changes]:
+    """Take in one more ruling event. The rulings that are passed in may be changed."""
+    log.session.add(_ADD, (log.project, event.seq))
+    if undoes := _undoes_a_ruling(log, event.fact):
+        before, rulings = rulings, as_of(log, event.seq)
+        changes = rulings.changes_since(before)
+    else:
+        changes = rulings.apply(event.seq, event.fact)
+    # A snapshot costs more as the rulings grow, so they are taken ever further apart.
+    if undoes or rulings.events % 2 ** max(rulings.events.bit_length() - 4, 0) == 0:
+        log.session.add(_SAVE, (log.project, pack(rulings)))
+    return rulings, changes
+
+
+def _extended(log: Log, rulings: Rulings, later: Sequence[tuple[int, Fact]]) -> Rulings:
+    if any(_undoes_a_ruling(log, fact) for _, fact in later):
+        return as_of(log, later[-1][0])
+    for seq, fact in later:
+        rulings.apply(seq, fact)
+    return rulings
+
+
+def _undoes_a_ruling(log: Log, fact: Fact) -> bool:
+    return any(isinstance(log[seq].fact, Ruling) for seq in retracted_by(fact))
+
+
+def _between(log: Log, after: int, until: int) -> list[tuple[int, Fact]]:
+    rows = log.session.rows(_BETWEEN, project=log.project, after=after, until=until)
+    return [(seq, decode_fact(body)) for seq, body in rows]

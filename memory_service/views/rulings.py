@@ -16,6 +16,23 @@ ANY = ""
 """In a retest: every lesson, or every model."""
 
 
+class Changes(Struct):
+    """What a ruling changed, so that other views can follow it without looking at all the rest."""
+
+    joined: dict[str, str] = {}
+    """A lesson that was merged, and the one that took it in."""
+    regrouped: set[str] = set()
+    """Wordings that left a lesson or moved in any other way, and those lessons."""
+    ruled_on: set[str] = set()
+    """Lessons that were pinned, archived or ruled distinct, or that no longer are."""
+    retractions: set[int] = set()
+    """Events that were retracted, or put back."""
+    retests: set[tuple[str, str]] = set()
+    renamed_models: set[str] = set()
+    reread_metrics: set[str] = set()
+    """Those whose goal or kind changed."""
+
+
 class Rulings(Struct):
     """Shared between threads once saved, so change only a `copy`."""
 
@@ -38,6 +55,10 @@ class Rulings(Struct):
     """Lessons written after this event wait for approval."""
     approved: dict[str, int] = {}
 
+    last_event: int = 0
+    events: int = 0
+    """How many ruling events these result from."""
+
     @classmethod
     def replay(cls, history: Sequence[tuple[int, Fact]]) -> "Rulings":
         rulings = cls()
@@ -48,6 +69,7 @@ class Rulings(Struct):
         for seq, fact in history:
             if seq not in rulings.retracted:
                 rulings.apply(seq, fact)
+        rulings.events = len(history)
         return rulings
 
     def copy(self) -> "Rulings":
@@ -95,58 +117,85 @@ class Rulings(Struct):
             for scope in ((wording, model), (wording, ANY), (ANY, model))
         )
 
-    def apply(self, seq: int, fact: Fact) -> None:  # noqa: C901 - a flat table
-        for target in facts.retracted_by(fact):
-            self.retracted.setdefault(target, seq)
+    def apply(self, seq: int, fact: Fact) -> Changes:  # noqa: C901 - a flat table
+        """Take in one more ruling. One that retracts another needs a `replay` instead."""
+        self.last_event, self.events = seq, self.events + 1
+        changes = Changes(retractions=set(facts.retracted_by(fact)).difference(self.retracted))
+        self.retracted.update(dict.fromkeys(changes.retractions, seq))
         match fact:
             case facts.MetricDeclared():
-                self.metrics[fact.name] = metric_of(seq, fact)
+                self._declare(metric_of(seq, fact), changes)
             case facts.Merged():
-                self._merge(self.root(fact.lesson), self.root(fact.into))
+                self._merge(self.root(fact.lesson), self.root(fact.into), changes)
             case facts.SplitOff():
-                self._split(fact.lesson)
+                self._split(fact.lesson, changes)
             case facts.RuledDistinct():
                 self.distinct.add(_pair(fact.lesson, fact.other))
+                changes.ruled_on.add(fact.lesson)
             case facts.Aliased():
-                self._alias(self.model(fact.model), self.model(fact.into))
+                self._alias(self.model(fact.model), self.model(fact.into), changes)
             case facts.Pinned():
                 self.pinned[self.root(fact.lesson)] = seq
+                changes.ruled_on.add(fact.lesson)
             case facts.Archived():
                 self.archived[self.root(fact.lesson)] = seq
                 self.superseded_by[self.root(fact.lesson)] = fact.by
+                changes.ruled_on.add(fact.lesson)
             case facts.Retested():
-                self._retest(seq, fact)
+                self._retest(seq, fact, changes)
             case facts.Quarantined():
-                self.archived = dict.fromkeys(fact.lessons, seq) | self.archived
+                changes.ruled_on = set(fact.lessons).difference(self.archived)
+                self.archived.update(dict.fromkeys(changes.ruled_on, seq))
             case facts.ApprovalRequired():
                 self.approval_required = self.approval_required or seq
             case facts.Approved():
                 self.approved[self.root(fact.lesson)] = seq
+        return changes
 
-    def _merge(self, lesson: str, into: str) -> None:
+    def changes_since(self, old: "Rulings") -> Changes:
+        """After a `replay`, which can change anything but the metrics."""
+        ruled_on = (old.pinned.keys() ^ self.pinned) | (old.archived.keys() ^ self.archived)
+        return Changes(
+            regrouped=set().union(*(old.merged_into.items() ^ self.merged_into.items())),
+            ruled_on=ruled_on.union(*(old.distinct ^ self.distinct)),
+            retractions=old.retracted.keys() ^ self.retracted,
+            retests={scope for scope, _ in old.retests.items() ^ self.retests.items()},
+            renamed_models=set().union(*(old.aliases.items() ^ self.aliases.items())),
+        )
+
+    def _declare(self, metric: Metric, changes: Changes) -> None:
+        old = self.metrics.get(metric.name, metric)
+        self.metrics[metric.name] = metric
+        if old.goal != metric.goal or (old.kind == "numeric") != (metric.kind == "numeric"):
+            changes.reread_metrics.add(metric.name)
+
+    def _merge(self, lesson: str, into: str, changes: Changes) -> None:
         # A retraction can leave a merge with nothing to do, or about to hide a pinned lesson.
         if lesson != into and lesson not in self.pinned and lesson not in self.archived:
-            self.merged_into[lesson] = into
+            self.merged_into[lesson] = changes.joined[lesson] = into
             self.merged_from[into] = (*self.merged_from.get(into, ()), lesson)
 
-    def _split(self, lesson: str) -> None:
+    def _split(self, lesson: str, changes: Changes) -> None:
         if (parent := self.merged_into.pop(lesson, None)) is not None:
             self.merged_from[parent] = tuple(w for w in self.merged_from[parent] if w != lesson)
             self.distinct.add(_pair(lesson, self.root(parent)))
+            changes.regrouped = {lesson, parent}
 
-    def _alias(self, model: str, into: str) -> None:
+    def _alias(self, model: str, into: str, changes: Changes) -> None:
         if model != into:
             self.aliases.update(dict.fromkeys(self.model_names(model), into))
+            changes.renamed_models.add(model)
 
-    def _retest(self, seq: int, fact: facts.Retested) -> None:
+    def _retest(self, seq: int, fact: facts.Retested, changes: Changes) -> None:
         if fact.follows is None:
             lessons: Iterable[str] = self.wordings(self.root(fact.lesson)) if fact.lesson else [ANY]
             models = self.model_names(self.model(fact.model)) if fact.model else [ANY]
-            self.retests.update({(lesson, model): seq for lesson in lessons for model in models})
-        changed: dict[tuple[str, str], dict[str, Action]] = {}
+            changes.retests = {(lesson, model) for lesson in lessons for model in models}
+            self.retests.update(dict.fromkeys(changes.retests, seq))
+        actions: dict[tuple[str, str], dict[str, Action]] = {}
         for was in fact.former:
-            changed.setdefault((was.model, was.metric), {})[was.lesson] = was.action
-        self.former.update({key: self.former.get(key, {}) | new for key, new in changed.items()})
+            actions.setdefault((was.model, was.metric), {})[was.lesson] = was.action
+        self.former.update({key: self.former.get(key, {}) | new for key, new in actions.items()})
 
 
 def metric_of(seq: int, fact: facts.MetricDeclared) -> Metric:

@@ -1,0 +1,57 @@
+"""Views kept in memory from one transaction to the next.
+
+Views follow from the log alone, so they are still right if the log still ends in the same hash.
+A transaction takes them for itself, since it may change them; any that overlaps it starts cold.
+"""
+
+import threading
+
+from cachetools import LRUCache
+from sqlalchemy import select
+
+from memory_service.ledger.chain import Head
+from memory_service.ledger.log import Log
+from memory_service.ledger.sql import Session, Statement, matching
+from memory_service.ledger.tables import heads
+
+from .codec import unpacker
+from .project import Summary, Views
+from .tables import projects
+
+_MOST_BYTES = 16_000_000
+"""As stored. Decoded, they take about four times as much."""
+_BYTES_WHEN_EMPTY = 2_000
+
+_SUMMARY = select(projects.c.state).where(projects.c.project == heads.c.project)
+_STATE = Statement(
+    select(_SUMMARY.scalar_subquery(), heads.c.seq, heads.c.at, heads.c.hash).where(
+        *matching(heads, "project")
+    )
+)
+_unpack = unpacker(Summary)
+
+
+class ViewCache:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._idle = LRUCache[str, tuple[Views, int]](_MOST_BYTES, getsizeof=lambda kept: kept[1])
+
+    def take(self, session: Session, project: str) -> Views:
+        packed, *end = session.first(_STATE, project=project) or (None,)
+        head, summary = Head(*end), Summary() if packed is None else _unpack(packed)
+        with self._lock:
+            views, _ = self._idle.pop(project, (None, 0))
+        if views is None or views.log.head != head or views.summary != summary:
+            return Views(Log(session, project, head), summary)
+        views.log.resume(session)
+        return views
+
+    def give_back(self, views: Views) -> None:
+        """Only after a commit, or a transaction that changed nothing."""
+        if (size := views.size + _BYTES_WHEN_EMPTY) > _MOST_BYTES:
+            return
+        project = views.log.project
+        with self._lock:
+            other, _ = self._idle.get(project, (views, 0))
+            if other.log.head.seq <= views.log.head.seq:
+                self._idle[project] = (views, size)
