@@ -22,10 +22,10 @@ _DETAILS = {
 }
 
 
-def problem(status: int, detail: str) -> Problem:
+def problem(status: int, detail: str, item: int | None = None) -> Problem:
     if len(detail) > 2 * _DETAIL_END:  # it quotes something enormous
         detail = f"{detail[:_DETAIL_END]}…{detail[-_DETAIL_END:]}"
-    return Problem(HTTPStatus(status).phrase, status, detail)
+    return Problem(HTTPStatus(status).phrase, status, detail, item)
 
 
 def raw_problem(status: int, detail: str) -> bytes:
@@ -39,12 +39,12 @@ def raw_problem(status: int, detail: str) -> bytes:
 
 
 def as_problem(request: Request[Any, Any, Any], error: Exception) -> Response[Problem]:
-    headers = None
+    headers = item = None
     if isinstance(error, UnavailableError):
         log.error("unavailable", extra={"fields": {"cause": error.detail}})
         status, detail, headers = error.status, error.detail, {"Retry-After": "1"}
     elif isinstance(error, LedgerError):
-        status, detail = error.status, error.detail
+        status, detail, item = error.status, error.detail, error.item
     elif isinstance(error, HTTPException):
         status, headers = error.status_code, error.headers
         detail = _DETAILS.get(status, error.detail)
@@ -52,5 +52,5 @@ def as_problem(request: Request[Any, Any, Any], error: Exception) -> Response[Pr
         log.error("failed", exc_info=error)
         status, detail = 500, "The server failed; its log has the cause"
     return Response(
-        problem(status, detail), status_code=status, media_type=MEDIA_TYPE, headers=headers
+        problem(status, detail, item), status_code=status, media_type=MEDIA_TYPE, headers=headers
     )

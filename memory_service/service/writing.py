@@ -40,5 +40,5 @@ def write_each(
         try:
             answers.append(answer(views, views.log.already_written(item) or write(views, item)))
         except LedgerError as error:
-            raise type(error)(f"{error.detail} - at `$[{index}]`") from None
+            raise error.at(index) from None
     return answers

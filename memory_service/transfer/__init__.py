@@ -1,1 +1,6 @@
-"""Data in and out: readers of files that people already have, and the log as a file."""
+"""Data in and out.
+
+A user's file reaches the log in three steps: `reading` turns it into trials or lessons,
+`importing` hands those to the service, and `summary` says what happened. `archive` moves a whole
+log, and `playbook_file` writes the lessons to follow as Markdown.
+"""

@@ -6,8 +6,9 @@ from lessonledger.wire.lessons import Lesson, Remembered
 from lessonledger.wire.transfers import Imported
 from memory_service.evidence.reasons import counted
 from memory_service.service.prompts import block
-from memory_service.transfer.items import Reading, quoted
 from memory_service.views.lessons import LessonRecord
+
+from .reading.results import Reading, quoted
 
 _SHOWN = 20
 _CHARACTERS_IN_A_TOKEN = 4
@@ -22,7 +23,7 @@ def summary(reading: Reading, imported: Imported, project: str, *, dry_run: bool
     known = f"; {imported.known:,} already there" if imported.known else ""
     verb = "Would import" if dry_run else "Imported"
     yield f"{verb} {amount} into {project!r}{known}. Read as: {reading.format}."
-    yield from _first([f"{reading.items[r.item].place}: {r.text}" for r in imported.remarks])
+    yield from _first([f"{reading.places[r.item]}: {r.text}" for r in imported.remarks])
     if imported.lessons:
         yield from _on_lessons(reading, imported.lessons)
     if dry_run:
@@ -30,23 +31,24 @@ def summary(reading: Reading, imported: Imported, project: str, *, dry_run: bool
 
 
 def _on_lessons(reading: Reading, answers: list[Remembered | None]) -> Iterator[str]:
-    pairs = [(item, answer) for item, answer in zip(reading.items, answers, strict=True) if answer]
-    places = {answer.id: item.place for item, answer in reversed(pairs) if not answer.duplicate}
+    each = zip(reading.places, reading.texts, answers, strict=True)
+    known = [(place, text, answer) for place, text, answer in each if answer]
+    places = {answer.id: place for place, _, answer in reversed(known) if not answer.duplicate}
 
     def named(lesson: Lesson) -> str:
         return f"{quoted(lesson.text)} ({places.get(lesson.id, lesson.id)})"
 
     findings = {
         "Duplicates": [
-            f"{item.place}: {quoted(item.body['text'])} repeats {named(answer)}"
-            for item, answer in pairs
+            f"{place}: {quoted(text)} repeats {named(answer)}"
+            for place, text, answer in known
             if answer.duplicate
         ]
     }
     for relation, (heading, verb) in _RELATIONS.items():
         findings[heading] = [
-            f"{item.place}: {quoted(item.body['text'])} {verb} {named(other)}"
-            for item, answer in pairs
+            f"{place}: {quoted(text)} {verb} {named(other)}"
+            for place, text, answer in known
             for other in answer.related
             if other.relation == relation
         ]
@@ -54,7 +56,7 @@ def _on_lessons(reading: Reading, answers: list[Remembered | None]) -> Iterator[
         if lines:
             yield f"{heading}: {len(lines):,}"
             yield from _first(lines)
-    distinct = {answer.id: LessonRecord(answer.id, answer.text) for _, answer in pairs}
+    distinct = {answer.id: LessonRecord(answer.id, answer.text) for *_, answer in known}
     size = len(block(list(distinct.values()))[1])
     yield (
         f"Size: {counted(len(distinct), 'distinct lesson')}, {size:,} characters (about "

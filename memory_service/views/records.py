@@ -1,12 +1,14 @@
 """Many lessons' entries in one pass, which reads an episode once however many of them it tested."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import starmap
 from typing import Any
 
 from sqlalchemy import ColumnElement, ScalarSelect, Select, bindparam, case, literal_column, select
 
+from memory_service.ledger.chain import Record
 from memory_service.ledger.facts import EpisodeOpened, TrialRun, VerdictGiven
-from memory_service.ledger.log import Log, decode_fact
+from memory_service.ledger.log import RECORDS, Event, Log, decode_fact
 from memory_service.ledger.sql import Among, Row, Statement, listed, matching
 from memory_service.ledger.tables import events
 
@@ -37,6 +39,13 @@ _NAMING = select(mentions.c.seq).where(
     mentions.c.seq <= bindparam("until"),
 )
 _OF_WORDINGS = _with_state(_EVIDENCE.where(events.c.seq.in_(_NAMING)))
+_KEYED = Statement(
+    RECORDS.where(
+        *matching(events, "project"),
+        events.c.seq.in_(_NAMING),
+        events.c.key.like(bindparam("prefix")),
+    )
+)
 _BETWEEN = _with_state(
     _EVIDENCE.where(events.c.seq > bindparam("after"), events.c.seq <= bindparam("until"))
 )
@@ -55,6 +64,15 @@ def entries_of(
                     yield entry
         elif isinstance(fact, TrialRun | VerdictGiven) and seq not in retracted:
             yield of_statement(seq, fact)
+
+
+def keyed_trials(
+    log: Log, wordings: Collection[str], prefix: str, but: Collection[str | None]
+) -> Iterator[Event]:
+    """The trials of some wordings whose keys begin with `prefix`, but for those with these keys."""
+    named = {"wordings": listed(wordings), "until": log.head.seq, "prefix": f"{prefix}%"}
+    rows = log.session.rows(_KEYED, project=log.project, **named)
+    return (Event.of(record) for record in starmap(Record, rows) if record.key not in but)
 
 
 def _rows(log: Log, wordings: Collection[str] | None, until: int) -> Iterator[Row]:

@@ -19,7 +19,7 @@ def read(tmp_path):
         reading = read_file(path, defaults)
         wire_type = NewTrial if reading.kind == "trials" else NewLesson
         for item in reading.items:
-            msgspec.json.decode(msgspec.json.encode(item.body), type=wire_type)
+            msgspec.json.decode(msgspec.json.encode(item), type=wire_type)
         return reading
 
     return read

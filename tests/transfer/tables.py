@@ -1,5 +1,6 @@
 import io
 
+import msgspec
 import openpyxl
 
 COUNTS = "treated_count,treated_total,control_count,control_total"
@@ -7,11 +8,11 @@ MEANS = "treated_mean,treated_sd,treated_total,control_mean,control_sd,control_t
 
 
 def bodies(reading):
-    return [item.body for item in reading.items]
+    return msgspec.to_builtins(reading.items)
 
 
 def keys(reading):
-    return [item.body["key"] for item in reading.items]
+    return [item.key for item in reading.items]
 
 
 def workbook(merged=None, hidden=(), **sheets):

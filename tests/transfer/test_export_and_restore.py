@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from lessonledger import ConflictError, Memory
-from memory_service.transfer.log_file import write_log
+from memory_service.transfer.archive.log_file import write_log
 
 AWKWARD = 'Keep <script>, $x$, "a|b", =1+1,\n\u2028 and 数据 as they are \\ 🙂'
 FORMAT_1 = Path(__file__).with_name("format_1_export.jsonl")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from lessonledger import ConflictError, InvalidInputError, Memory
-from memory_service.transfer.columns import PAIRED
+from memory_service.transfer.reading.tables.columns import PAIRED
 from tests.shared_data import DATA, needs_data
 from tests.transfer.tables import COUNTS
 
@@ -191,6 +191,78 @@ def test_the_same_tasks_with_other_results_are_a_separate_run(run_import):
     assert counted() == (2, 60)
 
 
+def with_column(text, name, value=lambda n: "x"):
+    header, *rows = text.splitlines()
+    return "\n".join([f"{name},{header}", *(f"{value(n)},{row}" for n, row in enumerate(rows))])
+
+
+@pytest.mark.parametrize("column", ["seconds", "dataset", "agent"])
+@pytest.mark.parametrize(("text", "expected"), [(tasks(range(30)), (1, 30)), (TABLE, (3, 60))])
+def test_a_file_counts_once_with_a_column_more_or_less(run_import, text, expected, column):
+    wider = with_column(text, column, str if column == "seconds" else lambda n: f"d{n % 3}")
+    run_import(text)
+    assert "Imported 0 trials" in run_import(wider)
+    assert counted() == expected
+    if column == "seconds":
+        run_import(wider, "--project", "b")
+        assert "Imported 0 trials" in run_import(text, "--project", "b")
+
+
+@pytest.mark.parametrize(
+    ("text", "grown", "expected"),
+    [(tasks(range(30)), tasks(range(40)), (1, 40)), (TABLE, TABLE + "cave,1,2,1,2", (4, 62))],
+)
+def test_a_file_may_grow_and_gain_a_column_at_once(run_import, text, grown, expected):
+    run_import(text)
+    for _ in range(2):
+        run_import(with_column(grown, "seconds", str))
+        assert counted() == expected
+
+
+def test_rows_that_agree_by_chance_with_another_table_all_count(run_import):
+    run_import(TABLE)
+    run_import(with_column(f"map,{COUNTS}\nmaze,14,20,9,20\nopen,5,20,10,20", "run"))
+    assert counted() == (5, 100)
+
+
+def test_runs_that_a_shared_column_tells_apart_both_count(run_import):
+    run_import(with_column(tasks(range(30)), "run", lambda _: 1))
+    run_import(with_column(tasks(range(30)), "run", lambda _: 2))
+    assert counted() == (2, 60)
+
+
+def test_samples_of_one_task_may_be_reordered_as_a_run_grows(run_import):
+    chance = random.Random(1)
+    rows = [f"t{n % 12},{chance.randint(0, 1)},{chance.randint(0, 1)}" for n in range(120)]
+    for length in (36, 60, 48, 120):
+        run_import("\n".join(["task,treated,control", *chance.sample(rows[:length], length)]))
+    assert counted() == (1, 120)
+
+
+def test_nameless_rows_that_may_be_a_reordered_run_are_refused(run_import):
+    rows = ["1,0", "1,1", "0,0", "0,1"] * 3
+    run_import("\n".join(["treated,control", *rows]))
+    refusal = run_import("\n".join(["treated,control", *sorted(rows * 2)]), status=1)
+    assert "row 2 to row 25: these tasks seem to repeat results in event 3" in refusal
+    run_import("\n".join(["treated,control", *rows, *sorted(rows * 2)]))
+    assert counted() == (1, 36)
+
+
+def test_a_run_is_never_replaced_in_another_agents_name(run_import):
+    run_import(tasks(range(30)))
+    assert "retract event 3 first" in run_import(tasks(range(40)), "--agent", "ann", status=1)
+
+
+def test_an_error_carries_the_index_of_its_item(place):
+    _, memory = place
+    trial = {"text": "L", "paired": dict.fromkeys(PAIRED, 1)}
+    memory.import_items(trials=[trial | {"key": "known"}])
+    with pytest.raises(ConflictError) as caught:
+        memory.import_items(trials=[trial | {"key": "known"}, trial, trial | {"goal": "decrease"}])
+    assert caught.value.item == 2
+    assert caught.value.detail == f"{caught.value.cause} - at `$.trials[2]`"
+
+
 def test_rules_show_their_duplicates_and_size(run_import, place):
     flags, memory = place
     told = run_import(RULES, *flags, name="AGENTS.md")
@@ -227,4 +299,4 @@ def test_a_key_of_ones_own_still_guards_against_another_body(memory):
     with pytest.raises(ConflictError, match=r"different request.*\$\.trials\[0\]"):
         memory.import_items(trials=[trial | {"note": "changed"}])
     with pytest.raises(InvalidInputError, match="`tasks` does not fit"):
-        memory.import_items(trials=[trial], tasks={"k": "abc"})
+        memory.import_items(trials=[trial], tasks={"k": "012"})

@@ -77,7 +77,7 @@ def test_a_playbooks_counters_are_history_and_not_evidence(read):
     reading = read(PLAYBOOK, "playbook.txt", agent="ann")
     first, second, third = bodies(reading)
     del first["key"]
-    assert (reading.kind, reading.items[2].place) == ("lessons", "line 7")
+    assert (reading.kind, reading.places[2]) == ("lessons", "line 7")
     assert first == {
         "text": "Prefer std::vector :: always.",
         "agent": "ann",
@@ -106,7 +106,7 @@ def test_list_items_become_lessons_that_keep_their_meaning(read):
         ("Format with:\n```sh\nruff format\n```", "Do's and don'ts"),
         ("Do not: Rebase shared branches.", "Do's and don'ts"),
     ]
-    assert reading.items[0].place == "line 15"
+    assert reading.places[0] == "line 15"
     assert all(body["incumbent"] for body in bodies(reading))
     assert "the first on line 7" in reading.warnings[0]
 

@@ -8,10 +8,10 @@ RESULTS = "suite,task,treated,control\ns,a,1,0\ns,b,PASS,yes\ns,c,0.0,TRUE\ns,d,
 
 
 def test_tasks_become_one_paired_trial(read):
-    (item,) = read(RESULTS).items
-    assert item.place == "row 2 to row 5"
-    assert item.body["paired"] == {"treated_only": 2, "control_only": 1, "both": 1, "neither": 0}
-    assert item.body["conditions"] == {"suite": "s"}
+    (body,) = bodies(reading := read(RESULTS))
+    assert reading.places == ["row 2 to row 5"]
+    assert body["paired"] == {"treated_only": 2, "control_only": 1, "both": 1, "neither": 0}
+    assert body["conditions"] == {"suite": "s"}
 
 
 def test_models_and_datasets_are_never_mixed(read):
@@ -22,8 +22,7 @@ def test_models_and_datasets_are_never_mixed(read):
 
 def test_sorting_the_tasks_changes_nothing(read):
     header, *rows = RESULTS.splitlines()
-    (first,), (second,) = read(RESULTS).items, read("\n".join([header, *rows[::-1]])).items
-    assert (first.body, first.tasks) == (second.body, second.tasks)
+    assert read(RESULTS).items == read("\n".join([header, *rows[::-1]])).items
 
 
 def test_other_tasks_with_the_same_totals_are_another_trial(read):

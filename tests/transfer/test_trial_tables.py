@@ -23,12 +23,12 @@ def test_a_row_becomes_the_body_of_a_trial(read):
     header = "lesson,model,metric,goal,agent,verdict,note,dataset,family,shared_control"
     row = "=1+1 <b>,M1,crash,Decrease,ann,No effect,fine,d1,f,9,50%,31 Jan 2026,0.7,007,TRUE"
     reading = read(f"{header},planned_share,at,Top P,seed,hard,{COUNTS}\n{row},1,2,3,4", "all.csv")
-    (item,) = reading.items
-    assert len(item.body.pop("key")) <= 200
-    assert (reading.kind, reading.warnings, item.place) == ("trials", [], "row 2")
-    assert item.body == {
+    (body,) = bodies(reading)
+    assert len(body.pop("key")) <= 200
+    assert (reading.kind, reading.warnings, reading.places) == ("trials", [], ["row 2"])
+    assert body == {
         "text": "=1+1 <b>",
-        "model": "M1",
+        "model": "m1",
         "metric": "crash",
         "goal": "decrease",
         "agent": "ann",
@@ -57,7 +57,7 @@ def test_defaults_fill_only_what_is_missing(read):
 
 def test_a_capital_does_not_split_a_metric(read):
     reading = read(f"metric,{COUNTS}\ncrash,1,2,1,2\nCrash,1,2,1,2\nSuccess,1,2,1,2")
-    assert [body["metric"] for body in bodies(reading)] == ["crash", "crash", "success"]
+    assert [item.metric for item in reading.items] == ["crash", "crash", "success"]
 
 
 def test_one_table_may_mix_measurements(read):
@@ -103,7 +103,7 @@ def test_a_workbook_gives_what_its_csv_does(read):
     saved = workbook(Cover=[["Our runs"]], Runs=[["Title"], [], *SHEET], Old=SHEET, hidden=["Old"])
     reading = read(saved, "trials.XLSX")
     assert bodies(reading) == bodies(read(CLEAN))
-    assert reading.items[0].place == "sheet 'Runs', row 4"
+    assert reading.places[0] == "sheet 'Runs', row 4"
     assert reading.warnings == ["Sheet 'Cover' has no trial columns, so it was left out."]
 
 

@@ -6,9 +6,21 @@ class LedgerError(Exception):
 
     status = 500
 
-    def __init__(self, detail: str) -> None:
+    def __init__(self, detail: str, item: int | None = None) -> None:
         super().__init__(detail)
         self.detail = detail
+        self.item = item
+        """In a request of many items, the index of the one that was refused."""
+
+    @property
+    def cause(self) -> str:
+        """`detail` without the item's place."""
+        return self.detail if self.item is None else self.detail.rpartition(" - at `")[0]
+
+    def at(self, item: int, field: str = "") -> "LedgerError":
+        """The same error, about one item of the request or of one of its fields."""
+        path = f"$.{field}" if field else "$"
+        return type(self)(f"{self.cause} - at `{path}[{item}]`", item)
 
 
 class InvalidInputError(LedgerError, ValueError):
@@ -64,5 +76,5 @@ _BY_STATUS: dict[int, type[LedgerError]] = {
 }
 
 
-def error_for(status: int, detail: str) -> LedgerError:
-    return _BY_STATUS.get(status, LedgerError)(detail)
+def error_for(status: int, detail: str, item: int | None = None) -> LedgerError:
+    return _BY_STATUS.get(status, LedgerError)(detail, item)

@@ -136,11 +136,12 @@ def _answer(call: Call, response: httpx.Response) -> Any:
     try:
         if response.is_success:
             return msgspec.json.decode(response.content, type=call.operation.answer)
-        detail = msgspec.json.decode(response.content, type=Problem).detail
+        problem = msgspec.json.decode(response.content, type=Problem)
     except msgspec.DecodeError:
         detail = (
             f"{response.url.host} answered {response.status_code}, but not as Lesson Ledger does"
         )
         if response.status_code == httpx.codes.NOT_FOUND:  # a proxy's, which says nothing of ids
             raise LedgerError(detail) from None
-    raise error_for(response.status_code, detail)
+        raise error_for(response.status_code, detail) from None
+    raise error_for(response.status_code, problem.detail, problem.item)

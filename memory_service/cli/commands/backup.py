@@ -10,7 +10,7 @@ from ..options import db_option, open_service
 @db_option()
 def command(file: Path, db: str) -> None:
     """Copy a SQLite store to FILE, safely even while it is being written to."""
-    from memory_service.transfer.backup import back_up
+    from memory_service.transfer.archive.backup import back_up
 
     if db.startswith("postgres") and "://" in db:
         raise click.ClickException(

@@ -10,7 +10,7 @@ from ..options import chosen_projects, open_memory, place_options, projects_opti
 @projects_option
 def command(db: str, url: str | None, project: str | None) -> None:
     """Write the log to stdout as JSON Lines, for `restore`. Exits with 1 if a chain is broken."""
-    from memory_service.transfer.log_file import write_log
+    from memory_service.transfer.archive.log_file import write_log
     from memory_service.transfer.progress import progress_bar
 
     memory = open_memory(db, url)

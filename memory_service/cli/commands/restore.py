@@ -11,9 +11,9 @@ from ..options import chosen_projects, db_option, open_service, projects_option
 @projects_option
 def command(file: BinaryIO, db: str, project: str | None) -> None:
     """Put an export back, all or nothing, into projects that are empty. FILE may be - for stdin."""
-    from memory_service.transfer.log_file import LogReader
+    from memory_service.transfer.archive.log_file import LogReader
+    from memory_service.transfer.archive.restoring import restore
     from memory_service.transfer.progress import progress_bar
-    from memory_service.transfer.restoring import restore
 
     reader = LogReader(file)
     sizes = {end.project: end.events for end in reader.ends}

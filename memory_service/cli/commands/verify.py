@@ -27,7 +27,11 @@ def command(
     project: str | None,
 ) -> None:
     """Check the hash chain. Exits with 1 if any event was edited, removed or reordered."""
-    from memory_service.transfer.checkpoints import departure, read_checkpoint, save_checkpoint
+    from memory_service.transfer.archive.checkpoints import (
+        departure,
+        read_checkpoint,
+        save_checkpoint,
+    )
 
     files = dict.fromkeys(path for path in (checkpoint, new_checkpoint) if path and path.exists())
     marks = [mark for path in files for mark in read_checkpoint(path)]

@@ -11,8 +11,8 @@ from pathlib import Path
 from lessonledger import ConflictError, Memory
 from lessonledger.methods.episodes import EpisodeOptions
 from lessonledger.wire.common import as_terms
-from memory_service.transfer.items import ReadError
-from memory_service.transfer.rule_files import read_rules
+from memory_service.transfer.reading import ReadError
+from memory_service.transfer.reading.lessons.rule_files import read_rules
 
 from ..output import printable
 from .rule_files import rule_files
@@ -67,15 +67,14 @@ def _under_test(memory: Memory, options: EpisodeOptions) -> dict[str, str]:
 def _items(memory: Memory, text: str, tested: Mapping[str, str]) -> Iterator[tuple[int, str]]:
     """List items, read as `import` reads them. The memory knows their merged wordings."""
     try:
-        items = read_rules(text, {}).items
+        rules = read_rules(text, {})
     except ReadError:
         return
     by_text = {wording: id for id, wording in tested.items()}
-    for item in items:
-        wording = item.body["text"]
+    for place, wording in zip(rules.places, rules.texts, strict=True):
         id = by_text.get(wording) or memory.should_act(wording).lesson
         if id and id in tested:
-            yield int(item.place.removeprefix("line ")), id
+            yield int(place.removeprefix("line ")), id
 
 
 def _sentences(text: str, tested: Mapping[str, str]) -> Iterator[tuple[int, str]]:

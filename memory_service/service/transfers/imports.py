@@ -1,13 +1,15 @@
 """Adding a whole file in one transaction, leaving out what was added before."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 
 from lessonledger.errors import ConflictError, LedgerError
 from lessonledger.wire.common import Write
 from lessonledger.wire.lessons import NewLesson
 from lessonledger.wire.transfers import IMPORT, IMPORT_KEY, Import, Imported, Remark
+from lessonledger.wire.trials import NewTrial
+from memory_service.ledger.facts import Prose, Retracted
 from memory_service.ledger.log import Log
 from memory_service.views.project import Views
 
@@ -16,11 +18,11 @@ from ..matching.remember import remember
 from ..metrics import use_metric
 from ..project import Project
 from ..trials import write_trials
+from .earlier import TASKS, Recognised
 from .rehearsal import Rehearsal
-from .runs import TASKS, EarlierRuns, retract_outgrown
 
 _CHUNK = 2_000
-_POSITION = re.compile(r" - at `\$\[(\d+)\]`\Z")
+_WHY_RETRACTED = Prose(reason="The same run was imported again with more tasks.")
 
 Progress = Callable[[int], object]
 
@@ -31,67 +33,58 @@ def import_items(
 ) -> Imported:
     project = Rehearsal.of(project) if request.dry_run else project
     if not request.lessons:
-        return project.write(lambda views: _TrialImport(views, request).run(progress))
+        return project.write(lambda views: _import_trials(views, request, progress))
     imported = _import_lessons(project, request.lessons)
     progress(len(request.lessons))
     return imported
 
 
-class _TrialImport:
-    def __init__(self, views: Views, request: Import) -> None:
-        self._views = views
-        self._request = request
-        self._earlier = EarlierRuns(views)
-        self._result = Imported()
+def _import_trials(views: Views, request: Import, progress: Progress) -> Imported:
+    trials = request.trials
+    new = list(_with_new_keys(views.log, trials))
+    earlier = Recognised(views, request, new)
+    new = [item for item in new if item not in earlier.repeats]
+    _check_goals(views, trials, skipping=set(new))
+    retractions = (Retracted(agent=agent, target=seq) for seq, agent in earlier.outgrown.items())
+    views.apply_all([views.log.append(fact, _WHY_RETRACTED) for fact in retractions])
+    imported = Imported(new=len(new), known=len(trials) - len(new), remarks=earlier.remarks)
+    progress(imported.known)
+    for start in range(0, len(new), _CHUNK):
+        chunk = new[start : start + _CHUNK]
+        for tasks, items in groupby(chunk, lambda item: request.tasks.get(trials[item].key or "")):
+            imported.remarks += _write(views, trials, list(items), tasks)
+        views.log.session.flush()
+        progress(len(chunk))
+    return imported
 
-    def run(self, progress: Progress) -> Imported:
-        trials, tasks, log = self._request.trials, self._request.tasks, self._views.log
-        for start in range(0, len(trials), _CHUNK):
-            chunk = trials[start : start + _CHUNK]
-            log.load_keys(chunk)
-            new = [item for item, _ in enumerate(chunk, start) if self._is_new(item)]
-            self._write([item for item in new if trials[item].key not in tasks])
-            self._write_runs({i: run for i in new if (run := tasks.get(trials[i].key or ""))})
-            log.session.flush()
-            progress(len(chunk))
-        self._result.known = len(trials) - self._result.new
-        return self._result
 
-    def _is_new(self, item: int) -> bool:
-        trial = self._request.trials[item]
-        if not _is_known(self._views.log, trial):
-            return True
-        # The goal is no part of a key, and a contrary one must not pass in silence.
-        if trial.goal is not None:
-            with _naming("trials", [item]):
-                use_metric(self._views, trial.metric, trial.agent, goal=trial.goal)
-        return False
+def _with_new_keys(log: Log, trials: list[NewTrial]) -> Iterator[int]:
+    for start in range(0, len(trials), _CHUNK):
+        chunk = trials[start : start + _CHUNK]
+        log.load_keys(chunk)
+        yield from (item for item, trial in enumerate(chunk, start) if not _is_known(log, trial))
 
-    def _write_runs(self, runs: dict[int, str]) -> None:
-        outgrown, unseen = dict[int, str](), []
-        for item, tasks in runs.items():
-            trial = self._request.trials[item]
-            with _naming("trials", [item]):
-                overlap = self._earlier.overlap(trial, tasks)
-            self._result.remarks += [Remark(item, remark) for remark in overlap.remarks]
-            outgrown |= dict.fromkeys(overlap.outgrown, trial.agent)
-            if overlap.within is None:
-                unseen.append(item)
-        retract_outgrown(self._views, outgrown)
-        for item in unseen:
-            self._write([item], {TASKS: runs[item]})
 
-    def _write(self, items: list[int], metadata: dict[str, str] | None = None) -> None:
-        trials = [self._request.trials[item] for item in items]
-        with _naming("trials", items):
-            receipts = write_trials(self._views, trials, metadata)
-        assert isinstance(receipts, list)
-        self._result.new += len(items)
-        self._result.remarks += [
-            Remark(item, f"does not count, as an earlier trial has its dataset, {trial.dataset!r}.")
-            for item, trial, receipt in zip(items, trials, receipts, strict=True)
-            if not receipt.counted
-        ]
+def _check_goals(views: Views, trials: list[NewTrial], skipping: set[int]) -> None:
+    """The goal is no part of a key, and a contrary one must not pass in silence."""
+    for item, trial in enumerate(trials):
+        if trial.goal is not None and item not in skipping:
+            try:
+                use_metric(views, trial.metric, trial.agent, goal=trial.goal)
+            except LedgerError as error:
+                raise error.at(item, "trials") from None
+
+
+def _write(
+    views: Views, trials: list[NewTrial], items: list[int], tasks: str | None
+) -> list[Remark]:
+    with _naming("trials", items):
+        metadata = {TASKS: tasks} if tasks else None
+        receipts = write_trials(views, [trials[item] for item in items], metadata)
+    assert isinstance(receipts, list)
+    uncounted = (item for item, each in zip(items, receipts, strict=True) if not each.counted)
+    why = "does not count, as an earlier trial has its dataset"
+    return [Remark(item, f"{why}, {trials[item].dataset!r}.") for item in uncounted]
 
 
 def _import_lessons(project: Project, lessons: list[NewLesson]) -> Imported:
@@ -128,8 +121,6 @@ def _naming(field: str, items: Sequence[int]) -> Iterator[None]:
     try:
         yield
     except LedgerError as error:
-        position = _POSITION.search(error.detail)
-        if position is None and (len(items) != 1 or error.status >= 500):
+        if error.item is None:
             raise
-        item = items[int(position[1]) if position else 0]
-        raise type(error)(f"{_POSITION.sub('', error.detail)} - at `$.{field}[{item}]`") from None
+        raise error.at(items[error.item], field) from None

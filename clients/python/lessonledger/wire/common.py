@@ -88,12 +88,14 @@ class Page(Struct, Generic[A], frozen=True):
     """The `after` of the next page, or None on the last."""
 
 
-class Problem(Struct, frozen=True):
+class Problem(Struct, frozen=True, omit_defaults=True):
     """An error, as RFC 9457 problem details."""
 
     title: str
     status: int
     detail: str
+    item: int | None = None
+    """In a request of many items, the index of the one that the store refused."""
 
 
 def checked_project(name: str) -> str:

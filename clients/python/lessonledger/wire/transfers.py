@@ -12,8 +12,13 @@ from .trials import NewTrial
 IMPORT_KEY = "import-1-"
 """Begins a key that was made from what its item means, so that a known one is the same item."""
 
-Tasks = Annotated[str, Meta(pattern=r"^[0-9a-f ]+$")]
-"""A word for each task: hex digits that name it, then one more for its two outcomes."""
+IMPORT_AGENT = "import"
+"""The author of the items of a file that names none."""
+
+Tasks = Annotated[str, Meta(pattern=r"^[0-3][0-9a-f \n]*$")]
+"""The rows of a per-task file. The first line has a digit for each: 0 if only the treated run
+passed, 1 if only the control run, 2 if both, 3 if neither. Each further line is a column, as hex
+fingerprints between spaces: that of its name, then that of each cell."""
 
 
 class Import(Request, kw_only=True):
@@ -27,13 +32,15 @@ class Import(Request, kw_only=True):
     def check(self) -> None:
         if self.trials and self.lessons:
             raise ValueError("Give `trials` or `lessons`, not both")
-        keys = [item.key for item in (*self.trials, *self.lessons)]
-        if None in keys or len(set(keys)) < len(keys):
+        items = self.trials or self.lessons
+        if len({item.key for item in items} - {None}) < len(items):
             raise ValueError("Each item needs a `key` of its own")
         sizes = {trial.key: trial.paired.tasks for trial in self.trials if trial.paired}
         for key, tasks in self.tasks.items():
-            if key not in sizes or len(tasks.split(maxsplit=sizes[key])) != sizes[key]:
-                raise ValueError(f"`tasks` does not fit a paired trial with the key {key!r}")
+            outcomes, *columns = tasks.split("\n")
+            lengths = {len(outcomes), *(len(column.split()) - 1 for column in columns)}
+            if lengths != {sizes.get(key)} or not key.startswith(IMPORT_KEY):
+                raise ValueError(f"`tasks` does not fit an imported paired trial with key {key!r}")
 
 
 class Remark(Struct, frozen=True):

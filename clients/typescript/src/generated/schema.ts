@@ -1220,6 +1220,8 @@ export interface components {
          */
         Problem: {
             detail: string;
+            /** @default null */
+            item?: number | null;
             status: number;
             title: string;
         };

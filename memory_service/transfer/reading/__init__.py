@@ -1,20 +1,20 @@
-"""Read a file of trials or lessons into the bodies that the API takes."""
+"""Read a file of trials or lessons into the requests that the API takes."""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from memory_service.transfer.ace_playbook import is_playbook, read_playbook
-from memory_service.transfer.items import Item, ReadError, Reading
-from memory_service.transfer.memory_exports import read_export
-from memory_service.transfer.playbook_file import has_playbook
-from memory_service.transfer.records import json_records, record_table
-from memory_service.transfer.rule_files import read_rules
-from memory_service.transfer.sheets import delimited_table, names_trial_columns, workbook_tables
-from memory_service.transfer.text import read_text, tidy
-from memory_service.transfer.trial_tables import read_trials
+from ..playbook_file import has_playbook
+from .lessons.ace_playbook import is_playbook, read_playbook
+from .lessons.memory_exports import read_export
+from .lessons.rule_files import read_rules
+from .results import ReadError, Reading
+from .tables.records import json_records, record_table
+from .tables.sheets import delimited_table, names_trial_columns, workbook_tables
+from .text import read_text, tidy
+from .trials import read_trials
 
-__all__ = ["Item", "ReadError", "Reading", "read_file"]
+__all__ = ["ReadError", "Reading", "read_file"]
 
 MAX_FILE_BYTES = 200_000_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -57,8 +57,8 @@ def _read_text(text: str, suffix: str, defaults: Mapping[str, str]) -> Reading:
     if suffix in JSON or text.lstrip().startswith(("{", "[")):
         if _EXPORT.match(text):
             raise ReadError("This is an export of a whole log. Use `lessonledger restore`.")
-        records = json_records(text)
-        return read_export(records, defaults) or read_trials([record_table(records)], defaults)
+        lessons = read_export(json_records(text), defaults)
+        return lessons or read_trials([record_table(json_records(text))], defaults)
     if names_trial_columns(text):
         return read_trials([delimited_table(text)], defaults)
     return read_rules(text, defaults)

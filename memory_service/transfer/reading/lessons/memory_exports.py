@@ -1,12 +1,13 @@
 """Lessons from the JSON that mem0 and Kayba ACE write."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
-from memory_service.transfer.conditions import condition_value
-from memory_service.transfer.items import ReadError, Reading, quoted, read_each
-from memory_service.transfer.lessons import Entry, read_lessons
-from memory_service.transfer.records import Record
+from ..results import ReadError, Reading, quoted, read_each
+from ..tables.records import Record
+from ..trials.conditions import condition_value
+from .entries import Entry, read_lessons
 
 _MEM0_DEFAULT_PAGE = 20
 _MEM0_HISTORY = ("id", "created_at", "updated_at", "user_id", "agent_id", "run_id", "metadata")
@@ -14,15 +15,16 @@ _KAYBA_HISTORY = ("id", "issue", "created_at", "updated_at")
 _KAYBA_COUNTERS = ("helpful", "harmful", "neutral", "used")
 
 
-def read_export(records: list[Record], defaults: Mapping[str, str]) -> Reading | None:
+def read_export(found: Iterator[Record], defaults: Mapping[str, str]) -> Reading | None:
     """The lessons of either tool's export, or None if the JSON is something else."""
+    records = list(islice(found, 2))
     first = records[0][1] if records else None
     if not isinstance(first, dict):
         return None
     if "memory" in first and "id" in first and not any("treated" in name for name in first):
-        return _mem0(records, {}, defaults)
+        return _mem0([*records, *found], {}, defaults)
     if isinstance(first.get("results"), list):
-        pages = [_object(*record) for record in records]
+        pages = [_object(*record) for record in (*records, *found)]
         memories = [memory for page in pages for memory in page.get("results") or ()]
         results = [(f"result {number}", memory) for number, memory in enumerate(memories, 1)]
         return _mem0(results, pages[-1], defaults)

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from itertools import filterfalse
 
 from lessonledger.wire.trials import MAX_ARM
-from memory_service.transfer import columns
-from memory_service.transfer.table import Cell, Table
+
+from . import columns
+from .table import Cell, Table
 
 MAX_MAGNITUDE = 1e18
 
@@ -40,14 +41,14 @@ class Numbers:
         self._separator = table.separator
         shown = {
             mark
-            for name in columns.MEASUREMENTS.intersection(table.names)
-            for mark in self._marks_shown(table.column(name), name not in columns.FRACTIONAL)
+            for name in columns.MEASUREMENTS.intersection(table.columns)
+            for mark in self._marks_shown(table.columns[name], name not in columns.FRACTIONAL)
         }
         self._mixed = len(shown) > 1
         self._marks = tuple(shown) if len(shown) == 1 else (".", ",")
 
     def _marks_shown(self, cells: Iterable[Cell], whole: bool) -> Iterable[str]:
-        texts = {cell for cell in cells if isinstance(cell, str)}
+        texts = {cell for cell in set(cells) if isinstance(cell, str)}
         written_plainly = any(map(str.isdecimal, texts))
         for cell in filterfalse(str.isdecimal, texts):
             values = {mark: v for mark in ".," if (v := _value(cell, mark)) is not None}
@@ -89,9 +90,6 @@ class Numbers:
         if not least <= value <= most:
             raise ValueError(f"must be from {least} to {most:,}. Correct it, or delete the row")
         return int(value)
-
-    def size(self, cell: Cell) -> int:
-        return self.count(cell, least=1)
 
     def spread(self, cell: Cell) -> float:
         if (value := self.number(cell)) < 0:

@@ -9,16 +9,16 @@ import msgspec
 
 from lessonledger.wire.common import LessonText, Name
 from lessonledger.wire.lessons import NewLesson
-from memory_service.transfer.items import (
-    Body,
-    Item,
+from lessonledger.wire.transfers import IMPORT_AGENT
+
+from ..results import (
+    Keys,
     ReadError,
     Reading,
-    give_keys,
     quoted,
     read_each,
 )
-from memory_service.transfer.text import fitting, longest, tidy
+from ..text import fitting, longest, tidy
 
 MAX_TAGS = 32
 
@@ -37,15 +37,19 @@ def read_lessons(
     source: str, entries: Iterable[Entry], defaults: Mapping[str, str], warnings: list[str]
 ) -> Reading:
     authorship = {name: defaults[name] for name in ("agent", "model") if name in defaults}
-    items = read_each(entries, partial(_incumbent, source, {"agent": "import", **authorship}))
-    if not items:
-        raise ReadError(" ".join([f"The file holds no lessons, read as: {source}.", *warnings]))
-    give_keys(items, (item.body for item in items))
     unused = [f"--{name} does not apply to lessons." for name in defaults if name not in authorship]
-    return Reading("lessons", source, items, warnings + unused)
+    reading = Reading("lessons", source, warnings + unused)
+    incumbent = partial(_incumbent, source, {"agent": IMPORT_AGENT, **authorship}, Keys())
+    for place, lesson in read_each(entries, incumbent):
+        reading.add(place, lesson)
+    if not reading.items:
+        raise ReadError(" ".join([f"The file holds no lessons, read as: {source}.", *warnings]))
+    return reading
 
 
-def _incumbent(source: str, authorship: Body, entry: Entry) -> Item:
+def _incumbent(
+    source: str, authorship: dict[str, str], keys: Keys, entry: Entry
+) -> tuple[str, NewLesson]:
     tags = (tidy(tag)[: longest(Name)] for tag in entry.tags if isinstance(tag, str))
     history = {name: value for name, value in entry.history.items() if value not in (None, {}, [])}
     try:
@@ -56,9 +60,8 @@ def _incumbent(source: str, authorship: Body, entry: Entry) -> Item:
             "tags": list(dict.fromkeys(filter(None, tags)))[:MAX_TAGS],
             "metadata": {"source": source, **history},
         }
-        msgspec.convert(body, NewLesson)
+        return entry.place, msgspec.convert(body | {"key": keys.of(body)}, NewLesson)
     except msgspec.ValidationError as problem:
         raise ReadError(f"{entry.place}: {problem}. Correct the entry, or delete it.") from None
     except ValueError as problem:
         raise ReadError(f"{entry.place}: {quoted(entry.text)} {problem}.") from None
-    return Item(entry.place, body)

@@ -2,30 +2,38 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
 
-from memory_service.transfer import columns
-from memory_service.transfer.items import ReadError, quoted
-from memory_service.transfer.table import Cell, Row, Table
-from memory_service.transfer.text import tidy
+from ..results import ReadError, quoted
+from ..text import lines_of, tidy
+from . import columns
+from .table import Cell, Table
 
 Record = tuple[str, Any]
 """A JSON value and its place in the file."""
 
+_FENCE = re.compile(r"^```.*", re.MULTILINE)
+CONDITION = "conditions:"
+"""Begins the name of a column that the file itself calls a condition, even if it is "model"."""
 
-def json_records(text: str) -> list[Record]:
+
+def json_records(text: str) -> Iterator[Record]:
     """The values of a file that holds one JSON array, one other JSON value, or one on each line."""
-    lines = ["" if line.startswith("```") else line for line in text.split("\n")]
-    filled = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
-    if len(filled) > 1 and filled[0][1].startswith("{") and filled[0][1].endswith("}"):
-        return [(f"line {number}", _decode(line, number)) for number, line in filled]
-    document = _decode("\n".join(lines), 1)
+    text = _FENCE.sub("", text)
+    lines = enumerate(map(str.strip, lines_of(text)), 1)
+    filled = ((number, line) for number, line in lines if line)
+    opening = list(islice(filled, 2))
+    if len(opening) > 1 and opening[0][1].startswith("{") and opening[0][1].endswith("}"):
+        return ((f"line {n}", _decode(line, n)) for n, line in chain(opening, filled))
+    document = _decode(text, 1)
     if isinstance(document, list):
-        return [(f"item {number}", value) for number, value in enumerate(document, 1)]
-    return [(f"line {filled[0][0]}", document)]
+        return ((f"item {number}", value) for number, value in enumerate(document, 1))
+    return iter([(f"line {opening[0][0]}", document)])
 
 
 def _finite(text: str) -> float | str | None:
@@ -52,22 +60,29 @@ def _decode(text: str, first_line: int) -> Any:
 
 
 def record_table(records: Iterable[Record]) -> Table:
-    rows = [_row(place, record) for place, record in records]
-    names = list(dict.fromkeys(name for row in rows for name in row.cells))
-    if rows and not columns.layouts_in(names):
-        missing = ", ".join(columns.missing_columns(names))
-        raise ReadError(f"{rows[0].place}: the record lacks {missing}. {columns.EXPECTED}")
-    return Table(names, rows)
+    table = Table([], {})
+    for row, (place, record) in enumerate(records):
+        table.places.append(place)
+        for name, cell in _cells(place, record).items():
+            column = table.columns.setdefault(name, [])
+            column += [""] * (row - len(column))
+            column.append(cell)
+    for column in table.columns.values():
+        column += [""] * (len(table) - len(column))
+    if table.places and not columns.layouts_in(table.columns):
+        missing = ", ".join(columns.missing_columns(table.columns))
+        raise ReadError(f"{table.places[0]}: the record lacks {missing}. {columns.EXPECTED}")
+    return table
 
 
-def _row(place: str, record: Any) -> Row:
+def _cells(place: str, record: Any) -> dict[str, Cell]:
     if not isinstance(record, dict):
         raise ReadError(f"{place}: {quoted(record)} is not an object. Write one for each trial.")
     fields = {columns.column_name(tidy(name)): value for name, value in record.items()}
     if len(fields) < len(record):
         raise ReadError(f"{place}: two fields differ only in spelling. Rename or delete one.")
     conditions = fields.pop("conditions") if isinstance(fields.get("conditions"), dict) else {}
-    return Row(place, dict(_flat(fields)), dict(_flat(conditions)))
+    return dict(_flat(fields)) | {CONDITION + name: cell for name, cell in _flat(conditions)}
 
 
 def _flat(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Cell]]:

@@ -13,7 +13,8 @@ from memory_service.ledger import chain
 from memory_service.ledger.chain import Record
 from memory_service.service.transfers.exports import head_of, record_of
 from memory_service.service.transfers.imports import Progress
-from memory_service.transfer.versions import read_versioned
+
+from .files import read_versioned
 
 FORMAT, VERSION = "lessonledger-export", 1
 

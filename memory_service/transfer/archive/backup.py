@@ -7,7 +7,8 @@ from pathlib import Path
 
 from lessonledger.errors import InvalidInputError
 from memory_service.ledger.database import Database
-from memory_service.transfer.files import replacing
+
+from .files import replacing
 
 
 def back_up(database: Database, path: Path) -> None:

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from memory_service.transfer.items import ReadError, Reading
-from memory_service.transfer.lessons import Entry, read_lessons
 from memory_service.transfer.playbook_file import take_playbooks
+
+from ..results import ReadError, Reading
+from .entries import Entry, read_lessons
 
 _LISTS = ("bullet_list", "ordered_list")
 _FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---$", re.DOTALL | re.MULTILINE)

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from memory_service.transfer.items import ReadError, Reading, quoted
-from memory_service.transfer.lessons import Entry, read_lessons
-from memory_service.transfer.text import tidy
+from ..results import ReadError, Reading, quoted
+from ..text import tidy
+from .entries import Entry, read_lessons
 
 _OPENING = r"(?:[-*] +)?\[(?P<id>[^\]\n]{1,200})\]"
 _BULLET = re.compile(

@@ -1,6 +1,11 @@
-"""Files of our own begin by naming their format and its version."""
+"""Files of our own: written whole or not at all, and labelled with a format and a version."""
 
 import codecs
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TypeVar
 
 import msgspec
@@ -35,3 +40,17 @@ def read_versioned(content: bytes, name: str, newest: int, kind: type[T]) -> T:
         return msgspec.json.decode(content, type=kind)
     except ValueError as error:
         raise InvalidInputError(f"This {name} file is damaged: {error}") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A place for a draft, which becomes `path` once it is finished and on disk."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".lessonledger-") as folder:
+            draft = Path(folder, path.name)
+            yield draft
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:
+        raise InvalidInputError(f"Cannot write {path}: {error.strerror}") from None

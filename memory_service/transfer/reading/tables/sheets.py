@@ -1,25 +1,22 @@
 """Tables from delimited text and from workbooks."""
 
 import csv
-import io
 from collections.abc import Iterator
 from datetime import date, datetime, time
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from memory_service.transfer.items import ReadError, quoted
-from memory_service.transfer.table import (
-    HEADER_SEARCH_ROWS,
+from ..results import ReadError, quoted
+from ..text import lines_of, tidy
+from .table import (
     Cell,
     Line,
     Table,
     best_header,
     table_from_lines,
 )
-from memory_service.transfer.text import tidy
 
 SEPARATORS = ",;\t|"
 
@@ -27,7 +24,7 @@ SEPARATORS = ",;\t|"
 def delimited_table(text: str) -> Table:
     """The separator is the one under which the header's names appear."""
     separator = max(SEPARATORS, key=partial(_header_rank, text))
-    return table_from_lines(list(_lines(text, separator, strict=True)), separator)
+    return table_from_lines(_lines(text, separator, strict=True), separator)
 
 
 def names_trial_columns(text: str) -> bool:
@@ -35,20 +32,17 @@ def names_trial_columns(text: str) -> bool:
 
 
 def _header_rank(text: str, separator: str) -> tuple[bool, int]:
-    opening = islice(_lines(text, separator, strict=False), HEADER_SEARCH_ROWS)
-    return best_header(list(opening))[0]
+    return best_header(_lines(text, separator, strict=False))[0]
 
 
 def _lines(text: str, separator: str, *, strict: bool) -> Iterator[Line]:
     # Eval results often keep a whole transcript in a cell.
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(
-        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
-    )
+    reader = csv.reader(lines_of(text), delimiter=separator, skipinitialspace=True, strict=strict)
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
-            yield f"row {number}", [tidy(cell) for cell in cells]
+            yield f"row {number}", list(map(tidy, cells))
     except csv.Error as error:
         if strict:
             raise ReadError(

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from lessonledger.wire.events import Event, Verification
-from memory_service.transfer.files import replacing
-from memory_service.transfer.versions import read_versioned
+
+from .files import read_versioned, replacing
 
 FORMAT, VERSION = "lessonledger-checkpoint", 1
 

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from memory_service.transfer.items import ReadError
+from .results import ReadError
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
@@ -20,6 +22,12 @@ def read_text(path: Path) -> str:
         ) from None
 
 
+def lines_of(text: str) -> Iterator[str]:
+    """With their endings, and with no second copy of the text."""
+    return (line[0] for line in re.finditer(r".*\n|.+", text))
+
+
+@lru_cache(4096)  # So the cells of a table share one string for each value that repeats.
 def tidy(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\ufeff", "")

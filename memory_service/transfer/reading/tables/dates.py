@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from dateutil import parser
 
-from memory_service.transfer.table import Cell
+from .table import Cell
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"(?:(?:T|,? +)\d{1,2}:\d\d.{0,24})?"

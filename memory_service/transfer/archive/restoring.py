@@ -11,11 +11,11 @@ from memory_service.ledger import chain
 from memory_service.ledger.chain import Record
 from memory_service.ledger.database import Database
 from memory_service.ledger.log import Log, project_names
-from memory_service.ledger.sql import Session
 from memory_service.service.transfers.exports import head_of
 from memory_service.service.transfers.imports import Progress
-from memory_service.transfer.log_file import LogReader
 from memory_service.views.project import rebuild
+
+from .log_file import LogReader
 
 _FLUSH_EVERY = 2_000
 
@@ -27,8 +27,9 @@ def restore(
     progress: Progress = lambda _: None,
 ) -> None:
     """Fill these projects in one transaction. The whole file is checked, whichever are chosen."""
-
-    def work(session: Session) -> None:
+    # On PostgreSQL this locks one project. In the others, the primary key stops a rival writer.
+    locked = min(projects, default="default")
+    with database.explaining_failures(), database.writing(locked) as session:
         if taken := sorted(set(projects).intersection(project_names(session))):
             raise ConflictError(
                 f"The store already has events in {', '.join(taken[:20])}. Restore into a new "
@@ -41,10 +42,6 @@ def restore(
         for log in logs.values():
             log.save()
             _make_views(log)
-
-    # On PostgreSQL this locks one project. In the others, the primary key stops a rival writer.
-    with database.explaining_failures():
-        database.write(min(projects, default="default"), work)
 
 
 def _read_project(reader: LogReader, end: ChainEnd, log: Log | None, progress: Progress) -> None:

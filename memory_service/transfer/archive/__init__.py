@@ -1,0 +1,1 @@
+"""A whole log kept outside its store: exports, backups and checkpoints."""

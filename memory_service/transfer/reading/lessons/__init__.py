@@ -1,0 +1,1 @@
+"""Lessons from rule files, and from the files of other memory tools."""
