@@ -66,6 +66,22 @@ def standing_reports(
     return [r for r in episode.reports if r.seq <= until and r.seq not in retracted]
 
 
+def counted_reports(
+    episode: EpisodeState, retracted: Mapping[int, int], until: int
+) -> Iterator[tuple[str, Report, Report | None]]:
+    """Each metric's first outcome or expiry, and with a late outcome, the expiry it replaces."""
+    reports = standing_reports(episode, retracted, until)
+    if episode.seq in retracted or any(report.kind == "discarded" for report in reports):
+        return
+    counted: dict[str, Report] = {}
+    for report in reports:
+        for metric in report.residuals if report.entered <= until else ():
+            earlier = counted.get(metric)
+            if earlier is None or earlier.kind == "expired":
+                counted[metric] = report
+                yield metric, report, earlier
+
+
 def of_episode(
     episode: EpisodeState,
     fact: EpisodeOpened,
@@ -73,27 +89,17 @@ def of_episode(
     until: int,
     only: str | None = None,
 ) -> Iterator[Entry]:
-    """What an episode counts for: each metric's first outcome, which may replace an expiry."""
-    reports = standing_reports(episode, retracted, until)
-    if episode.seq in retracted or any(report.kind == "discarded" for report in reports):
-        return
+    """An entry for each coin and each report that counts."""
     coins = [(c.lesson, c.chance, c.given) for c in fact.candidates]
     coins.append((WHOLE_MEMORY, 1 - fact.holdout, not fact.held_out))
-    coins = [coin for coin in coins if 0 < coin[1] < 1 and only in (None, coin[0])]
-    counted: dict[str, Report] = {}
-    for report in reports:
-        for metric, residual in report.residuals.items() if report.entered <= until else ():
-            earlier = counted.get(metric)
-            if earlier is not None and earlier.kind != "expired":
-                continue
-            counted[metric] = report
-            replaces = (
-                ((earlier.entered, episode.seq), earlier.residuals[metric]) if earlier else None
-            )
-            value, expired = report.values[metric], report.kind == "expired"
-            for wording, chance, given in coins:
-                exposure = Exposure(metric, chance, given, value, residual, replaces, expired)
-                yield Entry((report.entered, episode.seq), wording, fact, exposure)
+    coins = [coin for coin in coins if only in (None, coin[0]) and 0 < coin[1] < 1]
+    for metric, report, earlier in counted_reports(episode, retracted, until):
+        replaces = ((earlier.entered, episode.seq), earlier.residuals[metric]) if earlier else None
+        value, residual = report.values[metric], report.residuals[metric]
+        expired = report.kind == "expired"
+        for wording, chance, given in coins:
+            exposure = Exposure(metric, chance, given, value, residual, replaces, expired)
+            yield Entry((report.entered, episode.seq), wording, fact, exposure)
 
 
 def history(

@@ -1,7 +1,7 @@
 """Many lessons' entries in one pass, which reads an episode once however many of them it tested."""
 
 from collections.abc import Collection, Iterator, Mapping
-from itertools import starmap
+from itertools import chain, starmap
 from typing import Any
 
 from sqlalchemy import ColumnElement, ScalarSelect, Select, bindparam, case, literal_column, select
@@ -17,7 +17,7 @@ from .episodes import unpack_episode
 from .mentions import WHOLE_MEMORY
 from .tables import episodes, mentions
 
-_PAGE = 5_000
+_PAGE = 2_000
 
 
 def _with_state(query: Select[Any]) -> Statement:
@@ -56,7 +56,7 @@ def entries_of(
 ) -> Iterator[Entry]:
     """The entries of some wordings, or of all, in the order in which they were begun."""
     only = next(iter(wordings)) if wordings and len(wordings) == 1 else None
-    for seq, body, state in _rows(log, wordings, until):
+    for seq, body, state in chain.from_iterable(evidence_pages(log, wordings, until)):
         fact = decode_fact(body)
         if isinstance(fact, EpisodeOpened):
             for entry in of_episode(unpack_episode(state), fact, retracted, until, only):
@@ -75,10 +75,12 @@ def keyed_trials(
     return (Event.of(record) for record in starmap(Record, rows) if record.key not in but)
 
 
-def _rows(log: Log, wordings: Collection[str] | None, until: int) -> Iterator[Row]:
+def evidence_pages(log: Log, wordings: Collection[str] | None, until: int) -> Iterator[list[Row]]:
+    """The seq and body of each trial, verdict and episode, and the state of each episode."""
     rows, project = log.session.rows, log.project
-    if wordings is not None:
-        yield from rows(_OF_WORDINGS, project=project, wordings=listed(wordings), until=until)
-        return
-    for after in range(0, until, _PAGE):
-        yield from rows(_BETWEEN, project=project, after=after, until=min(after + _PAGE, until))
+    if wordings is None:
+        for after in range(0, until, _PAGE):
+            yield rows(_BETWEEN, project=project, after=after, until=min(after + _PAGE, until))
+    else:
+        found = rows(_OF_WORDINGS, project=project, wordings=listed(wordings), until=until)
+        yield from (found[start : start + _PAGE] for start in range(0, len(found), _PAGE))

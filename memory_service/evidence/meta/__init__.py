@@ -5,41 +5,38 @@ on e-values, holds whenever it is read. A result never holds NaN or infinity: wh
 is None.
 """
 
-from memory_service.evidence.meta.comparison import Difference, contrast, effect_of
-from memory_service.evidence.meta.discovery import e_bh
-from memory_service.evidence.meta.episodes import Coins, EpisodeTotals, episode_totals
-from memory_service.evidence.meta.estimates import SMALLEST_P, Estimate, format_p, state_p
-from memory_service.evidence.meta.forest import ForestRow, forest
-from memory_service.evidence.meta.inverse_variance import RandomEffects
-from memory_service.evidence.meta.pooling import Pooled, pool
-from memory_service.evidence.meta.small_trials import SmallTrials
-from memory_service.evidence.meta.split import SplitCheck, check_split, worst_stretch
-from memory_service.evidence.meta.subgroups import Clustered, Subgroup, breakdown, clustered_totals
-from memory_service.evidence.meta.totals import Total, Totals, trial_totals
-from memory_service.evidence.meta.trials import Trials
+from .comparison import contrasts, effects
+from .discovery import e_bh
+from .episodes import Coins, EpisodeTotals, episode_totals
+from .estimates import SMALLEST_P, Floats, Interval, format_p, state_p
+from .forest import forest
+from .labels import Codes, Labels
+from .pooling import Pooled, pool
+from .split import SplitCheck, check_split, worst_stretch
+from .subgroups import Clustered, Subgroup, breakdown, clustered_totals
+from .totals import Totals, trial_totals
+from .trials import Trials
 
 __all__ = [
     "SMALLEST_P",
     "Clustered",
+    "Codes",
     "Coins",
-    "Difference",
     "EpisodeTotals",
-    "Estimate",
-    "ForestRow",
+    "Floats",
+    "Interval",
+    "Labels",
     "Pooled",
-    "RandomEffects",
-    "SmallTrials",
     "SplitCheck",
     "Subgroup",
-    "Total",
     "Totals",
     "Trials",
     "breakdown",
     "check_split",
     "clustered_totals",
-    "contrast",
+    "contrasts",
     "e_bh",
-    "effect_of",
+    "effects",
     "episode_totals",
     "forest",
     "format_p",

@@ -1,34 +1,35 @@
 """The effect in some evidence, and whether it differs between two models."""
 
-from dataclasses import dataclass
+import numpy as np
 
-from memory_service.evidence.meta.estimates import Estimate, interval, two_sided_p
-from memory_service.evidence.meta.totals import Total, degrees_of_freedom
-
-
-@dataclass(frozen=True, slots=True)
-class Difference(Estimate):
-    p: float | None
+from .estimates import Floats, Interval, intervals, p_values
+from .totals import Totals
 
 
-def effect_of(total: Total) -> Estimate | None:
-    if not total.weight:
-        return None
-    dof = degrees_of_freedom(total.variance, total.doubt)
-    return Estimate(*interval(total.score / total.weight, total.variance / total.weight**2, dof))
+def effects(totals: Totals, bound: float = np.inf) -> list[Interval]:
+    """For each label. Weighting by chances can take an early estimate past a rate's `bound`."""
+    weight = np.where(totals.weight > 0, totals.weight, np.nan)
+    dof = _degrees_of_freedom(totals.variance, totals.doubt)
+    return intervals(totals.score / weight, totals.variance / weight**2, dof, bound)
 
 
-def contrast(first: Total, second: Total) -> Difference | None:
-    """The first's size-weighted effect minus the second's, or None if either has no evidence.
+def contrasts(first: Totals, second: Totals) -> list[tuple[Interval, float | None]]:
+    """Label by label, the first's size-weighted effect minus the second's, with its p-value.
 
-    Trials that differ among themselves widen the interval (with Welch's degrees of freedom), so
-    that an uneven lesson is not mistaken for one that depends on the model.
+    Both need some weight. Trials that differ among themselves widen the interval (with Welch's
+    degrees of freedom), so that an uneven lesson is not taken for one that depends on the model.
     """
-    if not (first.weight and second.weight):
-        return None
     estimate = first.score / first.weight - second.score / second.weight
-    variances = [side.wide_variance / side.weight**2 for side in (first, second)]
-    variance = sum(variances) if all(variances) else 0.0
-    doubt = sum(side.wide_doubt / side.weight**4 for side in (first, second))
-    dof = degrees_of_freedom(variance, doubt)
-    return Difference(*interval(estimate, variance, dof), p=two_sided_p(estimate, variance, dof))
+    one, other = (side.wide_variance / side.weight**2 for side in (first, second))
+    variance = np.where((one > 0) & (other > 0), one + other, 0)
+    doubt = first.wide_doubt / first.weight**4 + second.wide_doubt / second.weight**4
+    dof = _degrees_of_freedom(variance, doubt)
+    return list(
+        zip(intervals(estimate, variance, dof), p_values(estimate, variance, dof), strict=True)
+    )
+
+
+def _degrees_of_freedom(variance: Floats, doubt: Floats) -> Floats:
+    """Satterthwaite's."""
+    squared, dof = variance * variance, np.full(len(doubt), np.inf)
+    return np.divide(squared, doubt, out=dof, where=doubt > 1e-12 * squared)

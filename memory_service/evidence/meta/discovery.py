@@ -17,4 +17,5 @@ def e_bh(e_values: ArrayLike, rate: float = 0.05) -> list[bool]:
     passing = descending[descending >= len(values) / (rate * np.arange(1, len(values) + 1))]
     if not len(passing):
         return [False] * len(values)
-    return [bool(found) for found in values >= passing[-1]]
+    found: list[bool] = (values >= passing[-1]).tolist()
+    return found

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_service.evidence.meta.estimates import Floats
-from memory_service.evidence.meta.size_weighted import Codes
-from memory_service.evidence.meta.totals import Totals
+from .estimates import Floats
+from .labels import Codes
+from .totals import Totals
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 from scipy.special import ndtr, stdtr, stdtrit
 
 Floats = NDArray[np.float64]
+Interval = tuple[float | None, float | None, float | None, float | None]
+"""An estimate, its standard error, and its lower and upper ends."""
 
 Z = 1.959963984540054
 SMALLEST_P = 1e-300
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Estimate:
     """Data with no spread give no `se` and no interval, where a formula would claim certainty."""
 
@@ -51,6 +53,35 @@ def two_sided_p(effect: float, variance: float, dof: float = math.inf) -> float 
     statistic = -abs(effect) / math.sqrt(variance)
     tail = ndtr(statistic) if dof == math.inf else stdtr(dof, statistic)
     return max(2 * float(tail), SMALLEST_P)
+
+
+def intervals(
+    estimate: Floats, variance: Floats, dof: Floats | None = None, bound: float = math.inf
+) -> list[Interval]:
+    """`interval` for whole columns, kept within ±`bound`. An estimate of NaN gives only None."""
+    se = np.sqrt(np.where(variance > 0, variance, np.nan))
+    margin = Z * se
+    if dof is not None and (few := dof < math.inf).any():
+        margin[few] = stdtrit(dof[few], 0.975) * se[few]
+    centre, low, high = np.clip([estimate, estimate - margin, estimate + margin], -bound, bound)
+    return list(zip(*map(or_none, (centre, se, low, high)), strict=True))
+
+
+def p_values(effect: Floats, variance: Floats, dof: Floats | None = None) -> list[float | None]:
+    """`two_sided_p` for whole columns."""
+    statistic = -np.abs(effect) / np.sqrt(np.where(variance > 0, variance, np.nan))
+    tail = ndtr(statistic)
+    if dof is not None and (few := dof < math.inf).any():
+        tail[few] = stdtr(dof[few], statistic[few])
+    return or_none(np.maximum(2 * tail, SMALLEST_P))
+
+
+def or_none(values: Floats) -> list[float | None]:
+    """As a list, with None for NaN."""
+    listed: list[float | None] = values.tolist()
+    for place in np.flatnonzero(np.isnan(values)).tolist():
+        listed[place] = None
+    return listed
 
 
 def format_p(p: float) -> str:

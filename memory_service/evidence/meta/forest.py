@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from memory_service.evidence.meta.estimates import Floats, Z
-from memory_service.evidence.meta.inverse_variance import precision_shares
-from memory_service.evidence.meta.terms import arm_variances, paired_cells, terms_of
-from memory_service.evidence.meta.trials import COUNTS, MEANS, PAIRED, Trials
+from .estimates import Floats, Z
+from .inverse_variance import precision_shares
+from .terms import MEANS, arm_variances, by_kind, paired_cells
+from .trials import Trials
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ForestRow:
     """`estimate` is as observed, with no correction: 2/2 against 0/2 is 1.
 
@@ -37,8 +37,8 @@ def forest(trials: Trials, tau2: float | None = None, limit: int | None = None) 
     indices = np.flatnonzero(trials.has_both_arms)
     if not len(indices):
         return []
-    trials = trials[indices]
-    terms = terms_of(trials)
+    trials = trials.usable
+    terms = trials.terms
     shown = np.sort(np.argsort(-terms.weight, kind="stable")[:limit])
 
     def weights(between: float | None) -> list[float] | list[None]:
@@ -47,7 +47,8 @@ def forest(trials: Trials, tau2: float | None = None, limit: int | None = None) 
         return list(precision_shares(terms.variance + between)[shown].tolist())
 
     effect = terms.effect[shown]
-    below, above = _margins(trials[shown])
+    # How far each interval reaches below its effect, and above.
+    below, above = by_kind(trials[shown], 2, _newcombe, _welch, _newcombe_paired)
     known = below + above > 0
     bound = np.where(trials.kind[shown] == MEANS, np.inf, 1)
     ends = np.clip([effect - below, effect + above], -bound, bound).astype(object)
@@ -60,15 +61,6 @@ def forest(trials: Trials, tau2: float | None = None, limit: int | None = None) 
         terms.adjusted_effect[shown],
     )
     return list(map(ForestRow, *(c.tolist() for c in columns), weights(0), weights(tau2)))
-
-
-def _margins(trials: Trials) -> Floats:
-    """How far each interval reaches below its effect, and above."""
-    margins = np.empty((2, len(trials)))
-    for kind, compute in ((COUNTS, _newcombe), (MEANS, _welch), (PAIRED, _newcombe_paired)):
-        if (chosen := trials.kind == kind).any():
-            margins[:, chosen] = compute(trials[chosen])
-    return margins
 
 
 def _wilson(count: Floats, total: Floats) -> tuple[Floats, Floats]:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from memory_service.evidence.meta.estimates import Estimate, Floats, critical_value, interval
-from memory_service.evidence.meta.reml import reml_tau2, weight_beyond_the_mean
-from memory_service.evidence.meta.terms import Terms
+from .estimates import Estimate, Floats, critical_value, interval
+from .reml import reml_tau2, weight_beyond_the_mean
+from .terms import Terms
 
 # Relative to the spread of the data. It keeps a squared weight finite.
 _LEAST_VARIANCE = 1e-120
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class RandomEffects(Estimate):
     """REML with the Knapp-Hartung factor floored at 1, and t intervals on k − 1 degrees of freedom.
 

@@ -1,28 +1,29 @@
 """Every pooled answer for one group of trials."""
 
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from memory_service.evidence.meta.estimates import Estimate, interval, two_sided_p
-from memory_service.evidence.meta.inverse_variance import (
+from .estimates import Estimate, interval, two_sided_p
+from .inverse_variance import (
     RandomEffects,
     common_effect,
     random_effects,
 )
-from memory_service.evidence.meta.size_weighted import size_weighted
-from memory_service.evidence.meta.small_trials import SmallTrials, small_trials
-from memory_service.evidence.meta.split import SplitCheck, check_split
-from memory_service.evidence.meta.subgroups import Clustered, clustered, number_labels
-from memory_service.evidence.meta.terms import terms_of
-from memory_service.evidence.meta.trials import PAIRED, Trials
+from .labels import Labels
+from .size_weighted import size_weighted
+from .small_trials import SmallTrials, small_trials
+from .split import SplitCheck, check_split
+from .subgroups import Clustered, clustered
+from .terms import PAIRED
+from .trials import Trials
 
 _GOOD_SIGN = {"increase": 1, "decrease": -1}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Pooled:
     """A trial with an empty arm compares nothing: only `split` takes it into account."""
 
@@ -50,18 +51,18 @@ def pool(
     trials: Trials,
     goal: Literal["increase", "decrease"],
     *,
-    agents: Sequence[Hashable] | None = None,
-    planned_share: Sequence[float | None] | float | None = None,
+    agents: Labels[Any] | None = None,
+    planned_share: ArrayLike | None = None,
 ) -> Pooled:
     """Pool the trials of one model and metric. `agents` and `planned_share` run beside them."""
     good_sign = _GOOD_SIGN[goal]
     shares = np.where(trials.kind == PAIRED, np.nan, np.array(planned_share, dtype=float))
     split = check_split(trials.treated_total, trials.control_total, shares)
-    usable = trials[trials.has_both_arms]
+    usable = trials.usable
     if not len(usable):
         return Pooled(split=split)
 
-    terms = terms_of(usable)
+    terms = usable.terms
     sums = size_weighted(terms)
     effect = Estimate(*interval(sums.effect.item(), sums.variance.item()))
     common, random = common_effect(terms), random_effects(terms)
@@ -80,7 +81,7 @@ def pool(
         common_effect=common,
         random_effects=random,
         methods_disagree=len({method.sign for method in methods if method and method.se}) > 1,
-        clustered=None if agents is None else clustered(terms, *number_labels(trials, agents)),
+        clustered=None if agents is None else clustered(trials, agents),
         small_trials=small_trials(terms, random.tau2, good_sign) if random else None,
         split=split,
     )

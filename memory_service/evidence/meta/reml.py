@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from memory_service.evidence.meta.estimates import Floats
+from .estimates import Floats
 
 _POINTS_PER_E_FOLD = 4
 _CELLS_AT_ONCE = 50_000

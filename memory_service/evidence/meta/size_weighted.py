@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from memory_service.evidence.meta.estimates import Floats
-from memory_service.evidence.meta.terms import Terms
-
-Codes = NDArray[np.intp]
+from .estimates import Floats
+from .labels import Codes
+from .terms import Terms
 
 _ROUNDING = 1e-13
 

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from memory_service.evidence.meta.estimates import two_sided_p
-from memory_service.evidence.meta.inverse_variance import precision_shares
-from memory_service.evidence.meta.terms import Terms
+from .estimates import two_sided_p
+from .inverse_variance import precision_shares
+from .terms import Terms
 
 LEAST_TRIALS = 10
 _LEAST_SIZE_RATIO = 2
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class SmallTrials:
     """`slope` is the change in effect with 1/√(n₁n₀/n), and `p` its two-sided test."""
 

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import bdtrc, betainc, ndtr
 
-from memory_service.evidence.meta.estimates import SMALLEST_P, Floats
+from .estimates import SMALLEST_P, Floats
 
 LEVEL = 0.001
 _LEAST_EXPECTED = 5
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class SplitCheck:
     """`flagged` indexes the trials with p < 0.001, as one in a thousand has by chance.
 

@@ -1,11 +1,18 @@
 """What each trial brings to each method of pooling."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from memory_service.evidence.meta.estimates import Floats
-from memory_service.evidence.meta.trials import COUNTS, MEANS, PAIRED, Trials
+from .estimates import Floats
+
+if TYPE_CHECKING:
+    from .trials import Trials
+
+COUNTS, MEANS, PAIRED = range(3)
 
 # A smaller variance has lost its digits to underflow, and counts as none.
 _LEAST_VARIANCE = 1e-250
@@ -28,16 +35,13 @@ class Terms:
     base: Floats
 
 
-def terms_of(trials: Trials) -> Terms:
+def terms_of(trials: "Trials") -> Terms:
     """The terms of trials that all have both arms."""
     n1, n0 = trials.treated_total, trials.control_total
     numeric = trials.kind == MEANS
     treated = trials.treated_value / np.where(numeric, 1, n1)
     control = trials.control_value / np.where(numeric, 1, n0)
-    columns = np.empty((5, len(trials)))
-    for kind, compute in ((COUNTS, _count_terms), (MEANS, _mean_terms), (PAIRED, _paired_terms)):
-        if (chosen := trials.kind == kind).any():
-            columns[:, chosen] = compute(trials[chosen])
+    columns = by_kind(trials, 5, _count_terms, _mean_terms, _paired_terms)
     adjusted, variance, null_variance, slope, base = columns
     k = trials.shared_control
     return Terms(
@@ -54,12 +58,26 @@ def terms_of(trials: Trials) -> Terms:
     )
 
 
+def by_kind(
+    trials: "Trials", width: int, *methods: Callable[["Trials"], tuple[Floats, ...]]
+) -> tuple[Floats, ...]:
+    """`width` columns, by one method for counts, one for means and one for paired trials."""
+    columns = np.empty((width, len(trials)))
+    for kind, compute in zip((COUNTS, MEANS, PAIRED), methods, strict=True):
+        chosen = trials.kind == kind
+        if chosen.all():
+            return compute(trials)
+        if chosen.any():
+            columns[:, chosen] = compute(trials[chosen])
+    return tuple(columns)
+
+
 def _with_halves(*cells: Floats) -> list[Floats]:
-    half = 0.5 * (np.min(cells, axis=0) == 0)
+    half = 0.5 * (reduce(np.minimum, cells) == 0)
     return [cell + half for cell in cells]
 
 
-def _count_terms(trials: Trials) -> tuple[Floats, ...]:
+def _count_terms(trials: "Trials") -> tuple[Floats, ...]:
     """`slope` and `base` are P and Q of Sato (1989, Biometrics 45)."""
     a, n1 = trials.treated_value, trials.treated_total
     c, n0 = trials.control_value, trials.control_total
@@ -72,14 +90,14 @@ def _count_terms(trials: Trials) -> tuple[Floats, ...]:
     return a / (a + b) - c / (c + d), variance, null_variance, slope, base
 
 
-def paired_cells(trials: Trials) -> tuple[Floats, Floats, Floats, Floats]:
+def paired_cells(trials: "Trials") -> tuple[Floats, Floats, Floats, Floats]:
     """Tasks passed by the treated arm only, the control arm only, both and neither."""
     control_only = trials.control_value - trials.both
     neither = trials.treated_total - trials.treated_value - control_only
     return trials.treated_value - trials.both, control_only, trials.both, neither
 
 
-def _paired_terms(trials: Trials) -> tuple[Floats, ...]:
+def _paired_terms(trials: "Trials") -> tuple[Floats, ...]:
     """Each task is a stratum of one against one, which makes the CMH test McNemar's."""
     b, c, both, neither = paired_cells(trials)
     discordant, slope = (b + c) / 4, (c - b) / 4
@@ -89,14 +107,14 @@ def _paired_terms(trials: Trials) -> tuple[Floats, ...]:
     return (b - c) / n, variance, discordant, slope, discordant
 
 
-def arm_variances(trials: Trials) -> tuple[Floats, Floats]:
+def arm_variances(trials: "Trials") -> tuple[Floats, Floats]:
     """The variances of the two means. An arm of one shows no spread, and takes the other's."""
     n1, n0 = trials.treated_total, trials.control_total
     s1, s0 = trials.treated_sd**2 * (n1 > 1), trials.control_sd**2 * (n0 > 1)
     return np.where(n1 > 1, s1, s0) / n1, np.where(n0 > 1, s0, s1) / n0
 
 
-def _mean_terms(trials: Trials) -> tuple[Floats, ...]:
+def _mean_terms(trials: "Trials") -> tuple[Floats, ...]:
     n1, n0 = trials.treated_total, trials.control_total
     weight = n1 * n0 / (n1 + n0)
     variance = np.add(*arm_variances(trials))

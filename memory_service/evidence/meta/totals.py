@@ -1,41 +1,24 @@
 """Evidence as sums for each label, in a form in which trials and episodes add up."""
 
-import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 
 import numpy as np
 
-from memory_service.evidence.meta.estimates import Floats
-from memory_service.evidence.meta.size_weighted import Codes, size_weighted
-from memory_service.evidence.meta.terms import terms_of
-from memory_service.evidence.meta.trials import Trials
-
-
-class Total(NamedTuple):
-    """The effect is score / weight, and the variances are those of the score.
-
-    `wide_variance` also takes in how far the trials differ among themselves. A doubt is
-    Σ variance² / degrees of freedom, from which Satterthwaite's degrees of freedom follow.
-    """
-
-    weight: float
-    score: float
-    variance: float
-    doubt: float
-    wide_variance: float
-    wide_doubt: float
-    control_weight: float
-    control_sum: float
-
-    @property
-    def control_mean(self) -> float | None:
-        return self.control_sum / self.control_weight if self.control_weight else None
+from .estimates import Floats, or_none
+from .labels import Codes
+from .size_weighted import size_weighted
+from .trials import Trials
 
 
 @dataclass(frozen=True, eq=False)
 class Totals:
-    """The fields of a `Total`, with an entry for each label."""
+    """One entry of each array for each label. The effect is score / weight.
+
+    The variances are those of the score, and `wide_variance` also takes in how far the trials
+    differ among themselves. A doubt is Σ variance² / degrees of freedom, from which
+    Satterthwaite's degrees of freedom follow.
+    """
 
     weight: Floats
     score: Floats
@@ -46,24 +29,29 @@ class Totals:
     control_weight: Floats
     control_sum: Floats
 
+    @classmethod
+    def joined(cls, parts: Iterable["Totals"]) -> "Totals":
+        """The labels of one after those of another."""
+        return cls(*np.hstack([list(vars(part).values()) for part in parts]))
+
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(*map(np.add, vars(self).values(), vars(other).values()))
 
-    def each(self) -> list[Total]:
-        return list(map(Total, *(column.tolist() for column in vars(self).values())))
+    def __getitem__(self, labels: Codes) -> "Totals":
+        return Totals(*(column[labels] for column in vars(self).values()))
 
-
-def degrees_of_freedom(variance: float, doubt: float) -> float:
-    return variance * variance / doubt if doubt > 1e-12 * variance * variance else math.inf
+    def control_means(self) -> list[float | None]:
+        weight = self.control_weight
+        return or_none(self.control_sum / np.where(weight > 0, weight, np.nan))
 
 
 def trial_totals(trials: Trials, labels: Codes, count: int) -> Totals:
     """For trials that all have both arms, labelled with numbers below `count`."""
-    table = np.zeros((len(Total._fields), count))
+    table = np.zeros((len(fields(Totals)), count))
     if not len(trials):
         return Totals(*table)
-    present, codes = np.unique(labels, return_inverse=True)
-    terms = terms_of(trials)
+    present = np.bincount(labels, minlength=count) > 0
+    terms, codes = trials.terms, (np.cumsum(present) - 1)[labels]
     pooled = size_weighted(terms, codes)
     weight, share = pooled.weight, terms.weight / pooled.weight[codes]
     variance = pooled.variance * weight**2
@@ -78,7 +66,7 @@ def trial_totals(trials: Trials, labels: Codes, count: int) -> Totals:
         weight,
         pooled.effect * weight,
         variance,
-        np.zeros(len(present)),
+        np.zeros(len(weight)),
         np.maximum(within, between),
         np.where(between > within, between**2 / dof, 0),
         weight,

@@ -1,21 +1,21 @@
 """Trials as columns of numbers."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from memory_service.evidence.meta.estimates import Floats
+from .estimates import Floats
+from .terms import COUNTS, MEANS, PAIRED, Terms, terms_of
 
-COUNTS, MEANS, PAIRED = range(3)
 MAX_MAGNITUDE = 1e100
 
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """One entry of each array for each trial. Build it with one of the class methods.
+    """One entry of each array for each trial. The class methods check their numbers.
 
     An arm's `value` is its count or its mean. A paired trial has every task in both arms, and
     `both` says how many passed in the two.
@@ -63,11 +63,6 @@ class Trials:
         cells = (np.asarray(c, dtype=float) for c in (treated_only, control_only, both, neither))
         return cls._checked(*paired_row(*cells), 1)
 
-    @classmethod
-    def from_rows(cls, rows: Sequence[tuple[float, ...]]) -> Self:
-        """From what `counts_row`, `means_row` and `paired_row` give, in any mix."""
-        return cls._checked(*np.array(rows, dtype=float).reshape(-1, 8).T, 1)
-
     def sharing_controls(self, shared_control: ArrayLike) -> Self:
         """For pooling across lessons: k trials that used one control group each count as 1/k."""
         return self._checked(*self._columns()[:-1], shared_control)
@@ -78,12 +73,22 @@ class Trials:
     def __getitem__(self, which: NDArray[Any] | list[int] | slice) -> Self:
         return type(self)(*(column[which] for column in self._columns()))
 
+    @cached_property
+    def terms(self) -> Terms:
+        """For trials that all have both arms."""
+        return terms_of(self)
+
     @property
+    def usable(self) -> Self:
+        """Without the trials that have an empty arm, which compare nothing."""
+        return self if self.has_both_arms.all() else self[self.has_both_arms]
+
+    @cached_property
     def has_both_arms(self) -> NDArray[np.bool_]:
         return (self.treated_total > 0) & (self.control_total > 0)
 
     def _columns(self) -> list[Floats]:
-        return list(vars(self).values())
+        return [getattr(self, name) for name in self.__dataclass_fields__]
 
     @classmethod
     def _checked(cls, *columns: ArrayLike) -> Self:
@@ -109,19 +114,7 @@ class Trials:
         return t
 
 
-def counts_row(
-    treated_count: float, treated_total: float, control_count: float, control_total: float
-) -> tuple[float, ...]:
-    return COUNTS, treated_count, 0, treated_total, control_count, 0, control_total, 0
-
-
-def means_row(
-    treated: tuple[float, float, float], control: tuple[float, float, float]
-) -> tuple[float, ...]:
-    """Each arm is (mean, sd, total)."""
-    return MEANS, *treated, *control, 0
-
-
 def paired_row(treated_only: Any, control_only: Any, both: Any, neither: Any) -> tuple[Any, ...]:
+    """The columns of paired trials, but for `shared_control`."""
     tasks = treated_only + control_only + both + neither
     return PAIRED, treated_only + both, 0, tasks, control_only + both, 0, tasks, both

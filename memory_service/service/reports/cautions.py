@@ -3,13 +3,17 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import compress
+
+import numpy as np
 
 from lessonledger.wire.reports import Period, SplitCheck
 from memory_service.evidence import meta
+from memory_service.evidence.meta.terms import COUNTS, MEANS, PAIRED
 from memory_service.evidence.reasons import counted
-from memory_service.ledger.facts import TrialRun
+from memory_service.views.columns import decode_conditions
 
-from .gathering import Body
+from .body import Body
 from .receivers import Column
 
 _WIDELY_DIFFERENT = 0.75
@@ -33,9 +37,10 @@ def split_check(body: Body, found: meta.SplitCheck | None) -> SplitCheck | None:
 
 
 def _worst_period(body: Body, places: list[int]) -> Period | None:
-    planned = (fact for fact in body.facts if fact.planned_share and fact.treated)
-    checked = Counter(filter(None, map(_day, planned)))
-    flagged = Counter(_day(body.facts[place]) for place in places)
+    each = _days(body)
+    planned = ~np.isnan(body.numbers("planned_share")) & (body.trials.kind != PAIRED)
+    checked = Counter(filter(None, compress(each, planned.tolist())))
+    flagged = Counter(each[place] for place in places)
     days = sorted(checked)
     stretch = days and meta.worst_stretch([checked[d] for d in days], [flagged[d] for d in days])
     if not stretch:
@@ -49,10 +54,15 @@ def _worst_period(body: Body, places: list[int]) -> Period | None:
     )
 
 
-def _day(trial: TrialRun) -> str | None:
-    """When it was run: its `at`, or else the first of its conditions that is a date."""
-    values = (trial.ran_at, *trial.conditions.values())
-    return next((day[0] for value in values if (day := _DAY.match(str(value)))), None)
+def _days(body: Body) -> list[str | None]:
+    """When each trial was run: its `at`, or else the first of its conditions that is a date."""
+
+    def day(*values: object) -> str | None:
+        return next((found[0] for value in values if (found := _DAY.match(str(value)))), None)
+
+    stated = body.labels("ran_at").map(day)
+    implied = body.labels("conditions").map(lambda each: day(*decode_conditions(each).values()))
+    return [stated[place] or implied[place] for place in range(len(stated))]
 
 
 def warnings_on(
@@ -133,7 +143,7 @@ def _uneven_trials(pooled: meta.Pooled) -> Iterator[str]:
 
 def _dominant_agent(body: Body) -> Iterator[str]:
     agents = body.by_agent.names
-    if len(agents) < 2 or not (weights := body.totals(body.by_agent)[0].weight).any():
+    if len(agents) < 2 or not (weights := body.totals(body.by_agent).weight).any():
         return
     share = weights.max() / weights.sum()
     # Of two agents one always has the greater half.
@@ -146,23 +156,21 @@ def _dominant_agent(body: Body) -> Iterator[str]:
 
 def _undeclared_sharing(body: Body) -> Iterator[str]:
     """Looks for conditions under which several lessons all report the very same control arm."""
-    if len(body.lessons) < _FEWEST_SHARING:
+    lessons, trials = body.of_trials(body.by_lesson), body.trials
+    if len(lessons.names) < _FEWEST_SHARING:
         return
-    settings: dict[object, list[int]] = {}
-    for place, fact in enumerate(body.facts):
-        if (
-            fact.shared_control == 1
-            and fact.control
-            and fact.control.count not in (0, fact.control.total)
-        ):
-            settings.setdefault((fact.dataset, *fact.conditions.items()), []).append(place)
-    sharing = sum(
-        len(places)
-        for places in settings.values()
-        if len({body.facts[place].control for place in places}) == 1
-        and len({body.trial_lessons[place] for place in places}) >= _FEWEST_SHARING
-    )
-    if sharing > len(body.facts) / 2:
+    arms = np.array([trials.control_value, trials.control_sd, trials.control_total])
+    telling = (trials.kind == MEANS) | (trials.kind == COUNTS) & (arms[0] > 0) & (arms[0] < arms[2])
+    rows = np.flatnonzero(telling & (body.numbers("shared_control") == 1))
+    datasets = body.labels("dataset")
+    settings = body.by_conditions.codes[rows] * len(datasets.names) + datasets.codes[rows]
+    _, first, settings = np.unique(settings, return_index=True, return_inverse=True)
+    differs = (arms[:, rows] != arms[:, rows[first]][:, settings]).any(axis=0)
+    alike = np.bincount(settings, differs)[settings] == 0
+    settings, count = settings[alike], len(lessons.names)
+    uses = np.unique(settings * count + lessons.codes[rows[alike]]) // count
+    sharing = np.count_nonzero(np.bincount(uses)[settings] >= _FEWEST_SHARING)
+    if sharing > len(trials) / 2:
         yield (
             f"{sharing:,} trials of different lessons repeat a control arm. If it was one group, "
             "these intervals are too narrow: record such trials with shared_control."
@@ -180,5 +188,5 @@ def _beyond_the_gate(column: Column) -> Iterator[str]:
 def _unknown_key(body: Body, by: str | None) -> Iterator[str]:
     if by in (None, "agent", "lesson"):
         return
-    if not any(by in run.conditions for runs in (body.facts, body.episodes) for run in runs):
+    if not any(by in decode_conditions(each) for each in body.by_conditions.names):
         yield f"No trial or episode here has the condition {by}, so there is nothing to break down."

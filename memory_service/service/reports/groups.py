@@ -1,14 +1,18 @@
 """Everything that a report says about one model and metric."""
 
+from itertools import zip_longest
+
 import numpy as np
 
 from lessonledger.wire import reports as wire
 from lessonledger.wire.lessons import Lesson
 from memory_service.evidence import meta
-from memory_service.evidence.meta.trials import MEANS
+from memory_service.evidence.meta.terms import MEANS
+from memory_service.views.columns import decode_conditions
 
+from .body import Body
 from .cautions import split_check, warnings_on
-from .gathering import Body, Gathered
+from .gathering import Gathered
 from .receivers import Column
 from .shapes import as_wire, episode_effects, fields_of
 from .standing import standing_of
@@ -19,10 +23,9 @@ def group_of(column: Column, gathered: Gathered, query: wire.ReportQuery) -> wir
     pooled = meta.pool(
         body.pooled_trials,
         metric.goal or "increase",
-        agents=[fact.agent for fact in body.facts],
-        planned_share=[fact.planned_share for fact in body.facts],
+        agents=body.of_trials(body.by_agent),
+        planned_share=body.numbers("planned_share"),
     )
-    episodes = body.totals(body.whole)[1] if body.episodes else None
     split = split_check(body, pooled.split)
     forest = _forest(column, pooled, query.limit)
     first, *others = column.lessons
@@ -32,7 +35,7 @@ def group_of(column: Column, gathered: Gathered, query: wire.ReportQuery) -> wir
         goal=metric.goal,
         kind=metric.kind,
         **standing_of(column, query)._asdict(),
-        lessons=len(body.lessons),
+        lessons=len(column.lessons),
         lesson=None if others else Lesson(first.id, first.text),
         trials=pooled.trials,
         agents=len(body.by_agent.names),
@@ -47,7 +50,7 @@ def group_of(column: Column, gathered: Gathered, query: wire.ReportQuery) -> wir
         common_effect=as_wire(pooled.common_effect, wire.Estimate),
         random_effects=as_wire(pooled.random_effects, wire.RandomEffects),
         clustered=as_wire(pooled.clustered or _clustered_episodes(body), wire.Clustered),
-        episodes=episode_effects(episodes, 1, metric)[0],
+        episodes=episode_effects(body.episode_totals(body.whole), 1, metric)[0],
         breakdown=None if query.by is None else _breakdown(column, query.by),
         forest=forest,
         remainder=_remainder(body, forest),
@@ -59,9 +62,7 @@ def group_of(column: Column, gathered: Gathered, query: wire.ReportQuery) -> wir
 
 def _clustered_episodes(body: Body) -> meta.Clustered | None:
     """Where trials alone do not set agents side by side, their episodes may."""
-    if not body.episodes:
-        return None
-    return meta.clustered_totals(body.totals(body.by_agent)[0], body.by_agent.names)
+    return meta.clustered_totals(body.totals(body.by_agent)) if body.has_episodes else None
 
 
 def _forest(column: Column, pooled: meta.Pooled, limit: int) -> list[wire.TrialRow]:
@@ -72,13 +73,14 @@ def _forest(column: Column, pooled: meta.Pooled, limit: int) -> list[wire.TrialR
         place = row.index
         treated, control = trials.treated_total.item(place), trials.control_total.item(place)
         counts = trials.kind.item(place) != MEANS
+        lesson = column.lessons[body.by_lesson.codes.item(place)]
         rows.append(
             wire.TrialRow(
-                seq=body.seqs[place],
-                lesson=body.trial_lessons[place],
-                text=column.lessons[body.lessons[body.trial_lessons[place]]].text,
-                agent=body.facts[place].agent,
-                conditions=body.facts[place].conditions,
+                seq=body.seqs.item(place),
+                lesson=lesson.id,
+                text=lesson.text,
+                agent=body.by_agent[place],
+                conditions=decode_conditions(body.by_conditions[place]),
                 treated=int(treated),
                 control=int(control),
                 treated_mean=trials.treated_value.item(place) / (treated if counts else 1),
@@ -100,41 +102,41 @@ def _remainder(body: Body, forest: list[wire.TrialRow]) -> wire.Remainder | None
     left_out = np.ones(len(body.seqs), dtype=bool)
     left_out[np.searchsorted(body.seqs, [row.seq for row in forest])] = False
     rest = body.pooled_trials[left_out]
-    (total,) = meta.trial_totals(rest, body.whole.trials[left_out], 1).each()
+    (effect,) = meta.effects(meta.trial_totals(rest, np.zeros(len(rest), np.intp), 1))
     weight = max(0.0, 1 - sum(row.weight for row in forest))
-    return wire.Remainder(**fields_of(meta.effect_of(total)), trials=len(rest), weight=weight)
+    return wire.Remainder(**fields_of(effect), trials=len(rest), weight=weight)
 
 
 def _breakdown(column: Column, by: str) -> list[wire.Subgroup]:
     body = column.body
-    labelled = {"agent": body.by_agent, "lesson": body.by_lesson}.get(by) or body.by_condition(by)
-    found = meta.breakdown(body.trials_for(labelled), labelled.trials.tolist())
-    of_trials = {subgroup.label: subgroup for subgroup in found}
-    totals = body.totals(labelled)[1] if body.episodes else None
-    of_episodes = episode_effects(totals, len(labelled.names), column.decider.metric)
-    rows = []
-    for code, label in enumerate(labelled.names):
-        part = of_trials.get(code)
-        rows.append(
-            wire.Subgroup(
-                **fields_of(part),
-                label=None if label is None else str(label),
-                text=column.lessons[code].text if by == "lesson" else None,
-                p=part.p if part else None,
-                trials=part.trials if part else 0,
-                treated=part.treated if part else 0,
-                control=part.control if part else 0,
-                control_mean=part.control_mean if part else None,
-                episodes=of_episodes[code],
-            )
+    grouping = {"agent": body.by_agent, "lesson": body.by_lesson}.get(by) or body.by_condition(by)
+    # The labels that have trials come first.
+    of_trials = meta.breakdown(body.trials_for(grouping), body.of_trials(grouping))
+    episodes = body.episode_totals(grouping)
+    of_episodes = episode_effects(episodes, len(grouping.names), column.decider.metric)
+    texts = [lesson.text for lesson in column.lessons] if by == "lesson" else ()
+    return [
+        wire.Subgroup(
+            estimate=part.estimate if part else None,
+            se=part.se if part else None,
+            low=part.low if part else None,
+            high=part.high if part else None,
+            label=label,
+            text=text,
+            p=part.p if part else None,
+            trials=part.trials if part else 0,
+            treated=part.treated if part else 0,
+            control=part.control if part else 0,
+            control_mean=part.control_mean if part else None,
+            episodes=tasks,
         )
-    return rows
+        for label, text, part, tasks in zip_longest(grouping.names, texts, of_trials, of_episodes)
+    ]
 
 
 def _rejected_alone(column: Column, gathered: Gathered) -> list[wire.Rejection]:
     found, decider = [], column.decider
-    for lesson, case in zip(column.lessons, column.cases, strict=True):
-        cell = column.cells[lesson.id]
+    for lesson, case, cell in zip(column.lessons, column.cases, column.cells, strict=True):
         if cell.action != "act" or (case.pinned and not case.pool.helps):
             continue
         verdicts = gathered.last_verdicts(lesson.id, decider.model, decider.metric.name)

@@ -6,10 +6,9 @@ from lessonledger.errors import NotFoundError
 from lessonledger.wire.common import parse_moment, parse_where
 from lessonledger.wire.lessons import Lesson
 from lessonledger.wire.reports import POOL_EVIDENCE, Report, ReportQuery
-from memory_service.views.evidence import Evidence
+from memory_service.views.columns import Records
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
-from memory_service.views.records import entries_of
 from memory_service.views.rulings import Rulings
 
 from .. import lookup
@@ -35,15 +34,19 @@ def pool_evidence(project: Project, query: ReportQuery) -> Report:
         return report_on(views, query)
 
 
-def report_on(views: Views, query: ReportQuery) -> Report:
+def report_on(views: Views, query: ReportQuery, records: Records | None = None) -> Report:
+    """A caller that has already read the records in question may pass them."""
     log = views.log
     until = log.head.seq if query.as_of is None else log.seq_at(parse_moment(query.as_of))
     evidence = views.evidence_as_of(None if until == log.head.seq else until)
     lesson = _lesson(views, evidence.rulings, query)
-    gathered = _gather(views, evidence, query, lesson, until)
+    if records is None:
+        wordings = _wordings(views, evidence.rulings, query, lesson)
+        records = Records(log, wordings, evidence.rulings.retracted, until)
+    gathered = Gathered(records, evidence.rulings, query)
     columns = [
         Column(Decider(views, model, metric, until=until, evidence=evidence), body)
-        for (model, metric), body in sorted(gathered.bodies.items(), key=lambda i: i[0][::-1])
+        for (model, metric), body in gathered.bodies().items()
     ]
     return Report(
         groups=[group_of(column, gathered, query) for column in columns],
@@ -73,21 +76,12 @@ def _lesson(views: Views, rulings: Rulings, query: ReportQuery) -> LessonRecord 
     return views.lessons[rulings.root(wording.id)]
 
 
-def _gather(
-    views: Views, evidence: Evidence, query: ReportQuery, lesson: LessonRecord | None, until: int
-) -> Gathered:
-    rulings, wordings = evidence.rulings, None
+def _wordings(
+    views: Views, rulings: Rulings, query: ReportQuery, lesson: LessonRecord | None
+) -> set[str] | None:
     if lesson is not None:
-        wordings = set(rulings.wordings(lesson.id))
-    elif query.family is not None:
-        wordings = family_wordings(views, rulings, query.family)
-    entries = entries_of(views.log, wordings, rulings.retracted, until)
-    if query.model is not None:
-        names = set(rulings.model_names(rulings.model(query.model)))
-        entries = (entry for entry in entries if entry.fact.model in names)
-    if query.metric is not None:
-        entries = (entry for entry in entries if entry.metric in (None, query.metric))
-    return Gathered(rulings, entries, parse_where(query.where))
+        return set(rulings.wordings(lesson.id))
+    return None if query.family is None else family_wordings(views, rulings, query.family)
 
 
 def family_wordings(views: Views, rulings: Rulings, family: str) -> set[str]:

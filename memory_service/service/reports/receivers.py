@@ -1,7 +1,8 @@
 """The receiver table: each lesson on each model, and whether the models really differ."""
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations
 from typing import Literal
@@ -10,16 +11,16 @@ import numpy as np
 
 from lessonledger.wire.reports import Cell, Difference, ReceiverRow, ReceiverTable
 from memory_service.evidence import gate, meta
-from memory_service.views.lessons import LessonRecord
 
 from ..deciding import Decider
-from .gathering import Body
-from .shapes import effect_fields, fields_of
+from .body import Body
+from .shapes import effects_on
 
 # Pairs grow as the square of this, so only the models with the most evidence are compared.
-MOST_COMPARED = 12
+_MOST_COMPARED = 12
+_BELIEFS_AT_ONCE = 1_000
 
-Contrast = tuple[str, str, meta.Difference]
+Pair = tuple[int, int]
 
 
 class Column:
@@ -28,37 +29,49 @@ class Column:
     def __init__(self, decider: Decider, body: Body) -> None:
         self.decider = decider
         self.body = body
-        decider.views.lessons.load(body.lessons)
-        decider.evidence.load(body.lessons)
-        self.lessons: list[LessonRecord] = [decider.views.lessons[id] for id in body.lessons]
-        self.cases = [decider.case(lesson) for lesson in self.lessons]
-        if len(self.cases) > 1:
-            gate.weigh_beliefs(self.cases)
-        totals, self._episodes = body.totals(body.by_lesson)
-        self.totals = dict(zip(body.lessons, totals.each(), strict=True))
+        ids, lessons = body.by_lesson.names, decider.views.lessons
+        lessons.load(ids)
+        decider.evidence.load(ids)
+        self.lessons = [lessons[id] for id in ids]
+        self.cases = list(map(decider.case, self.lessons))
+        self.totals = body.totals(body.by_lesson)
+        unproven = [case for case in self.cases if not (case.pool.helps or case.pool.harms)]
+        for start in range(0, len(unproven) if len(ids) > 1 else 0, _BELIEFS_AT_ONCE):
+            gate.weigh_beliefs(unproven[start : start + _BELIEFS_AT_ONCE])
 
     @cached_property
-    def cells(self) -> dict[str, Cell]:
-        count, metric = len(self.lessons), self.decider.metric
-        trials = np.bincount(self.body.by_lesson.trials, minlength=count).tolist()
-        episodes = [0] * count if self._episodes is None else self._episodes.episodes.tolist()
-        discoveries, cells = self._discoveries(), {}
-        for place, (lesson, total) in enumerate(self.totals.items()):
-            case = self.cases[place]
-            judgement = self.decider.judge(self.lessons[place])
-            cells[lesson] = Cell(
-                **effect_fields(total, metric),
+    def cells(self) -> list[Cell]:
+        """One for each of `lessons`."""
+        body, count = self.body, len(self.lessons)
+        episodes = body.episode_totals(body.by_lesson)
+        columns = (
+            effects_on(self.decider.metric, self.totals),
+            map(self.decider.judge, self.lessons),
+            np.bincount(body.by_lesson.codes[: len(body.seqs)], minlength=count).tolist(),
+            episodes.episodes.tolist() if episodes else [0] * count,
+            self.totals.control_means(),
+            self.cases,
+            self._discoveries(),
+        )
+        return [
+            Cell(
+                estimate=estimate,
+                se=se,
+                low=low,
+                high=high,
                 model=self.decider.model,
                 action=judgement.action,
                 basis=judgement.basis,
-                trials=trials[place],
-                episodes=episodes[place],
-                control_mean=total.control_mean,
+                trials=trials,
+                episodes=tasks,
+                control_mean=control_mean,
                 e_benefit=case.pool.e_benefit,
                 e_harm=case.pool.e_harm,
-                discovery=discoveries[place],
+                discovery=discovery,
             )
-        return cells
+            for (estimate, se, low, high), judgement, trials, tasks, control_mean, case, discovery
+            in zip(*columns, strict=True)
+        ]  # fmt: skip
 
     def _discoveries(self) -> list[Literal["benefit", "harm"] | None]:
         """A lesson looked at alone is not one among many, whatever the project holds."""
@@ -71,61 +84,70 @@ class Column:
 
 
 def receiver_table(columns: Sequence[Column]) -> ReceiverTable:
-    """For the columns of one metric."""
-    lessons = {lesson.id: lesson for column in columns for lesson in column.lessons}
-    contrasts: dict[str, list[Contrast]] = {}
-    overall: list[Contrast] = []
-    if len(columns) > 1:
-        contrasts = {
-            id: _contrasts({c.decider.model: c.totals[id] for c in columns if id in c.totals})
-            for id in lessons
-        }
-        overall = _overall(columns)
-    tests = sum(map(len, contrasts.values()))
-    rows = [
-        ReceiverRow(
-            lesson=lesson.id,
-            text=lesson.text,
-            cells=[column.cells[lesson.id] for column in columns if lesson.id in column.cells],
-            differences=_differences(contrasts.get(lesson.id, ()), tests),
+    """For the columns of one metric, in the order of their models' names."""
+    cells = [cell for column in columns for cell in column.cells]
+    lessons = [lesson for column in columns for lesson in column.lessons]
+    places = defaultdict(list)
+    for place, lesson in enumerate(lessons):
+        places[lesson.seq].append(place)
+    rows = {
+        seq: ReceiverRow(
+            lesson=lessons[own[0]].id,
+            text=lessons[own[0]].text,
+            cells=[cells[place] for place in own],
+            differences=[],
         )
-        for lesson in sorted(lessons.values(), key=lambda lesson: lesson.seq)
-    ]
+        for seq, own in sorted(places.items())
+    }
+    models = [column.decider.model for column in columns]
+    overall = []
+    if len(columns) > 1:
+        totals = meta.Totals.joined(column.totals for column in columns)
+        pairs = list(_pairs(totals, places.values()))
+        found = _differences(totals, [cell.model for cell in cells], pairs)
+        for (place, _), difference in zip(pairs, found, strict=True):
+            rows[lessons[place].seq].differences.append(difference)
+        overall = _overall(columns, models)
+    metric = columns[0].decider.metric.name
     return ReceiverTable(
-        metric=columns[0].decider.metric.name,
-        models=[column.decider.model for column in columns],
-        rows=rows,
-        differences=_differences(overall, len(overall)),
+        metric=metric, models=models, rows=list(rows.values()), differences=overall
     )
 
 
-def _overall(columns: Sequence[Column]) -> list[Contrast]:
+def _overall(columns: Sequence[Column], models: list[str]) -> list[Difference]:
     """Only like with like: two models that tested the same lessons, or lessons of one family."""
-    tested: dict[str, object] = {}
+    tested: list[object] = []
     for column in columns:
         family, *others = {lesson.family for lesson in column.lessons}
-        tested[column.decider.model] = family if family and not others else column.totals.keys()
-    wholes = {c.decider.model: c.body.totals(c.body.whole)[0].each()[0] for c in columns}
-    return [each for each in _contrasts(wholes) if tested[each[0]] == tested[each[1]]]
+        tested.append(family if family and not others else set(column.body.by_lesson.names))
+    totals = meta.Totals.joined(column.body.totals(column.body.whole) for column in columns)
+    pairs = _pairs(totals, [range(len(columns))])
+    return _differences(totals, models, [(a, b) for a, b in pairs if tested[a] == tested[b]])
 
 
-def _contrasts(totals: Mapping[str, meta.Total]) -> list[Contrast]:
-    models = sorted(heapq.nlargest(MOST_COMPARED, totals, key=lambda model: totals[model].weight))
-    return [
-        (model, other, found)
-        for model, other in combinations(models, 2)
-        if (found := meta.contrast(totals[model], totals[other]))
-    ]
+def _pairs(totals: meta.Totals, groups: Iterable[Sequence[int]]) -> Iterator[Pair]:
+    """Within each group of places in `totals`, the pairs to compare."""
+    weight = totals.weight.tolist().__getitem__
+    for group in groups:
+        places = list(filter(weight, group))
+        if len(places) > _MOST_COMPARED:
+            places = sorted(heapq.nlargest(_MOST_COMPARED, places, key=weight))
+        yield from combinations(places, 2)
 
 
-def _differences(contrasts: Sequence[Contrast], tests: int) -> list[Difference]:
+def _differences(totals: meta.Totals, models: list[str], pairs: list[Pair]) -> list[Difference]:
+    first, second = np.array(pairs, np.intp).reshape(-1, 2).T
+    found = meta.contrasts(totals[first], totals[second])
     return [
         Difference(
-            **fields_of(found),
-            model=model,
-            other=other,
-            p=found.p,
-            adjusted_p=found.p and min(1.0, found.p * tests),
+            estimate=estimate,
+            se=se,
+            low=low,
+            high=high,
+            model=models[one],
+            other=models[other],
+            p=p,
+            adjusted_p=p and min(1.0, p * len(pairs)),
         )
-        for model, other, found in contrasts
+        for (one, other), ((estimate, se, low, high), p) in zip(pairs, found, strict=True)
     ]

@@ -1,5 +1,6 @@
 """The mathematics' results as wire types."""
 
+import math
 from typing import Any, TypeVar
 
 import msgspec
@@ -10,27 +11,18 @@ from memory_service.evidence import meta
 
 T = TypeVar("T")
 
-_NO_ESTIMATE = dict.fromkeys(("estimate", "se", "low", "high"))
-
 
 def as_wire(result: object, kind: type[T]) -> T | None:
     return None if result is None else msgspec.convert(result, kind, from_attributes=True)
 
 
-def fields_of(found: meta.Estimate | None) -> dict[str, Any]:
-    if found is None:
-        return _NO_ESTIMATE
-    return {"estimate": found.estimate, "se": found.se, "low": found.low, "high": found.high}
+def fields_of(found: meta.Interval) -> dict[str, Any]:
+    estimate, se, low, high = found
+    return {"estimate": estimate, "se": se, "low": low, "high": high}
 
 
-def effect_fields(total: meta.Total, metric: Metric) -> dict[str, Any]:
-    """Weighting by chances can take an early estimate past what a rate allows."""
-    fields = fields_of(meta.effect_of(total))
-    if metric.kind == "yes_no" and fields is not _NO_ESTIMATE:
-        for name in ("estimate", "low", "high"):
-            if fields[name] is not None and abs(fields[name]) > 1:
-                fields[name] = 1.0 if fields[name] > 0 else -1.0
-    return fields
+def effects_on(metric: Metric, totals: meta.Totals) -> list[meta.Interval]:
+    return meta.effects(totals, bound=1 if metric.kind == "yes_no" else math.inf)
 
 
 def episode_effects(
@@ -39,15 +31,12 @@ def episode_effects(
     if found is None:
         return [None] * labels
     counts = (each.tolist() for each in (found.episodes, found.given, found.withheld))
+    rows = zip(effects_on(metric, found.totals), found.totals.control_means(), *counts, strict=True)
     return [
         EpisodeEffect(
-            **effect_fields(total, metric),
-            count=count,
-            given=given,
-            withheld=withheld,
-            control_mean=total.control_mean,
+            **fields_of(effect), count=count, given=given, withheld=withheld, control_mean=control
         )
         if count
         else None
-        for total, count, given, withheld in zip(found.totals.each(), *counts, strict=True)
+        for effect, control, count, given, withheld in rows
     ]

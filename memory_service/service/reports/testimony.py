@@ -1,14 +1,14 @@
 """What agents wrote and said about one lesson, and the events of the log, a page at a time."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
 from lessonledger.wire.trials import Verdict
-from memory_service.ledger.facts import EpisodeOpened
 from memory_service.ledger.log import Event
 from memory_service.views import overview
+from memory_service.views.columns import Records
 from memory_service.views.project import Views
-from memory_service.views.records import entries_of
 from memory_service.views.rulings import Rulings
 
 
@@ -19,14 +19,11 @@ def writings(views: Views, rulings: Rulings, lesson: str, until: int) -> list[in
     return [seq for _, seq in sorted(ranked) if seq <= until]
 
 
-def verdicts(views: Views, rulings: Rulings, lesson: str, until: int) -> list[tuple[int, Verdict]]:
-    """The event and the word of each verdict that stands, newest first."""
-    entries = entries_of(views.log, set(rulings.wordings(lesson)), rulings.retracted, until)
-    return [
-        (entry.seq, entry.fact.verdict)
-        for entry in entries
-        if not isinstance(entry.fact, EpisodeOpened) and entry.fact.verdict
-    ][::-1]
+def verdicts(records: Records) -> tuple[list[int], Counter[Verdict]]:
+    """The events that gave a verdict, newest first, and how often each word was given."""
+    words = records.statements.labels("verdict")
+    given = words.where(bool)
+    return records.statements.seqs[given][::-1].tolist(), Counter(words.values(given))
 
 
 def events_at(views: Views, seqs: Sequence[int]) -> list[Event]:

@@ -1,6 +1,5 @@
 """A lesson's page. What takes rereading a long history is on a page of its own, fetched into it."""
 
-from collections import Counter
 from typing import Any
 
 from lessonledger.errors import NotFoundError
@@ -12,6 +11,7 @@ from memory_service.service import lookup
 from memory_service.service.deciding import Decider
 from memory_service.service.reports import report_on, testimony
 from memory_service.service.reports.timeline import timeline
+from memory_service.views.columns import Records
 from memory_service.views.project import Views
 
 from ..charts.history import History
@@ -103,10 +103,12 @@ def evidence(visit: Visit, id: str) -> str:
 
 def _evidence(subject: _Subject) -> dict[str, Any]:
     views, id, start = subject.views, subject.record.id, subject.query.verdicts
-    verdicts = testimony.verdicts(views, subject.rulings, id, subject.until)
+    rulings = subject.rulings
+    records = Records(views.log, set(rulings.wordings(id)), rulings.retracted, subject.until)
+    verdicts, tally = testimony.verdicts(records)
     found: dict[str, Any] = {
-        "verdicts": testimony.events_at(views, [s for s, _ in verdicts[start : start + _VERDICTS]]),
-        "tally": Counter(verdict for _, verdict in verdicts),
+        "verdicts": testimony.events_at(views, verdicts[start : start + _VERDICTS]),
+        "tally": tally,
         "older": start + _VERDICTS if len(verdicts) > start + _VERDICTS else None,
         "group": None,
     }
@@ -114,7 +116,7 @@ def _evidence(subject: _Subject) -> dict[str, Any]:
         return found
     model, metric = decider.model, decider.metric.name
     asked = ReportQuery(lesson=id, metric=metric, as_of=str(subject.until), limit=_TRIALS)
-    report = report_on(views, asked)
+    report = report_on(views, asked, records)
     return found | {
         "group": next((group for group in report.groups if group.model == model), None),
         "receivers": report.receivers,

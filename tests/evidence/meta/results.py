@@ -1,10 +1,9 @@
 import csv
-from dataclasses import asdict
+from dataclasses import asdict, astuple, dataclass
 
 import numpy as np
 
-from memory_service.evidence.meta import Trials, contrast, trial_totals
-from memory_service.evidence.meta.trials import counts_row, means_row, paired_row
+from memory_service.evidence.meta import Trials, contrasts, trial_totals
 from tests.shared_data import DATA
 
 
@@ -22,20 +21,30 @@ def trials_of(rows):
 def from_bodies(bodies):
     """From mappings with `treated` and `control`, or `paired`."""
 
-    def row(body):
+    def trial(body):
         if "paired" in body:
-            return paired_row(**body["paired"])
-        t, c = body["treated"], body["control"]
-        if "count" in t:
-            return counts_row(t["count"], t["total"], c["count"], c["total"])
-        return means_row(*((arm["mean"], arm["sd"], arm["total"]) for arm in (t, c)))
+            return Trials.paired(**body["paired"])
+        arms = {f"{arm}_{k}": v for arm in ("treated", "control") for k, v in body[arm].items()}
+        return (Trials.counts if "treated_count" in arms else Trials.means)(**arms)
 
-    return Trials.from_rows([row(body) for body in bodies])
+    return Trials(*np.array([astuple(trial(body)) for body in bodies]).reshape(-1, 9).T)
+
+
+@dataclass
+class Difference:
+    estimate: float
+    se: float
+    low: float
+    high: float
+    p: float
 
 
 def difference(first, second):
-    sides = (trials[trials.has_both_arms] for trials in (first, second))
-    return contrast(*(trial_totals(t, np.zeros(len(t), np.intp), 1).each()[0] for t in sides))
+    sides = [trials.usable for trials in (first, second)]
+    if not all(sides):
+        return None
+    ((found, p),) = contrasts(*(trial_totals(t, np.zeros(len(t), np.intp), 1) for t in sides))
+    return Difference(*found, p)
 
 
 def flat(answer):

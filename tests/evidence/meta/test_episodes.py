@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from memory_service.evidence.meta import Coins, effect_of, episode_totals, worst_stretch
+from memory_service.evidence.meta import Coins, effects, episode_totals, worst_stretch
+from memory_service.evidence.meta.estimates import Estimate
 
 
 def estimate(random, chance, lessons, effect, one_coin=False):
@@ -17,7 +18,7 @@ def estimate(random, chance, lessons, effect, one_coin=False):
         outcome=outcomes,
         residual=outcomes - 0.4,
     )
-    return effect_of(episode_totals(coins, np.zeros(given.size, np.intp), 1).totals.each()[0])
+    return Estimate(*effects(episode_totals(coins, np.zeros(given.size, np.intp), 1).totals)[0])
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memory_service.evidence.meta import (
+    Labels,
     Trials,
     breakdown,
     check_split,
@@ -29,14 +30,14 @@ def test_two_of_two_against_none_of_two_is_a_difference_of_one():
 
 def test_an_empty_arm_is_left_out():
     trials = Trials.counts([0, 14], [0, 20], [5, 9], [20, 20])
-    assert pool(trials, "increase", agents="ab") == pool(trials[1:], "increase")
+    assert pool(trials, "increase", agents=Labels.of("ab")) == pool(trials[1:], "increase")
     assert [row.index for row in forest(trials)] == [1]
-    assert [group.label for group in breakdown(trials, "ab")] == ["b"]
+    assert [group.label for group in breakdown(trials, Labels.of("ab"))] == ["b"]
     assert pool(trials[:1], "increase").effect is None
 
 
 def test_no_spread_gives_an_effect_but_no_false_certainty():
-    result = pool(Trials.means([3, 3], 0, 10, [1, 1], 0, 10), "increase", agents="ab")
+    result = pool(Trials.means([3, 3], 0, 10, [1, 1], 0, 10), "increase", agents=Labels.of("ab"))
     assert (result.effect.estimate, result.effect.low, result.clustered.low) == (2, None, None)
     assert result.common_effect is result.random_effects is None
     no_events = pool(Trials.counts(0, [20, 30], 0, 20), "increase")
@@ -136,7 +137,7 @@ NUMERIC = st.fixed_dictionaries({"treated": MEAN_ARM, "control": MEAN_ARM})
 @given(st.lists(YES_NO, max_size=5) | st.lists(NUMERIC, max_size=5), st.sampled_from([1, 4]))
 def test_no_result_holds_nan_or_infinity(bodies, copies):
     trials = from_bodies(bodies * copies)
-    agents = [number % 3 for number in range(len(trials))]
+    agents = Labels.of(number % 3 for number in range(len(trials)))
     result = pool(trials, "increase", agents=agents, planned_share=0.3)
     random = result.random_effects
     rows = forest(trials, random and random.tau2)

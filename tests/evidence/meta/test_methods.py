@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from memory_service.evidence.meta import (
+    Labels,
     Trials,
     breakdown,
     check_split,
@@ -69,7 +70,7 @@ def test_an_impossible_trial_is_named(build):
 
 def test_a_subgroup_is_the_pool_of_its_trials():
     trials = simulated(np.random.default_rng(0), np.arange(10, 40))
-    groups = breakdown(trials, ["b", None, 3] * 10)
+    groups = breakdown(trials, Labels.of(["b", None, 3] * 10))
     assert [group.label for group in groups] == ["b", None, 3]
     own, group = pool(trials[1::3], "increase"), groups[1]
     assert (group.estimate, group.low, group.p, group.control_mean, group.treated) == pytest.approx(
@@ -79,12 +80,11 @@ def test_a_subgroup_is_the_pool_of_its_trials():
 
 def test_clustering_is_a_t_test_on_the_agents_own_effects():
     trials = Trials.counts([14, 12, 8, 150], [20, 20, 20, 200], [9, 9, 9, 90], [20, 20, 20, 200])
-    result = pool(trials, "increase", agents="aabc").clustered
+    result = pool(trials, "increase", agents=Labels.of("aabc")).clustered
     expected = stats.ttest_1samp([0.2, -0.05, 0.3], 0)
     assert (result.low, result.high) == pytest.approx(expected.confidence_interval())
     assert result.p == pytest.approx(expected.pvalue)
-    assert (result.agents, result.positive, result.negative, result.heaviest) == (3, 2, 1, "c")
-    assert result.heaviest_share == pytest.approx(200 / 260)
+    assert (result.agents, result.positive, result.negative) == (3, 2, 1)
 
 
 def test_forest_intervals_are_newcombes_and_welchs():
@@ -114,7 +114,6 @@ def test_two_single_trials_differ_by_a_z_test():
     assert (result.estimate, result.se, result.p) == pytest.approx(
         (0.3, se, 2 * stats.norm.sf(0.3 / se))
     )
-    assert difference(first, second[:0]) is None
 
 
 @pytest.mark.parametrize(("gap", "least", "most"), [(0, 0.02, 0.08), (0.25, 0.8, 1)])

@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from memory_service.evidence.meta import Trials, breakdown, check_split, pool
+from memory_service.evidence.meta import Labels, Trials, breakdown, check_split, pool
 from tests.evidence.meta.results import flat, rows_of, trials_of
 from tests.shared_data import DATA, needs_data
 
@@ -52,14 +52,14 @@ def test_the_split_check_finds_upworthys_faulty_window():
     )
     assert (len(inside.flagged), inside.checked, inside.broken) == (368, 1_049, True)
     assert (len(outside.flagged), outside.checked) == (14, 3_824)
-    tests = breakdown(trials, range(len(trials)))
+    tests = breakdown(trials, Labels.of(range(len(trials))))
     signs = Counter(np.sign(test.estimate) for test in tests)
     assert (signs[-1], signs[1]) == (2_570, 2_301)
 
 
 def test_chain_of_thought_on_big_bench_hard():
     rows = rows_of("prompts/bbh_cot.csv")
-    result = pool(trials_of(rows), "increase", agents=[row["task"] for row in rows])
+    result = pool(trials_of(rows), "increase", agents=Labels.of(row["task"] for row in rows))
     random = result.random_effects
     found = result.mantel_haenszel.estimate, random.estimate, random.low, random.high
     assert found == pytest.approx((0.216, 0.211, 0.121, 0.301), abs=5e-4)
@@ -72,7 +72,7 @@ def test_chain_of_thought_on_big_bench_hard():
 def test_no_thoughtsource_prompt_is_significant():
     rows = rows_of("prompts/thoughtsource_prompts.csv")
     trials, labels = trials_of(rows), [(row["lesson"], row["model"]) for row in rows]
-    groups = breakdown(trials, labels)
+    groups = breakdown(trials, Labels.of(labels))
     closest = min(groups, key=lambda group: group.p)
     assert (len(groups), closest.label[1]) == (54, "gpt-4")
     assert (closest.estimate, closest.p) == pytest.approx((0.071, 0.055), abs=5e-4)

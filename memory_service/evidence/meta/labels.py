@@ -1,0 +1,66 @@
+"""A column whose values repeat, such as the agent of each trial."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.intp]
+
+T = TypeVar("T", bound=Hashable)
+U = TypeVar("U", bound=Hashable)
+
+
+def numbering() -> defaultdict[Any, int]:
+    """Gives each key the next number when it is first looked up."""
+    return defaultdict(count().__next__)
+
+
+@dataclass(frozen=True, eq=False)
+class Labels(Generic[T]):
+    """The distinct values in order of first appearance, and the place of each row's among them."""
+
+    names: list[T]
+    codes: Codes
+
+    @staticmethod
+    def of(values: Iterable[U]) -> "Labels[U]":
+        numbers = numbering()
+        codes = np.fromiter(map(numbers.__getitem__, values), np.intp)
+        return Labels(list(numbers), codes)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> T:
+        return self.names[self.codes.item(row)]
+
+    def __add__(self, other: "Labels[T]") -> "Labels[T]":
+        if not other.names:
+            return self
+        both = Labels.of([*self.names, *other.names])
+        return Labels(both.names, np.append(self.codes, both.codes[len(self.names) :][other.codes]))
+
+    def take(self, rows: NDArray[Any]) -> "Labels[T]":
+        """Some of the rows, with only the names that they use."""
+        codes, size = self.codes[rows], len(self.names)
+        first = np.full(size, len(codes))
+        np.minimum.at(first, codes, np.arange(len(codes)))
+        used = codes[np.sort(first[first < len(codes)])]
+        first[used] = np.arange(len(used))
+        return Labels([self.names[code] for code in used.tolist()], first[codes])
+
+    def map(self, rename: Callable[[T], U]) -> "Labels[U]":
+        """Calls `rename` once for each name. Names that come out the same are merged."""
+        renamed = Labels.of(map(rename, self.names))
+        return Labels(renamed.names, renamed.codes[self.codes])
+
+    def where(self, test: Callable[[T], object]) -> NDArray[np.bool_]:
+        return np.fromiter(map(bool, map(test, self.names)), bool)[self.codes]
+
+    def values(self, rows: NDArray[Any]) -> list[T]:
+        return list(map(self.names.__getitem__, self.codes[rows].tolist()))

@@ -1,0 +1,116 @@
+"""The trials and episodes of one model and metric, in the forms that the mathematics takes."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lessonledger.wire.common import Scalar, as_term
+from memory_service.evidence import meta
+from memory_service.evidence.meta import Codes, Floats, Labels
+from memory_service.evidence.meta.terms import COUNTS, MEANS
+from memory_service.evidence.meta.trials import paired_row
+from memory_service.views.columns import Records, decode_conditions
+from memory_service.views.rulings import Rulings
+
+
+class Body:
+    """A grouping of it is a `Labels` with a row for each trial, and then one for each coin."""
+
+    def __init__(
+        self, records: Records, rulings: Rulings, trials: Codes, coins: Codes, *, has_retested: bool
+    ) -> None:
+        self._records = records
+        self._trial_rows = trials
+        self._coin_rows = coins
+        self._episode_totals: dict[Labels[Any], meta.EpisodeTotals] = {}
+        self.has_retested = has_retested
+        self.has_episodes = len(coins) > 0
+        self.seqs = records.statements.seqs[trials]
+        wordings = self.labels("lesson") + records.coins.labels("lesson").take(coins)
+        self.by_lesson: Labels[str] = wordings.map(rulings.root)
+        self.whole = Labels([None], np.zeros(len(wordings), np.intp))
+
+    def labels(self, field: str) -> Labels[Any]:
+        """A field of each trial."""
+        return self._records.statements.labels(field).take(self._trial_rows)
+
+    def numbers(self, field: str) -> Floats:
+        return self._records.statements.numbers(field)[self._trial_rows]
+
+    def of_trials(self, grouping: Labels[Any]) -> Labels[Any]:
+        codes = grouping.codes[: len(self.seqs)]
+        return Labels(grouping.names[: codes.max(initial=-1) + 1], codes)
+
+    @cached_property
+    def by_agent(self) -> Labels[str]:
+        return self._grouping("agent")
+
+    @cached_property
+    def by_conditions(self) -> Labels[bytes]:
+        return self._grouping("conditions")
+
+    def by_condition(self, key: str) -> Labels[str | None]:
+        return self.by_conditions.map(lambda each: _term(decode_conditions(each).get(key)))
+
+    @cached_property
+    def trials(self) -> meta.Trials:
+        """Each at its full weight, as it counts for its own lesson."""
+        treated, control = self._arm("treated"), self._arm("control")
+        kind = np.where(self.numbers("treated.sd") < 0, COUNTS, MEANS)
+        columns = np.array([kind, *treated, *control, np.zeros(len(kind)), np.ones(len(kind))])
+        if (is_paired := treated[2] == 0).any():
+            cells = ("treated_only", "control_only", "both", "neither")
+            pairs = paired_row(*(self.numbers(f"paired.{cell}")[is_paired] for cell in cells))
+            columns[:-1, is_paired] = np.broadcast_arrays(*pairs)
+        return meta.Trials(*columns)
+
+    @cached_property
+    def pooled_trials(self) -> meta.Trials:
+        """As they count together: a control group that several lessons shared counts once."""
+        if (
+            len(self.by_lesson.names) == 1
+            or ((shared := self.numbers("shared_control")) == 1).all()
+        ):
+            return self.trials
+        return self.trials.sharing_controls(shared)
+
+    def trials_for(self, grouping: Labels[Any]) -> meta.Trials:
+        return self.trials if grouping is self.by_lesson else self.pooled_trials
+
+    def totals(self, grouping: Labels[Any]) -> meta.Totals:
+        """For each label, its trials and episodes together."""
+        codes = grouping.codes[: len(self.seqs)]
+        totals = meta.trial_totals(self.trials_for(grouping), codes, len(grouping.names))
+        episodes = self.episode_totals(grouping)
+        return totals if episodes is None else totals + episodes.totals
+
+    def episode_totals(self, grouping: Labels[Any]) -> meta.EpisodeTotals | None:
+        if self.has_episodes and grouping not in self._episode_totals:
+            codes = grouping.codes[len(self.seqs) :]
+            found = meta.episode_totals(self._coins, codes, len(grouping.names))
+            self._episode_totals[grouping] = found
+        return self._episode_totals.get(grouping)
+
+    @cached_property
+    def _coins(self) -> meta.Coins:
+        coins, outcomes, rows = self._records.coins, self._records.outcomes, self._coin_rows
+        episode = coins.seqs[rows]
+        chance, given = (coins.numbers(field)[rows] for field in ("chance", "given"))
+        value, residual = (outcomes.numbers(field)[episode] for field in ("value", "residual"))
+        return meta.Coins(episode, chance, given > 0, value, residual)
+
+    def _arm(self, arm: str) -> tuple[Floats, Floats, Floats]:
+        count, mean, sd, total = (
+            self.numbers(f"{arm}.{field}") for field in ("count", "mean", "sd", "total")
+        )
+        return count + mean, np.maximum(sd, 0), total
+
+    def _grouping(self, field: str) -> Labels[Any]:
+        if not self.has_episodes:
+            return self.labels(field)
+        return self.labels(field) + self._records.outcomes.labels(field).take(self._coins.episode)
+
+
+def _term(value: Scalar | None) -> str | None:
+    return None if value is None else as_term(value)
