@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from lessonledger import AsyncMemory
 from lessonledger.wire.common import Conditions, Goal, LessonText, Name, ShortName
-from memory_service.service.metrics import SELF_GRADED
+from lessonledger.wire.metrics import SELF_GRADED
 
 LessonName = Annotated[LessonText, Meta(description="A lesson's id, such as les_12, or its text.")]
 Receiver = Annotated[

@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import parse_qsl
 
-from litestar import route
+from litestar import post
 from litestar.types import ASGIApp, Receive, Scope, Send
 
 from lessonledger import AsyncMemory, InvalidInputError
@@ -31,8 +31,9 @@ class McpOverHttp:
         self._api, self._bound_agent = api, bound_agent
         self._wanted = asyncio.Event()
 
-        # Not an `asgi` handler, which litestar cannot route with a path parameter.
-        @route(_PATHS, http_method=["GET", "POST", "DELETE"], name="mcp")
+        # Not an `asgi` handler, which litestar cannot route with a path parameter. A GET is
+        # answered 405, which tells a client that this server has no stream of its own to offer.
+        @post(_PATHS, name="mcp")
         async def respond() -> ASGIApp:
             return self._respond
 
@@ -73,8 +74,7 @@ class McpOverHttp:
         )
         self._wanted.set()
         sessions = await asyncio.shield(self._sessions)
-        async with memory:
-            await sessions.handle_request({**scope, _MEMORY: memory}, receive, send)
+        await sessions.handle_request({**scope, _MEMORY: memory}, receive, send)
 
 
 def project_of(scope: Scope) -> str:

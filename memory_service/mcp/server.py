@@ -12,6 +12,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from lessonledger import AsyncMemory, LedgerError, Queued
 from lessonledger.wire.common import MAX_BODY_BYTES
+from lessonledger.wire.refusals import naming_the_key
 
 from .arguments import Tool
 from .tools import INSTRUCTIONS, TOOLS
@@ -50,8 +51,10 @@ def _server(memory_of: Callable[[Context], AsyncMemory]) -> Server[Any]:
             # Not strict, since models often put numbers and bools in quotes.
             tool = msgspec.convert(call.arguments or {}, TOOLS[call.name], strict=False)
             result = await tool.call(memory_of(context))
-        except (LedgerError, msgspec.ValidationError) as refusal:
-            return types.CallToolResult(content=[_text(str(refusal))], is_error=True)
+        except msgspec.ValidationError as mistake:
+            return _tool_error(naming_the_key(str(mistake), call.arguments))
+        except LedgerError as refusal:
+            return _tool_error(refusal.detail)
         answer = msgspec.json.encode(_QUEUED if isinstance(result, Queued) else result)
         return types.CallToolResult(
             content=[_text(answer.decode())], structured_content=msgspec.json.decode(answer)
@@ -65,6 +68,11 @@ def _server(memory_of: Callable[[Context], AsyncMemory]) -> Server[Any]:
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
+
+
+def _tool_error(text: str) -> types.CallToolResult:
+    """Unlike an error of the protocol, this is shown to the model."""
+    return types.CallToolResult(content=[_text(text)], is_error=True)
 
 
 def _text(text: str) -> types.TextContent:

@@ -6,9 +6,9 @@ from msgspec import Meta, structs, to_builtins
 
 from lessonledger import AsyncMemory, Lesson, UnavailableError
 from lessonledger.wire.common import Conditions, Id, LessonText, LongText, Name, Note, ShortName
-from lessonledger.wire.episodes import Value
+from lessonledger.wire.episodes import Unit, Value
+from lessonledger.wire.metrics import SELF_GRADED
 from lessonledger.wire.trials import Arm, Paired
-from memory_service.service.metrics import SELF_GRADED
 
 from .arguments import AskedMetric, Grader, LessonName, Measurement, Receiver, Tool
 
@@ -90,7 +90,7 @@ class StartEpisode(Measurement, kw_only=True):
 
     task: Annotated[LongText | None, Meta(description="The task, in the user's words.")] = None
     unit: Annotated[
-        Name | None,
+        Unit | None,
         Meta(description="A ticket or conversation id. Naming it again gives the same episode."),
     ] = None
 

@@ -1,14 +1,14 @@
 """What the holder of a token may do. An operation that is not listed here is closed to all."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from lessonledger.errors import AccessError
-from lessonledger.wire.common import Operation, Page
+from lessonledger.wire.common import DEFAULT_AGENTS, Operation, Page
 from lessonledger.wire.episodes import Discard, Outcome
 from lessonledger.wire.metrics import MetricDeclaration
 from lessonledger.wire.transfers import Import
@@ -66,7 +66,6 @@ _PROJECT_OF_ITEM: dict[str, Callable[[Any], str]] = {
     "list_chain_ends": lambda end: end.project,
 }
 _METRIC_FIELDS = ("goal", "kind", "window", "default", "guardrail")
-_UNNAMED = MetricDeclaration(name="any").agent
 
 
 def require(token: Token, right: Right | None, project: str | None) -> None:
@@ -93,25 +92,21 @@ def perform_as(
     return Page([item for item in answer.items if token.sees(project_of(item))], answer.next)
 
 
-def _signed(request: Any, agent: str) -> Any:
-    if isinstance(request, MetricDeclaration) and request.agent == _UNNAMED:
-        return structs.replace(request, agent=agent)
-    for path, author in _authors(request, "$"):
-        if author != agent:
-            raise AccessError(f"This token writes only as the agent {agent!r} - at `{path}.agent`")
-    return request
-
-
-def _authors(request: Struct | list[Any], path: str) -> Iterator[tuple[str, str]]:
+def _signed(request: Any, agent: str, path: str = "$") -> Any:
+    """The request in the name of the token's agent. One in another's name is refused."""
     if isinstance(request, list):
-        for index, item in enumerate(request):
-            yield from _authors(item, f"{path}[{index}]")
-    elif isinstance(request, Import):
-        yield from _authors(request.trials, f"{path}.trials")
-        yield from _authors(request.lessons, f"{path}.lessons")
-    elif not isinstance(request, Outcome | Discard):
-        # A write that names no author, and is not known to need none, is refused.
-        yield path, getattr(request, "agent", "")
+        return [_signed(item, agent, f"{path}[{index}]") for index, item in enumerate(request)]
+    if isinstance(request, Import):
+        trials = _signed(request.trials, agent, f"{path}.trials")
+        lessons = _signed(request.lessons, agent, f"{path}.lessons")
+        return structs.replace(request, trials=trials, lessons=lessons)
+    # A write that names no author, and is not known to need none, is refused.
+    author = getattr(request, "agent", None)
+    if author == agent or isinstance(request, Outcome | Discard):
+        return request
+    if author in DEFAULT_AGENTS:
+        return structs.replace(request, agent=agent)
+    raise AccessError(f"This token writes only as the agent {agent!r} - at `{path}.agent`")
 
 
 def _condition(token: Token, request: Any, *ids: str) -> Callable[[Views], None] | None:

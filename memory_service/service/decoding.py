@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from lessonledger.errors import InvalidInputError, TooLargeError
 from lessonledger.wire.common import MAX_BODY_BYTES
+from lessonledger.wire.refusals import naming_the_key
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BAD_CHOICE = re.compile(r"Invalid (?:enum )?value .{,100} - at `\S*\.(\w+)`")
@@ -27,7 +29,7 @@ def decode(kind: Any, body: bytes, *, is_query: bool = False) -> Any:
     try:
         request = _decoder(kind, not is_query).decode(body)
     except msgspec.ValidationError as error:
-        raise InvalidInputError(_with_choices(kind, str(error))) from None
+        raise InvalidInputError(_with_key(body, _with_choices(kind, str(error)))) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InvalidInputError(_unstorable(body) or _describe(error)) from None
     if b"\\u0000" in body and (problem := _unstorable(body)):
@@ -45,6 +47,12 @@ def _with_choices(kind: Any, message: str) -> str:
         options = (option for field in fields for option in field.get("anyOf", [field]))
         if choices := sorted({word for option in options for word in option.get("enum", ())}):
             return f"{message}. It takes {', '.join(choices)}"
+    return message
+
+
+def _with_key(body: bytes, message: str) -> str:
+    with suppress(ValueError, RecursionError):  # the rest of the body may not be JSON
+        return naming_the_key(message, json.loads(body)) if "[...]" in message else message
     return message
 
 

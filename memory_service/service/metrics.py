@@ -4,7 +4,14 @@ from msgspec import structs
 
 from lessonledger.errors import ConflictError, InvalidInputError
 from lessonledger.wire.common import Goal, Page, Request
-from lessonledger.wire.metrics import DECLARE_METRIC, LIST_METRICS, Kind, Metric, MetricDeclaration
+from lessonledger.wire.metrics import (
+    DECLARE_METRIC,
+    LIST_METRICS,
+    SELF_GRADED,
+    Kind,
+    Metric,
+    MetricDeclaration,
+)
 from memory_service.ledger.facts import MetricDeclared, TrialRun
 from memory_service.ledger.log import NO_PROSE
 from memory_service.views import entries
@@ -16,8 +23,6 @@ from .project import Project
 from .writing import append
 
 DEFAULT = Metric("success", goal="increase")
-SELF_GRADED = "self_graded_"
-"""Begins the name of a metric whose outcomes are an agent's opinion of its own work."""
 
 _KIND_NAMES = {"yes_no": "yes/no", "numeric": "numeric"}
 

@@ -12,8 +12,7 @@ from .errors import (
 )
 from .memory import AsyncMemory, Memory
 from .methods.learning import Learned
-from .outages.outbox import UnsentWrite
-from .queued import Queued, Unrecorded
+from .queued import Queued, Unrecorded, UnsentWrite
 from .wire.decisions import Decision
 from .wire.episodes import Playbook
 from .wire.lessons import Lesson

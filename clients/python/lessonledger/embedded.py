@@ -1,14 +1,16 @@
 """The service inside this process. Requests pass the same checks as over HTTP."""
 
-import asyncio
 import os
 from importlib.util import find_spec
 from typing import Any
 
+import msgspec
+
 from .steps import Call
+from .transport import Transport
 
 
-class Embedded:
+class Embedded(Transport):
     def __init__(self, database: str | os.PathLike[str], **settings: Any) -> None:
         if find_spec("memory_service") is None:
             raise ImportError(
@@ -21,13 +23,9 @@ class Embedded:
         self.service = open_service(database, **settings)
 
     def send(self, project: str, call: Call) -> Any:
-        return self.service.perform(project, call.operation, call.body(), *call.ids)
-
-    async def send_async(self, project: str, call: Call) -> Any:
-        return await asyncio.to_thread(self.send, project, call)
+        answer = self.service.perform(project, call.operation, call.body(), *call.ids)
+        # Copied as HTTP would copy it, so that the caller cannot change what the service keeps.
+        return call.operation.read_answer(msgspec.json.encode(answer))
 
     def close(self) -> None:
         self.service.close()
-
-    async def close_async(self) -> None:
-        self.close()

@@ -65,7 +65,7 @@ class _BaseEpisode:
         except ConflictError:
             pass  # another worker on this unit has already reported
         except LedgerError as trouble:
-            _log.warning("Episode %s will count as failed when it expires: %s", self.id, trouble)
+            _log.warning("A crashed episode will count as failed when it expires: %s", trouble)
 
 
 class Episode(_BaseEpisode):

@@ -55,13 +55,9 @@ class UnavailableError(LedgerError):
     """The server or its database cannot be used now. A retry with the same key is safe."""
 
     status = 503
-
-
-class UnreachableError(UnavailableError):
-    """No answer came at all."""
-
     timed_out = False
     may_have_arrived = True
+    """False only if the request certainly never reached the server."""
 
 
 _BY_STATUS: dict[int, type[LedgerError]] = {

@@ -4,7 +4,7 @@ import copy
 import os
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
+from typing import Any, Literal, Self, TypeVar, Unpack
 
 from .episode import AsyncEpisode, Episode, OpeningEpisode
 from .methods.corrections import CorrectionMethods
@@ -17,12 +17,10 @@ from .methods.questions import QuestionMethods
 from .methods.reports import ReportMethods
 from .methods.transfers import TransferMethods
 from .methods.unsent import UnsentMethods
-from .steps import Steps, Work, run_steps, run_steps_async
+from .steps import Steps, run_steps, run_steps_async
+from .threads import in_thread
 from .transport import Transport
-from .wire.common import checked_project
-
-if TYPE_CHECKING:
-    from .outages.shelter import Shelter
+from .wire.common import ANONYMOUS, checked_project
 
 T = TypeVar("T")
 
@@ -44,7 +42,7 @@ class _BaseMemory(
         url: str | Transport = "http://127.0.0.1:8420",
         *,
         project: str = "default",
-        agent: str = "anonymous",
+        agent: str = ANONYMOUS,
         model: str | None = None,
         token: str | None = None,
         timeout: float = 120.0,
@@ -55,17 +53,21 @@ class _BaseMemory(
 
         If a server that has answered before is away, episodes go on and writes wait in an
         `outbox`: a folder, or True for the usual one. With False they raise UnavailableError.
+        With a token that is bound to an agent, `agent` may be left out.
         """
         self.project, self.agent, self.model = checked_project(project), agent, model
-        self._shelter: Shelter | None = None
-        if isinstance(url, str):
-            from .outages import shelter
-            from .remote import Remote
+        if isinstance(url, Transport):
+            self._transport = url
+            return
+        from .remote import Remote
 
-            url = Remote(url, token or os.environ.get("LESSONLEDGER_TOKEN"), timeout, retries)
-            if folder := _outbox_folder(outbox):
-                self._shelter = shelter.Shelter(url, folder, self.project)
-        self._transport: Transport = url
+        self._transport = Remote(
+            str(url), token or os.getenv("LESSONLEDGER_TOKEN"), timeout, retries
+        )
+        if folder := _outbox_folder(outbox):
+            from .outages.shelter import Shelter
+
+            self._transport = Shelter(self._transport, folder, self.project)
 
     @classmethod
     def open(
@@ -73,7 +75,7 @@ class _BaseMemory(
         database: str | os.PathLike[str],
         *,
         project: str = "default",
-        agent: str = "anonymous",
+        agent: str = ANONYMOUS,
         model: str | None = None,
         **settings: Any,
     ) -> Self:
@@ -97,15 +99,12 @@ class _BaseMemory(
         who = f"project={self.project!r} agent={self.agent!r} model={self.model!r}"
         return f"<{type(self).__name__} {who}>"
 
-    def _sheltered(self, steps: Steps[T]) -> Steps[T]:
-        return steps if self._shelter is None else self._shelter.around(self.project, steps)
-
 
 def _outbox_folder(choice: bool | str | os.PathLike[str]) -> Path | None:
-    if choice is True:
+    if choice is True and not (choice := os.getenv("LESSONLEDGER_OUTBOX", "")):
         from platformdirs import user_state_path
 
-        choice = os.environ.get("LESSONLEDGER_OUTBOX") or user_state_path("lessonledger", False)
+        choice = user_state_path("lessonledger", appauthor=False)
     return None if choice in (False, "off") else Path(str(choice)).expanduser().absolute()
 
 
@@ -119,8 +118,6 @@ class Memory(_BaseMemory):
         return Episode(self._run(self._open_episode(task, **options)), self._run)
 
     def close(self) -> None:
-        if self._shelter:
-            self._shelter.close()
         self._transport.close()
 
     def __enter__(self) -> Self:
@@ -130,7 +127,7 @@ class Memory(_BaseMemory):
         self.close()
 
     def _run(self, steps: Steps[T]) -> T:
-        return run_steps(self._sheltered(steps), partial(self._transport.send, self.project))
+        return run_steps(steps, partial(self._transport.send, self.project))
 
 
 class AsyncMemory(_BaseMemory):
@@ -147,9 +144,7 @@ class AsyncMemory(_BaseMemory):
         return OpeningEpisode(opening)
 
     async def close(self) -> None:
-        if self._shelter:
-            await Work(self._shelter.close).answer_async()
-        await self._transport.close_async()
+        await in_thread(self._transport.close)
 
     async def __aenter__(self) -> Self:
         return self
@@ -158,5 +153,4 @@ class AsyncMemory(_BaseMemory):
         await self.close()
 
     async def _run(self, steps: Steps[T]) -> T:
-        send = partial(self._transport.send_async, self.project)
-        return await run_steps_async(self._sheltered(steps), send)
+        return await run_steps_async(steps, partial(self._transport.send_async, self.project))

@@ -1,10 +1,15 @@
 """What stands in for an answer, or for an id, while the service is away."""
 
+from datetime import UTC, datetime
 from typing import Any, Literal, cast
+
+from msgspec import Struct, field
 
 from .errors import UnavailableError
 
 REFERS = "refers_to"
+Mark = tuple[int, str]
+"""An event's `seq` and hash, which tell one store from any other."""
 
 
 class AwayError(UnavailableError):
@@ -40,6 +45,21 @@ class Queued(Unrecorded):
 
     def __repr__(self) -> str:
         return f"<Queued {self.key}>"
+
+
+class UnsentWrite(Struct, frozen=True):
+    project: str
+    operation: str
+    request: Any
+    ids: list[Any] = []
+    store: Mark | None = None
+    """Where the ids in it mean what they were meant to."""
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    problem: str | None = None
+    """Why it was set aside, if it was."""
+    refused: bool = False
+    """The service said no, so it is not tried again unasked."""
+    number: int = 0
 
 
 def refer(kind: Literal["text", "unit", "write"], value: Any) -> str:

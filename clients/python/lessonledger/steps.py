@@ -1,21 +1,31 @@
 """Each method is written once, as steps free of I/O, which `Memory` and `AsyncMemory` both run."""
 
-import asyncio
 import functools
 import inspect
 import json
 import os
-import secrets
-import threading
 import time
+from base64 import urlsafe_b64encode
 from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
-from typing import Any, Concatenate, Generic, Literal, ParamSpec, Protocol, Self, TypeVar, overload
+from typing import (
+    Any,
+    Concatenate,
+    Generic,
+    Literal,
+    ParamSpec,
+    Protocol,
+    Self,
+    TypeVar,
+    cast,
+    overload,
+)
 
 import msgspec
 
 from .errors import InvalidInputError
+from .threads import in_thread, wait_for
 from .wire.common import Operation
 
 P = ParamSpec("P")
@@ -33,12 +43,22 @@ class Call:
     """No retry of any kind."""
 
     def body(self) -> bytes:
-        """NaN is passed on for the service to refuse by name; msgspec would turn it into null."""
+        with suppress(TypeError, ValueError, RecursionError):
+            if b"null" not in (body := _encode(self.payload)):
+                return body
+        # Slower, but it passes on NaN and lone surrogates for the service to refuse by name.
         try:
             return json.dumps(self.payload, default=_plain, separators=(",", ":")).encode()
         except (TypeError, ValueError, RecursionError) as error:
             raise InvalidInputError(f"The request cannot be sent as JSON: {error}") from None
 
+
+def _plain(value: Any) -> Any:
+    """numpy's and torch's numbers have `tolist`."""
+    return value.tolist() if hasattr(value, "tolist") else msgspec.to_builtins(value)
+
+
+_encode = msgspec.json.Encoder(enc_hook=_plain).encode
 
 LanguageModel = Callable[[str], str | Awaitable[str]]
 """The caller's own model: a function, plain or async, from a prompt to the text of its answer."""
@@ -53,32 +73,11 @@ class Ask:
 
     def answer(self) -> str:
         reply = self.llm(self.prompt)
-        if inspect.isawaitable(reply):
-            return _checked(wait_for(reply))
-        return _checked(reply)
+        return _checked(wait_for(reply) if inspect.isawaitable(reply) else reply)
 
     async def answer_async(self) -> str:
-        reply = await asyncio.to_thread(self.llm, self.prompt)  # a plain function may block
+        reply = await in_thread(self.llm, self.prompt)  # a plain function may block
         return _checked(await reply if inspect.isawaitable(reply) else reply)
-
-
-def wait_for(awaitable: Awaitable[T]) -> T:
-    async def result() -> T:
-        return await awaitable
-
-    return asyncio.run_coroutine_threadsafe(result(), _loop(os.getpid())).result()
-
-
-@functools.cache
-def _loop(_process: int) -> asyncio.AbstractEventLoop:
-    """Where a blocking memory runs async models.
-
-    It lasts, because their clients keep connections that belong to a loop, and it has a thread of
-    its own, because the caller's may be running another, as in a notebook.
-    """
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="lessonledger-llm", daemon=True).start()
-    return loop
 
 
 def _checked(reply: object) -> str:
@@ -94,69 +93,45 @@ class Work:
     answer: Callable[[], Any]
 
     async def answer_async(self) -> Any:
-        return await asyncio.to_thread(self.answer)
+        return await in_thread(self.answer)
 
 
-Steps = Generator[Call | Ask | Work, Any, T]
-
-
-def run_steps(steps: Steps[T], send: Callable[[Call], Any]) -> T:
-    try:
-        step = next(steps)
-        while True:
-            try:
-                answer = send(step) if isinstance(step, Call) else step.answer()
-            except Exception as error:  # noqa: BLE001 - raised where the step was yielded
-                step = steps.throw(error)
-            else:
-                step = steps.send(answer)
-    except StopIteration as finished:
-        result: T = finished.value
-        return result
+Step = Call | Ask | Work
+Steps = Generator[Step, Any, T]
 
 
 async def run_steps_async(steps: Steps[T], send: Callable[[Call], Awaitable[Any]]) -> T:
+    return await _drive(steps, lambda s: send(s) if isinstance(s, Call) else s.answer_async())
+
+
+def run_steps(steps: Steps[T], send: Callable[[Call], Any]) -> T:
+    async def answer(step: Step) -> Any:
+        return send(step) if isinstance(step, Call) else step.answer()
+
+    try:
+        _drive(steps, answer).send(None)  # it never has to wait, so it needs no event loop
+    except StopIteration as finished:
+        return cast(T, finished.value)
+    raise AssertionError("A blocking step was suspended")
+
+
+async def _drive(steps: Steps[T], answer: Callable[[Step], Awaitable[Any]]) -> T:
     try:
         step = next(steps)
         while True:
             try:
-                answer = await (send(step) if isinstance(step, Call) else step.answer_async())
-            except Exception as error:  # noqa: BLE001
+                result = await answer(step)
+            except Exception as error:  # noqa: BLE001 - raised where the step was yielded
                 step = steps.throw(error)
             else:
-                step = steps.send(answer)
+                step = steps.send(result)
     except StopIteration as finished:
-        result: T = finished.value
-        return result
-
-
-def relay(steps: Steps[T], send: Callable[[Call], Steps[Any]]) -> Steps[T]:
-    """The same steps, with each call answered by further steps."""
-    try:
-        step = next(steps)
-        while True:
-            try:
-                answer = (yield from send(step)) if isinstance(step, Call) else (yield step)
-            except Exception as error:  # noqa: BLE001
-                step = steps.throw(error)
-            else:
-                step = steps.send(answer)
-    except StopIteration as finished:
-        result: T = finished.value
-        return result
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, date):
-        return value.isoformat()
-    if hasattr(value, "tolist"):  # numpy's and torch's numbers
-        return value.tolist()
-    return msgspec.to_builtins(value)
+        return cast(T, finished.value)
 
 
 def new_key() -> str:
     """Starts with the time, so that new keys sit together in the database's index."""
-    return f"{time.time_ns() // 1_000_000:x}-{secrets.token_urlsafe(12)}"
+    return f"{time.time_ns() // 1_000_000:x}-{urlsafe_b64encode(os.urandom(12)).decode()}"
 
 
 def given(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,15 +1,18 @@
-"""The two ways for a call to reach the service."""
+"""How a call reaches the service: in this process, over HTTP, or over HTTP with an outbox."""
 
-from typing import Any, Protocol
+from typing import Any
 
 from .steps import Call
+from .threads import in_thread
 
 
-class Transport(Protocol):
-    def send(self, project: str, call: Call) -> Any: ...
+class Transport:
+    def send(self, project: str, call: Call) -> Any:
+        raise NotImplementedError
 
-    async def send_async(self, project: str, call: Call) -> Any: ...
+    async def send_async(self, project: str, call: Call) -> Any:
+        """On a thread, so that no connection belongs to an event loop."""
+        return await in_thread(self.send, project, call)
 
-    def close(self) -> None: ...
-
-    async def close_async(self) -> None: ...
+    def close(self) -> None:
+        pass

@@ -1,17 +1,15 @@
 """What the adapters share: an episode for each run, and the user's score as its outcome."""
 
-import asyncio
 import inspect
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
-from typing import Any, Unpack
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, ClassVar, Self, Unpack
 
 from ..caller import ends, storable
-from ..episode import Episode
+from ..episode import Episode, ShelteredOpening
 from ..errors import InvalidInputError
 from ..memory import AsyncMemory, Memory
 from ..methods.episodes import EpisodeOptions
-from ..steps import wait_for
+from ..threads import in_thread, wait_for
 
 Score = float | Mapping[str, float] | None
 Scorer = Callable[[str, Any], Score | Awaitable[Score]]
@@ -26,46 +24,66 @@ class Options(EpisodeOptions, total=False):
 
 
 class Experiment:
+    pauses: ClassVar[tuple[type[BaseException], ...]] = ()
+    """What a framework raises to pause a run, which is no failure."""
+
     def __init__(self, memory: Memory | AsyncMemory, score: Scorer, **options: Unpack[Options]):
-        # Always blocking, on a thread if need be: frameworks start and end event loops at will.
-        self.memory = Memory.__new__(Memory)
-        vars(self.memory).update(vars(memory))
-        self._score, self._per_run = score, options.pop("per_run", None)
+        super().__init__()
+        # Always blocking, on a thread if need be, since one agent may be run either way.
+        self.memory = Memory(
+            memory._transport, project=memory.project, agent=memory.agent, model=memory.model
+        )
+        self.score, self._per_run = score, options.pop("per_run", None)
         self._options: dict[str, Any] = dict(options)
 
-    def open(self, task: str, model: str | None, context: Any) -> Episode:
+    def open(self, task: str, model: str | None, context: Any) -> "Run":
         chosen = {"model": model or None, **self._options}
         chosen |= self._per_run(context) if self._per_run else {}
-        return self.memory.episode(ends(storable(task), _LONGEST_TASK), **chosen)
+        episode = self.memory.episode(ends(storable(task), _LONGEST_TASK), **chosen)
+        return Run(self, task, chosen.get("metric") or "success", episode.prompt, episode._target)
 
-    def finish(self, episode: Episode, task: str, result: Any) -> None:
-        score = self._score(task, result)
-        self._report(episode, wait_for(score) if inspect.isawaitable(score) else score)
+    async def open_async(self, task: str, model: str | None, context: Any) -> "Run":
+        return await in_thread(self.open, task, model, context)
 
-    async def open_async(self, task: str, model: str | None, context: Any) -> Episode:
-        return await asyncio.to_thread(self.open, task, model, context)
 
-    async def finish_async(self, episode: Episode, task: str, result: Any) -> None:
-        score = await asyncio.to_thread(self._score, task, result)
-        value = await score if inspect.isawaitable(score) else score
-        await asyncio.to_thread(self._report, episode, value)
+class Run:
+    """An error that leaves its `with` or `async with` block counts as a failure."""
 
-    def _report(self, episode: Episode, score: Score) -> None:
+    def __init__(self, experiment: Experiment, task: str, metric: str, prompt: str, target: Any):
+        self._experiment, self._task, self._metric, self.prompt = experiment, task, metric, prompt
+        self._episode = Episode(ShelteredOpening([], prompt, "", target), experiment.memory._run)
+        self.saved = [task, metric, prompt, target]
+        """Plain values, from which `Run(experiment, *saved)` goes on in any process."""
+
+    def finish(self, result: Any) -> None:
+        score = self._experiment.score(self._task, result)
+        self._report(wait_for(score) if inspect.isawaitable(score) else score)
+
+    async def finish_async(self, result: Any) -> None:
+        score = await in_thread(self._experiment.score, self._task, result)
+        await in_thread(self._report, await score if inspect.isawaitable(score) else score)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if not isinstance(error, self._experiment.pauses):
+            self._episode.__exit__(kind, error, trace)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        if error is not None:
+            await in_thread(self.__exit__, kind, error, trace)
+
+    def _report(self, score: Score) -> None:
         if isinstance(score, Mapping):
-            also, metric = dict(score), self._options.get("metric") or "success"
-            if metric not in also:
-                episode.discard(problem := f"The scores must include the metric {metric!r}")
+            also = dict(score)
+            if self._metric not in also:
+                problem = f"The scores must include the metric {self._metric!r}"
+                self._episode.discard(problem)
                 raise InvalidInputError(problem)
-            episode.report(also.pop(metric), **also)
+            self._episode.report(also.pop(self._metric), **also)
         elif score is not None:
-            episode.report(score)
-
-
-@asynccontextmanager
-async def within(episode: Episode) -> AsyncIterator[None]:
-    """`with episode`, for an event loop."""
-    try:
-        yield
-    except BaseException as error:
-        await asyncio.to_thread(episode.__exit__, type(error), error, None)
-        raise
+            self._episode.report(score)

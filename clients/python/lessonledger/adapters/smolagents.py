@@ -5,9 +5,8 @@ from typing import Any, TypeVar, Unpack
 
 from smolagents import FinalAnswerStep, MultiStepAgent
 
-from ..episode import Episode
 from ..memory import AsyncMemory, Memory
-from .experiment import Experiment, Options, Scorer
+from .experiment import Experiment, Options, Run, Scorer
 
 A = TypeVar("A", bound=MultiStepAgent)
 
@@ -17,27 +16,26 @@ def add_lessons(
 ) -> A:
     """Changes the agent, and returns it. The framework has no hook around a whole run."""
     experiment, prompt = Experiment(memory, score, **options), ""
-    run, system_prompt = agent.run, agent.initialize_system_prompt
+    run_agent, system_prompt = agent.run, agent.initialize_system_prompt
 
-    def begin(task: str) -> Episode:
+    def begin(task: str) -> Run:
         nonlocal prompt
-        episode = experiment.open(task, agent.model.model_id, agent)
-        prompt = episode.prompt
-        return episode
+        run = experiment.open(task, agent.model.model_id, agent)
+        prompt = run.prompt
+        return run
 
     def streamed(task: str, *args: Any, **kwargs: Any) -> Iterator[Any]:
-        with begin(task) as episode:
-            for step in run(task, True, *args, **kwargs):
+        with begin(task) as run:
+            for step in run_agent(task, True, *args, **kwargs):
                 if isinstance(step, FinalAnswerStep):  # a reader may stop at this one
-                    experiment.finish(episode, task, step.output)
+                    run.finish(step.output)
                 yield step
 
     def run_in_episode(task: str, stream: bool = False, *args: Any, **kwargs: Any) -> Any:
         if stream:
             return streamed(task, *args, **kwargs)
-        with begin(task) as episode:
-            result = run(task, False, *args, **kwargs)
-            experiment.finish(episode, task, result)
+        with begin(task) as run:
+            run.finish(result := run_agent(task, False, *args, **kwargs))
         return result
 
     agent.run, agent.initialize_system_prompt = run_in_episode, lambda: system_prompt() + prompt

@@ -1,1 +1,5 @@
-"""Going on while the service is away. `shelter` decides, `outbox` keeps, `courier` delivers."""
+"""Going on while the service is away.
+
+`shelter` takes each call. It opens episodes from what is `known`, and puts writes in the `outbox`,
+which the `courier` empties through `delivery`. `references` stand in for ids until then.
+"""

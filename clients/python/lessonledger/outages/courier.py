@@ -5,28 +5,24 @@ import logging
 import threading
 import time
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from typing import Any, Final, TypeVar
+from typing import Final
 from weakref import WeakSet, WeakValueDictionary
 
-from ..errors import AccessError, LedgerError, NotFoundError, UnavailableError
+from ..errors import LedgerError, UnavailableError
+from ..queued import Mark, UnsentWrite
 from ..remote import Remote
-from ..steps import Call, Steps, run_steps
+from ..steps import Call
 from ..wire.metrics import LIST_METRICS
-from .delivery import deliver, holds
-from .outbox import Mark, Outbox, UnsentWrite
-
-T = TypeVar("T")
+from .delivery import Sender
+from .outbox import Outbox
 
 PATIENCE: Final = 5.0
 """Seconds that a caller waits for a sign of life."""
 _GRACE = 2.0
 """Seconds for which callers let a backlog go first, so as to get real answers after it."""
 _LONGEST_TURN = 0.2
+"""Seconds for which a new write waits for room behind a backlog."""
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 3.0
-_TRIES_AFTER_A_CRASH = 3
-_OTHER_STORE = "It was made for another store, or for events that this one has lost."
 
 _log = logging.getLogger("lessonledger")
 _couriers: WeakValueDictionary[object, "Courier"] = WeakValueDictionary()
@@ -34,7 +30,7 @@ _couriers: WeakValueDictionary[object, "Courier"] = WeakValueDictionary()
 
 def courier_for(outbox: Outbox, remote: Remote) -> "Courier":
     """One for all the memories of a process that would send the same writes in the same name."""
-    return _couriers.setdefault((outbox.path, remote.identity), Courier(outbox, remote.twin()))
+    return _couriers.setdefault((outbox.path, remote.identity), Courier(outbox, remote))
 
 
 @atexit.register
@@ -45,17 +41,16 @@ def _finish_all() -> None:
 
 class Courier:
     def __init__(self, outbox: Outbox, remote: Remote) -> None:
-        self.outbox, self._remote = outbox, remote
+        self.outbox, self._remote, self._sender = outbox, remote, Sender(outbox, remote)
         self.users: WeakSet[object] = WeakSet()
         self.trouble: str | None = None
         """Why the service is away, for as long as it is."""
         self.outages = 0
-        self._project = "default"
+        self._project = "default"  # any that the token may ask about
         self._next_look = self._grace_until = 0.0
-        self._room = threading.Semaphore(0)
-        self._passed = 0
-        self._tries = 0
-        self._stopping = self._passed_over = False
+        self._room = threading.Semaphore(0)  # for one new write after every two that are sent
+        self._last_handled = 0  # the number of the last write that was sent or set aside
+        self._stopping = False
         self._thread: threading.Thread | None = None
         self._mutex = threading.RLock()
         self._empty, self._wake = threading.Event(), threading.Event()
@@ -79,7 +74,7 @@ class Courier:
 
     def look_for_writes(self) -> None:
         with suppress(UnavailableError), self._mutex:
-            if self.outbox.exists() and self.outbox.next_after(self._passed):
+            if self.outbox.exists() and self.outbox.next_after(self._last_handled):
                 self._begin_backlog()
 
     def post(self, write: UnsentWrite) -> None:
@@ -96,7 +91,7 @@ class Courier:
             if error.status >= 500:
                 # Callers look for themselves only if that is cheap, as a refused connection is.
                 self._next_look = time.monotonic() + 4 * (time.monotonic() - began)
-                self._lose(error.detail)
+                self._begin_outage(error.detail)
                 return False
         if self.trouble is not None:
             self._grace_until, self.trouble = time.monotonic() + _GRACE, None
@@ -111,17 +106,16 @@ class Courier:
             if for_write and not is_empty:
                 self._room.acquire(timeout=_LONGEST_TURN)
 
-    def catch_up(self, timeout: float) -> bool:
-        """Wait for the outbox to empty, and say whether it has."""
+    def catch_up(self, timeout: float) -> None:
+        """Wait for the outbox to empty."""
+        self.look_for_writes()
         self._look()
-        return self._empty.wait(timeout)
+        self._empty.wait(timeout)
 
     def finish(self) -> None:
-        if (
-            not self._stopping
-            and not self._empty.is_set()
-            and not (self._look() and self._empty.wait(PATIENCE))
-        ):
+        """Give the outbox a last few seconds, and stop the thread."""
+        has_work = not self._stopping and not self._empty.is_set()
+        if has_work and not (self._look() and self._empty.wait(PATIENCE)):
             _log.warning(
                 "Writes wait in %s. The next program here that uses %s will send them.",
                 self.outbox.path,
@@ -131,6 +125,7 @@ class Courier:
         self._wake.set()
 
     def _look(self) -> bool:
+        """Whether the service is there. If it is, the thread is woken to send what waits."""
         if self.trouble is not None and time.monotonic() >= self._next_look:
             self.is_there()
         with self._mutex:
@@ -146,11 +141,11 @@ class Courier:
             self._empty.clear()
         self._start()
 
-    def _lose(self, trouble: str) -> None:
+    def _begin_outage(self, trouble: str) -> None:
         with self._mutex:
             if self.trouble is None:
                 self.outages += 1
-                self._passed = 0  # what comes back may be the store that some are waiting for
+                self._last_handled = 0  # what comes back may be the store that some are waiting for
                 self.outbox.keep_notes({"away": trouble})
                 self.trouble = trouble
                 self._start()
@@ -178,54 +173,19 @@ class Courier:
                     return
 
     def _send_all(self) -> bool:
-        stores: dict[tuple[str, Mark | None], bool] = {}
-        with self.outbox.turn_to_send() as mine:
+        """False if writes are left: the service went away, or another process is sending them."""
+        marks_held: set[tuple[str, Mark | None]] = set()
+        with self.outbox.turn_to_send() as has_turn:
             while self.trouble is None:
                 with self._mutex:
-                    if (write := self.outbox.next_after(self._passed)) is None:
+                    if (write := self.outbox.next_after(self._last_handled)) is None:
                         self._empty.set()
                         self._thread = None if self.trouble is None else self._thread
                         return self._thread is None
-                if not mine or self._stopping:
+                if not has_turn or self._stopping:
                     break
-                self._send(write, stores)
-                self._passed, self._tries = write.number, 0
+                self._sender.send(write, marks_held, self.is_there)
+                self._last_handled = write.number
                 if write.number % 2:
                     self._room.release()
         return False
-
-    def _send(self, write: UnsentWrite, stores: dict[tuple[str, Mark | None], bool]) -> None:
-        """Deliver a write or set it aside. It raises if the write should keep its place."""
-        try:
-            if (store := (write.project, write.store)) not in stores:
-                stores[store] = self._run(write.project, holds(write.store))
-            if not stores[store]:
-                return self._set_aside(write, _OTHER_STORE, refused=False)
-            self._run(write.project, deliver(write))
-        except UnavailableError:
-            raise
-        except LedgerError as error:
-            self._tries += 1
-            if error.status >= 500 and (self._tries < _TRIES_AFTER_A_CRASH or not self.is_there()):
-                raise
-            # Another token may be allowed to send it, or to send the write that it depends on.
-            depends = self._passed_over and isinstance(error, NotFoundError)
-            is_final = not (depends or isinstance(error, AccessError))
-            return self._set_aside(write, error.detail, refused=is_final)
-        return self.outbox.remove(write)
-
-    def _set_aside(self, write: UnsentWrite, problem: str, *, refused: bool) -> None:
-        self._passed_over |= not refused
-        if (problem, refused) != (write.problem, write.refused):
-            self.outbox.set_aside(write, problem, refused=refused)
-            _log.warning(
-                "A queued %s was not delivered, and is kept in memory.unsent(): %s",
-                write.operation,
-                problem,
-            )
-
-    def _run(self, project: str, steps: Steps[T]) -> T:
-        return run_steps(steps, partial(self._send_once, project))
-
-    def _send_once(self, project: str, call: Call) -> Any:
-        return self._remote.send(project, replace(call, once=True))

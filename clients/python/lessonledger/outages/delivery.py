@@ -1,34 +1,104 @@
-"""Sending one write that has waited."""
+"""Sending the writes that have waited, and setting aside those that cannot be sent."""
 
+import logging
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
 
-from ..errors import ConflictError
-from ..steps import Call, Steps, call
+from ..errors import AccessError, ConflictError, LedgerError, NotFoundError, UnavailableError
+from ..queued import Mark, UnsentWrite
+from ..remote import Remote
+from ..steps import Call, Steps, call, run_steps
 from ..wire.common import Receipt
 from ..wire.episodes import DISCARD_EPISODE, GET_EPISODE, OPEN_EPISODE, REPORT_OUTCOME
 from ..wire.events import LIST_EVENTS, Event
-from .outbox import Mark, UnsentWrite
+from .outbox import Outbox
 from .references import CAN_WAIT, resolved
+
+T = TypeVar("T")
 
 UNANSWERED = "discard_unanswered_episode"
 """In place of an operation: an opening that the service may have seen, though the agent did not."""
 
+_TRIES_AFTER_A_CRASH = 3
+_OTHER_STORE = "It was made for another store, or for events that this one has lost."
 _WHY_DISCARDED = "The agent never got these lessons, because the memory was away."
+
+_log = logging.getLogger("lessonledger")
+
+
+class Sender:
+    def __init__(self, outbox: Outbox, remote: Remote) -> None:
+        self._outbox, self._remote = outbox, remote
+        self._crashes = 0
+        self._has_left_some = False
+
+    def send(
+        self,
+        write: UnsentWrite,
+        marks_held: set[tuple[str, Mark | None]],
+        is_there: Callable[[], bool],
+    ) -> None:
+        """Deliver a write or set it aside. It raises if the write should keep its place."""
+        try:
+            mark = (write.project, write.store)
+            if mark in marks_held or self._run(write, holds(write.store)):
+                marks_held.add(mark)
+                self._run(write, deliver(write))
+                self._outbox.remove(write)
+            else:
+                self._set_aside(write, _OTHER_STORE, refused=False)
+        except UnavailableError:
+            raise
+        except LedgerError as error:
+            self._crashes += 1
+            if error.status >= 500 and (self._crashes < _TRIES_AFTER_A_CRASH or not is_there()):
+                raise
+            # Another token may be allowed to send it, or to send the write that it depends on.
+            depends = self._has_left_some and isinstance(error, NotFoundError)
+            is_final = not (depends or isinstance(error, AccessError))
+            self._set_aside(write, error.detail, refused=is_final)
+        self._crashes = 0
+
+    def _set_aside(self, write: UnsentWrite, problem: str, *, refused: bool) -> None:
+        self._has_left_some |= not refused
+        if (problem, refused) != (write.problem, write.refused):
+            self._outbox.set_aside(write, problem, refused=refused)
+            _log.warning(
+                "A queued %s was not delivered, and is kept in memory.unsent(): %s",
+                write.operation,
+                problem,
+            )
+
+    def _run(self, write: UnsentWrite, steps: Steps[T]) -> T:
+        return run_steps(steps, lambda c: self._remote.send(write.project, replace(c, once=True)))
 
 
 def deliver(write: UnsentWrite) -> Steps[None]:
     operation = CAN_WAIT.get(write.operation, OPEN_EPISODE)
-    request = yield from resolved(Call(operation, write.request, tuple(write.ids)))
     try:
-        answer = yield request
+        answer = yield from settled(Call(operation, write.request, tuple(write.ids)))
     except ConflictError:
         # A crash is reported unasked, and gives way to another worker's report on its unit.
-        is_crash = operation is REPORT_OUTCOME and write.request.get("failed")
-        if not is_crash and not (yield from voided(request)):
-            raise
-        return
+        if operation is REPORT_OUTCOME and write.request.get("failed"):
+            return
+        raise
     if write.operation == UNANSWERED:
         yield from _discard(answer.id, write.request["key"])
+
+
+def settled(unresolved: Call) -> Steps[Any]:
+    """Makes a call that may date from an outage. An unanswered episode ignores its outcome."""
+    request = yield from resolved(unresolved)
+    try:
+        return (yield request)
+    except ConflictError:
+        if request.operation is REPORT_OUTCOME and (
+            ours := (yield from _our_discard(*request.ids))
+        ):
+            return ours
+        raise
 
 
 def holds(mark: Mark | None) -> Steps[bool]:
@@ -36,22 +106,18 @@ def holds(mark: Mark | None) -> Steps[bool]:
     return mark is None or (yield from _event(mark[0])).get("hash") == mark[1]
 
 
-def voided(refused: Call) -> Steps[Receipt | None]:
-    """If an outcome was refused only because its episode went unanswered: that discard."""
-    if refused.operation is not REPORT_OUTCOME:
-        return None
-    (id,) = refused.ids
-    if (yield from call(GET_EPISODE, id)).status != "discarded":
-        return None
-    discard = yield from call(DISCARD_EPISODE, id, reason=_WHY_DISCARDED)  # finds the first one
-    return discard if (yield from _event(discard.seq)).get("reason") == _WHY_DISCARDED else None
-
-
 def _discard(id: str, key: str) -> Steps[None]:
     # A unit's episode may be older than this opening, and then some worker has its lessons.
     if (yield from _event(int(id.removeprefix("ep_")))).get("key") == key:
         with suppress(ConflictError):
             yield from call(DISCARD_EPISODE, id, reason=_WHY_DISCARDED)
+
+
+def _our_discard(id: str) -> Steps[Receipt | None]:
+    if (yield from call(GET_EPISODE, id)).status != "discarded":
+        return None
+    discard = yield from call(DISCARD_EPISODE, id, reason=_WHY_DISCARDED)  # finds the first one
+    return discard if (yield from _event(discard.seq)).get("reason") == _WHY_DISCARDED else None
 
 
 def _event(seq: int) -> Steps[Event]:

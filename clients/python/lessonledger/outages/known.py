@@ -2,32 +2,33 @@
 
 import time
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from ..errors import LedgerError
-from ..steps import Call, Steps, Work, given
+from ..queued import Mark
+from ..remote import Remote
+from ..steps import Call, given
 from ..wire.common import as_terms
 from ..wire.episodes import Playbook
 from ..wire.lessons import Lesson
 from ..wire.standing import GET_STANDING, Standing
 from .courier import PATIENCE, Courier
-from .outbox import Mark
 
-_LEAST_SECONDS_APART = 1.0
+_LEAST_SECONDS_APART, _MOST_SECONDS_APART = 1.0, 60.0
 _SHARE_OF_TIME = 0.02
+"""The most of its time that a client spends on asking."""
 
 
 class LastKnown:
-    def __init__(self, courier: Courier) -> None:
-        self._courier, self._outbox = courier, courier.outbox
+    def __init__(self, courier: Courier, remote: Remote) -> None:
+        self._courier, self._outbox, self._remote = courier, courier.outbox, remote
         self._fresh_until: dict[tuple[object, ...], float] = {}
         self._standing: dict[str, Standing] = {}
 
     def outdate(self) -> None:
         self._fresh_until.clear()
 
-    def refresh(self, project: str, opening: Mapping[str, Any], *, first_only: bool) -> Steps[None]:
+    def refresh(self, project: str, opening: Mapping[str, Any], *, first_only: bool) -> None:
         """Ask again if it is time to. An `opening` names the model and metric of an episode."""
         receiver = _receiver(opening)
         slot, began = (project, *receiver.values(), self._courier.outages), time.monotonic()
@@ -35,15 +36,16 @@ class LastKnown:
             return
         if self._has_mark(project):  # so that other threads do not all ask too
             self._fresh_until[slot] = began + PATIENCE
+        question = Call(GET_STANDING, receiver, patience=PATIENCE, once=True)
         try:
-            standing = yield Call(GET_STANDING, receiver, patience=PATIENCE, once=True)
+            standing = self._remote.send(project, question)
         except LedgerError:
             standing = None
-        yield Work(partial(self._keep, project, receiver, standing))
+        self._keep(project, receiver, standing)
         # A project that is still empty has no mark, and gets one with its next write.
         if standing is None or standing.seq:
             pause = max(_LEAST_SECONDS_APART, (time.monotonic() - began) / _SHARE_OF_TIME)
-            self._fresh_until[slot] = began + min(pause, 60)
+            self._fresh_until[slot] = began + min(pause, _MOST_SECONDS_APART)
 
     def store(self, project: str) -> Mark | None:
         known = self._standing.get(project) or self._outbox.note(project + "/", Standing)

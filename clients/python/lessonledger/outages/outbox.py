@@ -7,18 +7,16 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-from msgspec import Struct, field, structs
+from msgspec import structs
 
 from ..errors import UnavailableError
+from ..queued import UnsentWrite
 
 T = TypeVar("T")
-Mark = tuple[int, str]
-"""An event's `seq` and hash, which tell one store from any other."""
 
 _FORMAT = 1
 _SCHEMA = f"""
@@ -32,21 +30,6 @@ COMMIT;
 """
 
 _log = logging.getLogger("lessonledger")
-
-
-class UnsentWrite(Struct, frozen=True, kw_only=True):
-    project: str
-    operation: str
-    request: Any
-    ids: list[Any] = []
-    store: Mark | None = None
-    """Where the ids in it mean what they were meant to."""
-    at: datetime = field(default_factory=lambda: datetime.now(UTC))
-    problem: str | None = None
-    """Why it was set aside, if it was."""
-    refused: bool = False
-    """The service said no, so it is not tried again unasked."""
-    number: int = 0
 
 
 class Outbox:

@@ -15,6 +15,7 @@ from ..wire.episodes import DISCARD_EPISODE, REPORT_OUTCOME
 from ..wire.lessons import REMEMBER
 from ..wire.metrics import DECLARE_METRIC
 from ..wire.observations import OBSERVE
+from ..wire.refusals import naming_the_key
 from ..wire.trials import RECORD_TRIALS, RECORD_VERDICT
 
 CLOSINGS = (REPORT_OUTCOME, DISCARD_EPISODE)
@@ -36,26 +37,26 @@ _ID_FIELDS = frozenset(("lesson", "lessons", "into", "other", "by", "seq"))
 def resolved(call: Call) -> Steps[Call]:
     """The call with real ids. Its key then meets the same body however often it is sent."""
     found: list[tuple[str, Any]] = []
-    _changed(call, lambda *each: found.append(each))
+    _with_references(call, lambda *each: found.append(each))
     if not found:
         return call
     ids = []
     for field, reference in found:
         ids.append((yield from _look_up(field, reference)))
     in_order = iter(ids)
-    return _changed(call, lambda *_: next(in_order))
+    return _with_references(call, lambda *_: next(in_order))
 
 
 def checked(call: Call) -> Call:
     """The call as plain JSON values. What the service would refuse on sight is refused here."""
-    stand_in = _changed(call, lambda field, _: 1 if field == "seq" else "les_1")
+    stand_in = _with_references(call, lambda field, _: 1 if field == "seq" else "les_1")
     try:
         msgspec.json.decode(stand_in.body(), type=call.operation.request)
     except msgspec.ValidationError as error:
-        raise InvalidInputError(str(error)) from None
+        raise InvalidInputError(naming_the_key(str(error), stand_in.payload)) from None
     except msgspec.DecodeError:
         raise InvalidInputError("The request holds NaN, an infinity or a lone surrogate") from None
-    call = _changed(call, lambda _, reference: reference)
+    call = _with_references(call, lambda _, reference: reference)
     ids = tuple(str(id) if isinstance(id, str) else id for id in call.ids)
     return replace(call, payload=msgspec.json.decode(call.body()), ids=ids)
 
@@ -74,8 +75,12 @@ def _look_up(field: str, reference: dict[str, Any]) -> Steps[Any]:
     return id
 
 
-def _changed(call: Call, change: Callable[[str, Any], Any]) -> Call:
+def _with_references(call: Call, change: Callable[[str, Any], Any]) -> Call:
+    """The call with each reference replaced by `change(field, reference)`."""
+
     def value(field: str, given: Any) -> Any:
+        if isinstance(given, str):
+            return given
         if isinstance(given, list):
             return [value(field, each) for each in given]
         if isinstance(given, Queued):

@@ -6,13 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ..episode import ShelteredOpening
-from ..errors import ConflictError, LedgerError, UnavailableError, UnreachableError
-from ..queued import AwayError, Queued, Unrecorded, refer
+from ..errors import LedgerError, UnavailableError
+from ..queued import AwayError, Mark, Queued, Unrecorded, UnsentWrite, refer
 from ..remote import Remote
-from ..steps import Call, Steps, Work, new_key, relay
+from ..steps import Call, new_key, run_steps
+from ..transport import Transport
 from ..wire.corrections import CORRECT
 from ..wire.episodes import LIST_EPISODES, OPEN_EPISODE, OpenedEpisode
 from ..wire.events import VERIFY
@@ -20,12 +21,10 @@ from ..wire.lessons import REMEMBER
 from ..wire.reports import POOL_EVIDENCE
 from ..wire.transfers import IMPORT
 from .courier import PATIENCE, courier_for
-from .delivery import UNANSWERED, holds, voided
+from .delivery import UNANSWERED, holds, settled
 from .known import LastKnown
-from .outbox import Mark, Outbox, UnsentWrite
-from .references import CAN_WAIT, CLOSINGS, checked, resolved
-
-T = TypeVar("T")
+from .outbox import Outbox
+from .references import CAN_WAIT, CLOSINGS, checked
 
 _UNITS_KEPT = 2_000
 _TOO_LONG_TO_START_TWICE = (IMPORT, POOL_EVIDENCE, VERIFY)
@@ -40,78 +39,62 @@ class _EpisodeId(str):
     outages: int
 
 
-class Shelter:
+class Shelter(Transport):
     def __init__(self, remote: Remote, folder: Path, project: str) -> None:
-        self._recipe = (remote.twin(), folder, project)
+        self._remote, self._arguments = remote, (remote, folder, project)
         self.courier = courier_for(Outbox(folder, remote.address), remote)
         self.courier.users.add(self)
         self.courier.take_over(project)
-        self._known = LastKnown(self.courier)
+        self._known = LastKnown(self.courier, remote)
         self._units: OrderedDict[tuple[str, str], ShelteredOpening] = OrderedDict()
-        self._warned_of = -1
+        self._warned_of_outage = -1
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Shelter, self._recipe
+        return Shelter, self._arguments
 
-    def around(self, project: str, steps: Steps[T]) -> Steps[T]:
-        return relay(steps, partial(self._answer, project))
-
-    def close(self) -> None:
-        self.courier.users.discard(self)
-        if not self.courier.users:
-            self.courier.finish()
-
-    def _answer(self, project: str, call: Call) -> Steps[Any]:
+    def send(self, project: str, call: Call) -> Any:
         if call.operation in CLOSINGS and call.ids == ("",):
             checked(call)
             return Unrecorded()
         can_wait = call.operation.name in CAN_WAIT
         if not self.courier.is_clear:
-            yield Work(partial(self.courier.make_way, for_write=can_wait))
+            self.courier.make_way(for_write=can_wait)
         if self.courier.trouble is not None or (can_wait and not self.courier.is_clear):
-            return (yield Work(partial(self._go_on, project, call, None)))
+            return self._go_on(project, call, None)
+        send = partial(self._send_promptly, project)
         try:
-            if not (yield from self._is_in_its_store(call)):
-                return (yield Work(partial(self._queue, project, call)))
-            answer = yield from relay(self._send(call), self._send_promptly)
+            id = _episode_in(call)
+            if id and id.outages != self.courier.outages and not run_steps(holds(id.store), send):
+                return self._queue(project, call)
+            answer = run_steps(settled(call), send)
         except LedgerError as error:
-            if error.status < 500 or not (yield Work(partial(self._is_outage, call))):
+            if error.status < 500 or not self._is_outage(call):
                 raise
-            return (yield Work(partial(self._go_on, project, call, error)))
-        return (yield from self._take_note(project, call, answer))
+            return self._go_on(project, call, error)
+        return self._take_note(project, call, answer)
 
-    def _is_in_its_store(self, call: Call) -> Steps[bool]:
-        id = call.ids[0] if call.ids else None
-        if not isinstance(id, _EpisodeId) or id.outages == self.courier.outages:
-            return True
-        return (yield from relay(holds(id.store), self._send_promptly))
+    def close(self) -> None:
+        self.courier.users.discard(self)
+        if not self.courier.users:
+            self.courier.finish()
+        self._remote.close()
 
-    def _send(self, call: Call) -> Steps[Any]:
-        request = yield from resolved(call)
-        try:
-            return (yield request)
-        except ConflictError:
-            if discard := (yield from voided(request)):
-                return discard
-            raise
-
-    def _send_promptly(self, call: Call) -> Steps[Any]:
+    def _send_promptly(self, project: str, call: Call) -> Any:
         """The caller's long timeout is for a server that is busy, not for one that is silent."""
         if not self.courier.outbox.exists():
-            return (yield call)
+            return self._remote.send(project, call)
+        impatient = replace(call, patience=PATIENCE)
         if isinstance(call.payload, list) or call.operation in _TOO_LONG_TO_START_TWICE:
-            if (yield Work(self.courier.is_there)):
-                return (yield call)
-            return (yield replace(call, patience=PATIENCE))
+            return self._remote.send(project, call if self.courier.is_there() else impatient)
         try:
-            return (yield replace(call, patience=PATIENCE))
-        except UnreachableError as error:
-            if not error.timed_out or not (yield Work(self.courier.is_there)):
+            return self._remote.send(project, impatient)
+        except UnavailableError as error:
+            if not error.timed_out or not self.courier.is_there():
                 raise
         try:
-            return (yield call)
-        except UnreachableError as error:
-            error.may_have_arrived = True
+            return self._remote.send(project, call)
+        except UnavailableError as error:
+            error.may_have_arrived = True  # the first time
             raise
 
     def _is_outage(self, failed: Call) -> bool:
@@ -121,7 +104,8 @@ class Shelter:
         is_away = self.courier.trouble is not None or not self.courier.is_there()
         return is_away or failed.operation is OPEN_EPISODE or failed.operation.name in CAN_WAIT
 
-    def _take_note(self, project: str, call: Call, answer: Any) -> Steps[Any]:
+    def _take_note(self, project: str, call: Call, answer: Any) -> Any:
+        """Keep from an answer what an outage would need."""
         operation, request = call.operation, call.payload
         if operation is LIST_EPISODES and "unit" in request and not answer.items:
             if not self.courier.is_clear:
@@ -129,7 +113,7 @@ class Shelter:
         elif operation is CORRECT or (operation is REMEMBER and _has_incumbent(request)):
             self._known.outdate()
         opening = request if operation is OPEN_EPISODE else {}
-        yield from self._known.refresh(project, opening, first_only=operation.method == "GET")
+        self._known.refresh(project, opening, first_only=operation.method == "GET")
         if not opening:
             return answer
         id = _EpisodeId(answer.id)
@@ -138,8 +122,8 @@ class Shelter:
 
     def _go_on(self, project: str, call: Call, error: LedgerError | None) -> Any:
         trouble = error.detail if error else self.courier.trouble
-        if trouble is not None and self._warned_of != self.courier.outages:
-            self._warned_of = self.courier.outages
+        if trouble is not None and self._warned_of_outage != self.courier.outages:
+            self._warned_of_outage = self.courier.outages
             _log.warning(
                 "%s. Until it is back, episodes get the last known pinned and incumbent lessons "
                 "and count as no evidence, and writes wait in %s",
@@ -154,25 +138,26 @@ class Shelter:
         raise AwayError(f"{trouble}. Only episodes and writes can go on without it") from error
 
     def _queue(self, project: str, call: Call) -> Queued | list[Queued]:
-        plain, name = checked(call), call.operation.name
-        id = call.ids[0] if call.ids else None
-        store = id.store if isinstance(id, _EpisodeId) else self._known.store(project)
-        self._post(project, name, plain.payload, list(plain.ids), store)
+        plain, name, id = checked(call), call.operation.name, _episode_in(call)
+        store = id.store if id else self._known.store(project)
+        self.courier.post(UnsentWrite(project, name, plain.payload, list(plain.ids), store))
         if isinstance(plain.payload, list):
             return [Queued(name, each) for each in plain.payload]
         return Queued(name, plain.payload)
 
     def _open_offline(self, project: str, opening: dict[str, Any], unanswered: bool) -> Any:
         unit, store = opening.get("unit"), self._known.store(project)
-        if (known := self._units.get((project, str(unit)))) and unit is not None:
+        if unit is not None and (known := self._units.get((project, unit))):
             return known
         with suppress(UnavailableError):  # even with a full disk, the task goes on
             if unanswered:
-                self._post(project, UNANSWERED, opening, [], store)
+                self.courier.post(UnsentWrite(project, UNANSWERED, opening, [], store))
             elif unit is not None:
                 # An episode that tests nothing, so that any worker can report on the unit later.
                 empty = {"lessons": [], "limit": 0, "holdout": 0, "task": None, "key": new_key()}
-                self._post(project, OPEN_EPISODE.name, opening | empty, [], store)
+                self.courier.post(
+                    UnsentWrite(project, OPEN_EPISODE.name, opening | empty, [], store)
+                )
         playbook = self._known.playbook(project, opening)
         episode = OpenedEpisode(playbook.lessons, playbook.prompt, id="")
         return self._opened(project, unit, episode, "" if unit is None else refer("unit", unit))
@@ -187,15 +172,11 @@ class Shelter:
                 self._units.popitem(last=False)
         return opened
 
-    def _post(
-        self, project: str, operation: str, request: Any, ids: list[Any], store: Mark | None
-    ) -> None:
-        self.courier.post(
-            UnsentWrite(project=project, operation=operation, request=request, ids=ids, store=store)
-        )
+
+def _episode_in(call: Call) -> _EpisodeId | None:
+    return call.ids[0] if call.ids and isinstance(call.ids[0], _EpisodeId) else None
 
 
 def _has_incumbent(request: Any) -> bool:
-    return any(
-        each.get("incumbent") for each in (request if isinstance(request, list) else [request])
-    )
+    lessons = request if isinstance(request, list) else [request]
+    return any(each.get("incumbent") for each in lessons)

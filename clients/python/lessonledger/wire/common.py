@@ -1,12 +1,15 @@
 """The limits, field types and base classes that every operation shares."""
 
+import ipaddress
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct
+from msgspec.json import Decoder
 
 from ..errors import InvalidInputError
 
@@ -16,6 +19,9 @@ MAX_PAGE = 1_000
 PROJECT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 LESSON_ID = re.compile(r"les_[1-9][0-9]{0,17}")
 EPISODE_ID = re.compile(r"ep_[1-9][0-9]{0,17}")
+ANONYMOUS = "anonymous"
+DEFAULT_AGENTS = frozenset({ANONYMOUS, "import", "mcp", "operator", "run"})
+"""What clients and commands call an agent that gave no name. A token's own agent replaces them."""
 
 Name = Annotated[str, Meta(min_length=1, max_length=200)]
 ShortName = Annotated[str, Meta(min_length=1, max_length=100)]
@@ -54,6 +60,10 @@ class Operation(Generic[Q, A]):
     @property
     def route(self) -> str:
         return f"/v1/projects/{{project}}{self.path}" if self.in_project else f"/v1{self.path}"
+
+    @cached_property
+    def read_answer(self) -> Callable[[bytes], A]:
+        return Decoder(self.answer).decode
 
 
 class Request(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -105,6 +115,13 @@ def checked_project(name: str) -> str:
             f"beginning with a letter or digit: {name[:120]!a}"
         )
     return name
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def non_blank(field: str, text: str) -> str:

@@ -1,7 +1,7 @@
 """Tasks for which the service chooses the lessons at random."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -29,6 +29,10 @@ from .lessons import Lesson
 
 MaxChars = Annotated[int, Meta(ge=0, le=10**7)]
 Value = Number | bool
+if TYPE_CHECKING:
+    Unit = str  # which it is, once its request is built
+else:
+    Unit = Name | Annotated[int, Meta(ge=-(10**18), le=10**18)]
 
 
 class NewEpisode(Write, kw_only=True):
@@ -38,7 +42,7 @@ class NewEpisode(Write, kw_only=True):
     agent: Name
     model: Name
     task: LongText | None = None
-    unit: Name | None = None
+    unit: Unit | None = None
     """A ticket, user or conversation. Every call that names it gets the same episode."""
     metric: ShortName = "success"
     goal: Goal | None = None
@@ -52,6 +56,8 @@ class NewEpisode(Write, kw_only=True):
 
     def check(self) -> None:
         check_condition_keys("conditions", self.conditions)
+        if self.unit is not None:
+            self.unit = str(self.unit)
 
 
 class Playbook(Struct, frozen=True):

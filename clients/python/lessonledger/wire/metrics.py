@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 from .common import Goal, Name, Number, Operation, Page, Request, ShortName, Write
 
 Kind = Literal["yes_no", "numeric"]
+SELF_GRADED = "self_graded_"
+"""Begins the name of a metric whose outcomes the agent judged for itself."""
 
 
 class MetricDeclaration(Write, kw_only=True):

@@ -979,7 +979,7 @@ export interface components {
             /** @default null */
             task?: string | null;
             /** @default null */
-            unit?: string | null;
+            unit?: string | number | null;
         };
         /** NewLesson */
         NewLesson: {

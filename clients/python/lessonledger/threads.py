@@ -1,0 +1,54 @@
+"""Between blocking and asynchronous code. asyncio is slow to import, so it is loaded when used."""
+
+import contextvars
+import os
+import threading
+from collections.abc import Awaitable, Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+    from concurrent.futures import Executor
+
+T = TypeVar("T")
+
+_CALLS_AT_ONCE = 64
+
+
+async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
+    """As `asyncio.to_thread`, whose few threads a slow server would take from the whole program."""
+    import asyncio
+
+    run, threads = contextvars.copy_context().run, _threads(os.getpid())
+    return await asyncio.get_running_loop().run_in_executor(threads, run, function, *arguments)
+
+
+def wait_for(awaitable: Awaitable[T]) -> T:
+    import asyncio
+
+    async def result() -> T:
+        return await awaitable
+
+    return asyncio.run_coroutine_threadsafe(result(), _loop(os.getpid())).result()
+
+
+@cache  # for each process, because threads do not survive a fork
+def _threads(_process: int) -> "Executor":
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(_CALLS_AT_ONCE, "lessonledger")
+
+
+@cache
+def _loop(_process: int) -> "AbstractEventLoop":
+    """Where a blocking memory runs async models.
+
+    It lasts, because their clients keep connections that belong to a loop, and it has a thread of
+    its own, because the caller's may be running another, as in a notebook.
+    """
+    import asyncio
+
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="lessonledger-llm", daemon=True).start()
+    return loop
