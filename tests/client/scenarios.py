@@ -61,7 +61,9 @@ async def _play(memory, steps):
             result = {"error": type(error).__name__, "detail": error.detail}
         named[step.get("as", "")] = result
         if isinstance(result, Episode | AsyncEpisode):
-            result = {"id": result.id, "lessons": result.lessons, "prompt": result.prompt}
+            result = {
+                name: getattr(result, name) for name in ("id", "offline", "lessons", "prompt")
+            }
         results.append(json.loads(msgspec.json.encode(result)))
     await _done(memory.close())
     return results

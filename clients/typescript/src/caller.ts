@@ -1,8 +1,9 @@
 /** Who is asking, and what all of a memory's methods are made from. */
 
-import { Connection, type ConnectionOptions } from "./connection.js";
+import { Connection, type ConnectionOptions, type SendOptions } from "./connection.js";
 import { InvalidInputError } from "./errors.js";
 import { given, subject } from "./fields.js";
+import { Shelter } from "./shelter.js";
 import type { Answer, Input, LessonLike, Operation } from "./types.js";
 
 const MAX_PAGE = 1_000;
@@ -23,9 +24,8 @@ export class Caller {
   readonly project: string;
   readonly agent: string;
   readonly model: string | undefined;
-  readonly #url: string;
-  readonly #options: MemoryOptions;
-  readonly #connection: Connection;
+  #connection: Connection;
+  #shelters = new Map<string, Shelter>();
 
   constructor(url = "http://127.0.0.1:8420", options: MemoryOptions = {}) {
     this.project = options.project ?? "default";
@@ -37,24 +37,38 @@ export class Caller {
           `beginning with a letter or digit: ${JSON.stringify(this.project.slice(0, 120))}`,
       );
     }
-    this.#url = url;
-    this.#options = { ...options };
-    this.#connection = new Connection(url, this.#options);
+    this.#connection = new Connection(url, { ...options });
   }
 
   /** This memory as another agent, model or project. */
   using(identity: Identity): this {
-    const Kind = this.constructor as new (url: string, options: MemoryOptions) => this;
-    return new Kind(this.#url, { ...this.#options, ...given(identity) });
+    const Kind = this.constructor as new (url: undefined, identity: Identity) => this;
+    const { project, agent, model } = this;
+    const other = new Kind(undefined, { project, agent, model, ...given(identity) });
+    other.#connection = this.#connection;
+    other.#shelters = this.#shelters;
+    return other;
+  }
+
+  /** Wait for the outcomes that an outage held up, as before the program ends. True if all went. */
+  async flush(timeoutMs = 30_000): Promise<boolean> {
+    const flushes = [...this.#shelters.values()].map((shelter) => shelter.flush(timeoutMs));
+    return (await Promise.all(flushes)).every(Boolean);
   }
 
   /** Any operation of the API, by its `operationId`. `id` is the one in its path. */
   request<O extends Operation>(operation: O, input?: Input<O>, id?: string): Promise<Answer<O>> {
-    return this.send(operation, input ?? {}, id);
+    return this.send(operation, input ?? {}, { id });
   }
 
-  protected send<O extends Operation>(operation: O, fields: object, id?: string) {
-    return this.#connection.send(this.project, operation, fields, id) as Promise<Answer<O>>;
+  protected send<O extends Operation>(operation: O, fields: object, options?: SendOptions) {
+    return this.#connection.send(this.project, operation, fields, options);
+  }
+
+  protected get shelter(): Shelter {
+    const shelter = this.#shelters.get(this.project) ?? new Shelter(this.#connection, this.project);
+    this.#shelters.set(this.project, shelter);
+    return shelter;
   }
 
   /** Up to `limit` items, or else all of them, from as many pages as that takes. */
@@ -81,10 +95,10 @@ export class Caller {
   }
 
   /** For the calls that take only ids: a text is looked up, and passed on as it is if unknown. */
-  protected async lessonId(lesson: LessonLike): Promise<string> {
+  protected async lessonId(lesson: LessonLike, options?: SendOptions): Promise<string> {
     const named = subject(lesson);
     if ("lesson" in named) return named.lesson;
-    const decision = await this.send("decide", { ...named, model: "any" });
+    const decision = await this.send("decide", { ...named, model: "any" }, options);
     return decision.lesson ?? [...named.text].slice(0, 40).join("");
   }
 }

@@ -9,7 +9,7 @@ import {
 } from "./errors.js";
 import { asJson, asTerm, type Fields, given, newKey, terms } from "./fields.js";
 import { ROUTES } from "./generated/routes.js";
-import type { Operation, Where } from "./types.js";
+import type { Answer, Operation, Where } from "./types.js";
 
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 10_000;
@@ -27,6 +27,15 @@ export interface ConnectionOptions {
   fetch?: typeof fetch | undefined;
 }
 
+export interface SendOptions {
+  /** The one in the operation's path. */
+  id?: string | undefined;
+  /** How long a silent server is waited for, with no retry. */
+  patienceMs?: number;
+  /** No retry of any kind. */
+  once?: boolean;
+}
+
 export class Connection {
   readonly #url: string;
   readonly #headers = new Headers({ "content-type": "application/json" });
@@ -42,25 +51,31 @@ export class Connection {
     if (token) this.#headers.set("authorization", `Bearer ${token}`);
   }
 
-  async send(project: string, operation: Operation, fields: object, id = ""): Promise<unknown> {
+  async send<O extends Operation>(
+    project: string,
+    operation: O,
+    fields: object,
+    { id = "", patienceMs = Infinity, once = false }: SendOptions = {},
+  ): Promise<Answer<O>> {
+    const { retries = 5, timeoutMs = 120_000 } = this.#options;
     const [method, route] = ROUTES[operation];
     const path = route.replace("{project}", project).replace("{id}", () => segment(id));
     const url = this.#url + path + (method === "GET" ? query(given(fields)) : "");
     const request = { method, body: method === "GET" ? null : body(operation, fields) };
     for (let attempt = 0; ; attempt++) {
       try {
-        return await this.#exchange(url, request);
+        return (await this.#exchange(url, request, Math.min(timeoutMs, patienceMs))) as Answer<O>;
       } catch (error) {
-        const spent = attempt >= (this.#options.retries ?? 5);
-        if (spent || !(error instanceof UnavailableError)) throw error;
+        if (!(error instanceof UnavailableError) || once || attempt >= retries) throw error;
+        if (patienceMs < Infinity && (error.cause as Error)?.name === "TimeoutError") throw error;
       }
       const longest = Math.min(FIRST_PAUSE_MS * 2 ** attempt, LONGEST_PAUSE_MS);
       await new Promise((resume) => setTimeout(resume, (longest * (1 + Math.random())) / 2));
     }
   }
 
-  async #exchange(url: string, request: RequestInit): Promise<unknown> {
-    const { fetch = globalThis.fetch, timeoutMs = 120_000 } = this.#options;
+  async #exchange(url: string, request: RequestInit, timeoutMs: number): Promise<unknown> {
+    const { fetch = globalThis.fetch } = this.#options;
     const signal = AbortSignal.timeout(timeoutMs);
     let response: Response, text: string;
     try {

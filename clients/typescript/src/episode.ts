@@ -1,11 +1,16 @@
 import { ConflictError, LedgerError } from "./errors.js";
+import type { Fields } from "./fields.js";
+import type { Closing } from "./shelter.js";
 import type { Lesson, Metrics, Receipt, Schemas } from "./types.js";
 
-type Close = (operation: "report_outcome" | "discard_episode", fields: object) => Promise<Receipt>;
+type Close = (operation: Closing, fields: Fields) => Promise<Receipt | undefined>;
 
 /** One task, with the lessons that the service chose for it. */
 export class Episode {
+  /** Empty if the episode is `offline`. */
   readonly id: string;
+  /** Opened while the service was away, so that it tests nothing. */
+  readonly offline: boolean;
   readonly lessons: Lesson[];
   /** The lessons as a block to add to a prompt; empty if there are none. */
   readonly prompt: string;
@@ -14,20 +19,21 @@ export class Episode {
 
   constructor(opened: Schemas["OpenedEpisode"], close: Close) {
     this.id = opened.id;
+    this.offline = !opened.id;
     this.lessons = opened.lessons;
     this.prompt = opened.prompt;
     this.#close = close;
   }
 
   /** Say how the task went, as a boolean or a number. `also` holds further metrics. */
-  report(value: boolean | number, also: Metrics = {}): Promise<Receipt> {
+  report(value: boolean | number, also: Metrics = {}): Promise<Receipt | undefined> {
     // Set first: if the memory refuses the report, that is no failure of the agent's.
     this.#closed = true;
     return this.#close("report_outcome", { value, also });
   }
 
   /** Count this episode for nothing, after a fault that was not the agent's. */
-  discard(reason: string): Promise<Receipt> {
+  discard(reason: string): Promise<Receipt | undefined> {
     this.#closed = true;
     return this.#close("discard_episode", { reason });
   }

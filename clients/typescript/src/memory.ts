@@ -1,7 +1,9 @@
 import { Caller } from "./caller.js";
+import type { SendOptions } from "./connection.js";
 import { Episode } from "./episode.js";
 import { InvalidInputError, NotFoundError } from "./errors.js";
-import { given, spelledOut, subject } from "./fields.js";
+import { type Fields, given, spelledOut, subject } from "./fields.js";
+import type { Closing } from "./shelter.js";
 import type { Input, LessonLike, Metrics, Options, Schemas, Where } from "./types.js";
 
 type Subject = "lesson" | "text";
@@ -38,7 +40,7 @@ export class Memory extends Caller {
 
   /** A lesson with its wordings, and its decision on each model. */
   async lesson(lesson: LessonLike) {
-    return this.send("get_lesson", {}, await this.lessonId(lesson));
+    return this.send("get_lesson", {}, { id: await this.lessonId(lesson) });
   }
 
   /** The project's lessons, oldest first. */
@@ -114,11 +116,20 @@ export class Memory extends Caller {
 
   /** Get lessons for one task, chosen at random so that its outcome is evidence on them. */
   async episode(task?: string | null, options: EpisodeOptions = {}): Promise<Episode> {
-    const lessons =
-      options.lessons && (await Promise.all(options.lessons.map(this.lessonId, this)));
-    const fields = { ...this.onModel(options), task, lessons, unit: options.unit?.toString() };
-    const opened = await this.send("open_episode", this.#mine(fields));
-    return new Episode(opened, (operation, body) => this.send(operation, body, opened.id));
+    const unit = options.unit?.toString();
+    const opened = await this.shelter.open(
+      given(this.#mine({ ...this.onModel(options), task, unit, lessons: options.lessons && [] })),
+      (how) => Promise.all((options.lessons ?? []).map((each) => this.lessonId(each, how))),
+    );
+    return new Episode(opened, async (operation, fields) => {
+      if (opened.id) return this.#close(operation, fields, { episode: opened.id });
+      if (unit === undefined) return undefined;
+      // The unit may have begun before the outage, and then its outcome counts.
+      return this.#close(operation, fields, { unit }).catch((error) => {
+        if (error instanceof NotFoundError) return undefined;
+        throw error;
+      });
+    });
   }
 
   /** Opens an episode and does the work in it. An error counts as the worst outcome. */
@@ -136,21 +147,18 @@ export class Memory extends Caller {
     options: EpisodeName & { also?: Metrics; key?: string },
   ) {
     const { episode, unit, ...rest } = options;
-    return this.send("report_outcome", { ...rest, value }, await this.#episodeId(options));
+    return this.#close("report_outcome", given({ ...rest, value }), options);
   }
 
   /** Count an episode for nothing, after a fault that was not the agent's. */
   async discardEpisode(reason: string, name: EpisodeName) {
-    return this.send("discard_episode", { reason }, await this.#episodeId(name));
+    return this.#close("discard_episode", { reason }, name);
   }
 
   /** An episode with its candidates, their chances, and its outcome. */
   async getEpisode(name: string | EpisodeName) {
-    return this.send(
-      "get_episode",
-      {},
-      typeof name === "string" ? name : await this.#episodeId(name),
-    );
+    const id = typeof name === "string" ? name : await this.#episodeId(name);
+    return this.send("get_episode", {}, { id });
   }
 
   async episodes(options: Options<Input<"list_episodes">> = {}) {
@@ -171,16 +179,20 @@ export class Memory extends Caller {
     return this.list("list_events", options);
   }
 
+  #close(operation: Closing, fields: Fields, name: EpisodeName) {
+    return this.shelter.close(operation, fields, (how) => this.#episodeId(name, how));
+  }
+
   #mine(fields: object) {
     return { agent: this.agent, model: this.model, ...given(fields) };
   }
 
-  async #episodeId({ episode, unit }: EpisodeName): Promise<string> {
+  async #episodeId({ episode, unit }: EpisodeName, how?: SendOptions): Promise<string> {
     if ((episode == null) === (unit == null)) {
       throw new InvalidInputError("Give either `episode` or `unit`");
     }
     if (episode != null) return episode;
-    const [found] = await this.episodes({ unit });
+    const [found] = (await this.send("list_episodes", { unit }, how)).items;
     if (!found) throw new NotFoundError(`\`unit\` '${unit}' has no episode in this project`);
     return found.id;
   }

@@ -1,7 +1,7 @@
 // Run by tests/typescript, on the packed package and against the real server at SERVER_URL.
 
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { test, type TestContext } from "node:test";
 import {
   AccessError,
   InvalidInputError,
@@ -96,17 +96,88 @@ test("a refused report is not the agent's failure", async () => {
   assert.equal((await memory.episodes())[0]?.status, "open");
 });
 
-test("the agent's own error comes out even if the memory has gone", async (context) => {
-  const warn = context.mock.method(console, "warn", () => {});
-  const leaving = watched((number, send) =>
-    number === 1 ? send() : Promise.reject(new TypeError("gone")),
-  );
-  const work = () => Promise.reject(new RangeError("mine"));
+/** A memory on a line that can be cut, and another that sees what has really arrived. */
+function onALine(context: TestContext) {
+  const line = { state: "up" as "up" | "cut" | "losing answers" };
+  const { fetch } = watched(async (_, send) => {
+    const response = line.state === "cut" ? undefined : await send();
+    if (!response || line.state !== "up") throw new TypeError("fetch failed");
+    return response;
+  });
+  const memory = open({ fetch, retries: 0 });
+  const warn = context.mock.method(console, "warn", () => {}).mock;
+  return { line, memory, direct: open({ project: memory.project }), warn };
+}
+
+test("an outage fails no task, and outcomes arrive after it", async (context) => {
+  const { line, memory, direct, warn } = onALine(context);
+  await direct.rememberAll([
+    "Under test.",
+    { text: "In use.", incumbent: true },
+    { text: "Harmful.", incumbent: true },
+    { text: "For Ann.", incumbent: true, scope: { user: "ann" } },
+  ]);
+  await direct.recordTrial("Harmful.", { treated: [10, 500], control: [400, 500] });
+  const [passing, crashing] = [await memory.episode(), await memory.episode()];
+  await memory.episode(null, { unit: 7 });
+
+  line.state = "cut";
+  assert.equal(await passing.report(true), undefined);
   await assert.rejects(
-    open({ fetch: leaving.fetch, retries: 0 }).withEpisode(null, work),
+    crashing.run(() => Promise.reject(new RangeError("mine"))),
     RangeError,
   );
-  assert.equal(warn.mock.callCount(), 1);
+  const offline = await memory.using({ agent: "b" }).episode("A task", { lessons: ["In use."] });
+  assert.deepEqual([offline.offline, offline.prompt], [true, (await direct.playbook()).prompt]);
+  await offline.report(false);
+  const scoped = await memory.episode(null, { unit: 7, conditions: { user: "ann" } });
+  assert.deepEqual(
+    scoped.lessons.map((each) => each.text),
+    ["In use.", "For Ann."],
+  );
+  await scoped.report(true);
+  await assert.rejects(memory.reportOutcome(NaN, { unit: 7 }), InvalidInputError);
+  assert.deepEqual([await memory.flush(0), warn.callCount()], [false, 1]);
+
+  line.state = "up";
+  assert.ok(await memory.flush());
+  assert.deepEqual(
+    (await direct.episodes()).map((each) => each.value),
+    [1, 0, 1],
+  );
+  assert.equal((await memory.episode()).offline, false);
+});
+
+test("an opening whose answer was lost is discarded", async (context) => {
+  const { line, memory, direct } = onALine(context);
+  line.state = "losing answers";
+  assert.equal(await memory.withEpisode(null, (episode) => episode.offline), true);
+  line.state = "up";
+  assert.ok(await memory.flush());
+  assert.deepEqual(
+    (await direct.episodes()).map((each) => each.status),
+    ["discarded"],
+  );
+});
+
+test("an outcome that waited does not go to another store", async (context) => {
+  const warn = context.mock.method(console, "warn", () => {}).mock;
+  const other = open();
+  let place: string | undefined = "first";
+  const moving: typeof fetch = (url, init) =>
+    place
+      ? fetch(String(url).replace("/projects/here/", `/projects/${other.project}-${place}/`), init)
+      : Promise.reject(new TypeError("fetch failed"));
+  const second = other.using({ project: `${other.project}-second` });
+  const memory = open({ project: "here", fetch: moving, retries: 0 });
+  const episode = await memory.episode();
+  assert.equal((await second.episode()).id, episode.id);
+  place = undefined;
+  await episode.report(true);
+  place = "second";
+  await memory.flush();
+  assert.equal((await second.getEpisode(episode.id)).status, "open");
+  assert.match(warn.calls[1]?.arguments[0], /another store/);
 });
 
 test("what JSON would quietly change is refused", async () => {

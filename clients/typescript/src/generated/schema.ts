@@ -459,7 +459,10 @@ export interface components {
             high: number | null;
             low: number | null;
         };
-        /** Approve */
+        /**
+         * Approve
+         * @description Let a lesson that awaits approval be used.
+         */
         Approve: {
             agent: string;
             /** @default null */
