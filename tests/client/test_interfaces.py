@@ -32,6 +32,20 @@ def test_numpy_values_are_plain_ones_and_other_objects_are_refused(server, proje
             memory.remember("x", metadata={"a": object()})
 
 
+def test_a_unit_may_be_a_number_over_http_too(http, direct):
+    opened = http.post("/episodes", json={"agent": "a", "model": "m", "unit": 81}).json()
+    assert direct.episode(unit="81").id == direct.get_episode(unit=81).id == opened["id"]
+
+
+def test_a_wrong_value_in_a_mapping_is_named_by_its_key(direct):
+    with pytest.raises(InvalidInputError, match=r"`null` - at `\$\.conditions\['user'\]`"):
+        direct.episode(conditions={"tier": 1, "user": None})
+    with pytest.raises(InvalidInputError, match=r"`array` - at `\$\[1\]\.scope\['maps'\]`"):
+        direct.remember_all(["A.", {"text": "B.", "scope": {"maps": ["maze"]}}])
+    with pytest.raises(InvalidInputError, match=r"`str` - at `\$\.also\['cost'\]`"):
+        direct.episode().report(True, tokens=3, cost="high")
+
+
 def test_a_timeout_inside_an_async_episode_counts_as_a_failure(server, project):
     async def too_slow(memory):
         async with asyncio.timeout(None) as deadline, memory.episode(unit="u"):

@@ -222,8 +222,9 @@ def test_a_write_waits_for_a_token_that_may_send_it(cli):
 
     with Server("memory.db", encoder="none") as server:
         line = Line(server)
-        with Memory(line.url, agent="a", model="m", token=token("a"), retries=0) as first:
-            first.remember("A.")
+        with Memory(line.url, model="m", token=token("a"), retries=0) as first:
+            first.remember_all(["A."])
+            assert first.lesson("A.").agent == "a"  # the token's
             line.cut()
             first.episode(unit="ticket").report(True)
         eventually(lambda: first._courier._thread is None)

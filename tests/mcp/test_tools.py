@@ -143,6 +143,7 @@ def test_a_mistake_is_named_so_that_the_model_can_mend_it(server, project):
         ("should_act", {"lesson": "les_9", "model": "m"}, "les_9"),
         ("remember", {"text": LESSON, "pinned": True}, "pinned"),
         ("remember", {}, "text"),
+        ("start_episode", {"conditions": {"language": None}}, "language"),
         ("report_outcome", {"episode": "ep_1"}, "`value` or `discard`"),
         ("record_trial", {"lesson": LESSON, "treated": {"count": 3, "total": 2}}, "more than"),
         ("start_episode", {"metric": "cost", "model": "m"}, "`goal` is needed"),
@@ -154,12 +155,12 @@ def test_a_mistake_is_named_so_that_the_model_can_mend_it(server, project):
                 await call(tool, **arguments)
         with pytest.raises(MCPError, match="The tools are"):
             await call("forget")
-        episode = await call("start_episode", model="M")
+        episode = await call("start_episode", model="M", unit=81)
         await call("report_outcome", episode=episode["id"], value="true")
 
     drive(Client(f"{server.url}/mcp?project={project}"), script)
     (episode,) = Memory(server.url, project=project).episodes()
-    assert (episode.agent, episode.model, episode.value) == ("mcp", "m", 1)
+    assert (episode.agent, episode.model, episode.unit, episode.value) == ("mcp", "m", "81", 1)
 
 
 @pytest.mark.parametrize(
@@ -174,6 +175,13 @@ def test_a_mistake_is_named_so_that_the_model_can_mend_it(server, project):
 )
 def test_a_wrong_address_or_a_web_page_is_refused(server, path, headers, status):
     assert httpx.post(server.url + path, json={}, headers=headers).status_code == status
+
+
+def test_it_offers_no_stream_that_would_stay_open_for_good(server):
+    with httpx.stream(
+        "GET", f"{server.url}/mcp", headers={"accept": "text/event-stream"}
+    ) as answer:
+        assert answer.status_code == 405
 
 
 def test_tokens_and_an_outage(cli, tmp_path, monkeypatch):
@@ -215,8 +223,8 @@ def test_tokens_and_an_outage(cli, tmp_path, monkeypatch):
         assert_every_tool_wrote(memory)
 
         monkeypatch.setenv("LESSONLEDGER_TOKEN", writer)
-        who = ("--project", "ours", "--agent", "a", "--model", "m")
-        Memory(server.url, project="ours", agent="a").remember("Be brief.", incumbent=True)
+        who = ("--project", "ours", "--model", "m")  # the token names the agent
+        Memory(server.url, project="ours").remember("Be brief.", incumbent=True)
         drive(on_stdio("--url", server.url, *who), outage)
 
     Path("AGENTS.md").write_text("Rules that cannot be checked now.")
