@@ -1,8 +1,10 @@
 """The `lessonledger` command. Each module of `commands` is one subcommand, imported when run."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -10,16 +12,22 @@ from lessonledger.errors import LedgerError
 
 from . import commands
 
+_SHORTCUTS = ("pin", "archive")
+"""The corrections that are made so often that `correct` may be left out."""
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(each.name.rstrip("_") for each in pkgutil.iter_modules(commands.__path__))
+        modules = (each.name.rstrip("_") for each in pkgutil.iter_modules(commands.__path__))
+        return sorted((*modules, *_SHORTCUTS))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        module = "import_" if cmd_name == "import" else cmd_name
-        command: click.Command = importlib.import_module(f"{commands.__name__}.{module}").command
+        if cmd_name in _SHORTCUTS:
+            return cast(click.Command, _load("correct").commands[cmd_name])
+        command: click.Command = _load("import_" if cmd_name == "import" else cmd_name)
+        command.short_help = (command.help or "").partition("\n")[0]  # or click cuts it short
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -29,7 +37,14 @@ class _Commands(click.Group):
             raise click.ClickException(error.detail) from None
 
 
+def _load(module: str) -> Any:
+    return importlib.import_module(f"{commands.__name__}.{module}").command
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="lessonledger")
 def main() -> None:
     """A memory for AI agents that keeps every lesson, and acts on those the evidence supports."""
+    # Tracing the modules that are imported, as they load and again at exit, would find no garbage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from functools import wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from click.core import ParameterSource
 
 from lessonledger import Memory
+from lessonledger.wire.common import ANONYMOUS, parse_where
 from memory_service.settings import PREFIX
 
 if TYPE_CHECKING:
@@ -46,6 +48,48 @@ def projects_option(command: F) -> F:
 
 def json_option(command: F) -> F:
     return click.option("--json", "as_json", is_flag=True, help="Print the HTTP answer.")(command)
+
+
+def agent_option(command: F) -> F:
+    return setting("--agent", default=ANONYMOUS, help="The name that is put in the log.")(command)
+
+
+def metric_option(command: F) -> F:
+    return setting("--metric", help="By default the project's only one, else success.")(command)
+
+
+def conditions_option(*names: str, help: str) -> Callable[[F], F]:
+    """KEY:VALUE, any number of times. The command gets a dict."""
+
+    def parse(_context: click.Context, _option: object, terms: tuple[str, ...]) -> dict[str, str]:
+        try:
+            return parse_where(list(terms))
+        except ValueError as error:
+            raise click.BadParameter(str(error).replace("`where` ", "it ")) from None
+
+    return click.option(*names, multiple=True, metavar="KEY:VALUE", callback=parse, help=help)
+
+
+def slice_options(command: F) -> F:
+    as_of = click.option("--as-of", metavar="SEQ|TIME", help="The answer as it was then.")
+    return conditions_option("--where", help="Ask about these conditions.")(as_of(command))
+
+
+def with_memory(*, create: bool = False) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Adds `--db`, `--url` and `--project`, and gives the command the memory that they name.
+
+    The memory takes the command's `--agent` and `--model` too, if it has them.
+    """
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def run(db: str, url: str | None, **values: Any) -> None:
+            who = {name: values.pop(name) for name in {"project", "agent", "model"} & set(values)}
+            command(open_memory(db, url, create=create, **who), **values)
+
+        return place_options(project_option(run))
+
+    return decorate
 
 
 def chosen_url(url: str | None) -> str | None:

@@ -5,7 +5,7 @@ import re
 import click
 import msgspec
 
-from lessonledger import Decision
+from lessonledger import Decision, Lesson
 
 _COLOURS = {"act": "green", "avoid": "red", "trial": "yellow", "inert": None}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -14,6 +14,14 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def printable(text: str) -> str:
     """Users' text with its control characters spelled out, so that it cannot drive the terminal."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def flat(text: str) -> str:
+    return printable(" ".join(text.split()))
+
+
+def one_line(lesson: Lesson) -> str:
+    return f"{lesson.id}  {flat(lesson.text)}"
 
 
 def styled_action(action: str) -> str:

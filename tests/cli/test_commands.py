@@ -1,10 +1,14 @@
 """The commands, as a new user runs them."""
 
 import json
+import re
 import socket
 import subprocess
 import sys
 
+import pytest
+
+from lessonledger import Memory
 from memory_service.cli import story
 from tests.shared_data import DATA, needs_data
 
@@ -58,22 +62,63 @@ def test_mistakes_get_a_line_and_leave_no_file(cli, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_lessons_are_kept_listed_and_corrected(cli, monkeypatch):
+    monkeypatch.setenv("LESSONLEDGER_ENCODER", "none")
+    assert cli("remember", "Be\x1b\nbrief.", "--any-task") == "Kept as les_1  Be\\x1b brief.\n"
+    assert "Kept as les_2" in cli("remember", "Rush.", "--scope", "repo:x", "--tag", "t")
+    assert "Already known as les_2" in cli("remember", "Rush.", "--scope", "repo:x")
+    with Memory.open("memory.db", model="m") as memory:
+        memory.record_trial("les_2", treated=(20, 100), control=(70, 100))
+    assert re.fullmatch(
+        r"les_1 .*\n  No evidence yet.\nles_2  Rush.\n  avoid: .* on m\. .*\n", cli("lessons")
+    )
+    assert "les_1" not in cli("lessons", "--model", "m", "--action", "avoid")
+    assert json.loads(cli("lessons", "--limit", 1, "--json"))["next"] == "les_1"
+    assert "needs --model" in cli("lessons", "--action", "act", status=2)
+    assert "has no lessons" in cli("lessons", "--project", "typo")
+    assert "`holdout`" in cli("gain", "--model", "m")
+
+    undo = re.search(r"`lessonledger (.*)`", cli("pin", "les_1", "--reason", "Policy."))[1]
+    assert "(pinned)" in cli("lessons")
+    assert 'pin  agent="anonymous" lesson="les_1" reason="Policy."' in cli("log", "--limit", 1)
+    redo = re.search(r"`lessonledger (.*)`", cli(*undo.split()))[1]
+    assert "(pinned)" not in cli("lessons")
+    cli(*redo.split())
+    cli("archive", "les_2", "--by", "les_1")
+    assert re.findall(r"\((pinned|archived)\)", cli("lessons")) == ["pinned", "archived"]
+    cli("correct", "alias", "M2", "m", "--agent", "me")
+    cli("correct", "retest", "--model", "m")
+    alias, retest = json.loads(cli("log", "--limit", 2, "--json"))["items"]
+    assert (alias["agent"], alias["model"], alias["into"], retest["model"]) == (
+        "me",
+        "m2",
+        "m",
+        "m",
+    )
+    assert "--after 2." in cli("log", "--lesson", "les_2", "--limit", 1)
+    assert "not a lesson" in cli("pin", "Unheard of.", status=1)
+
+
+def loaded_by(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "memory_service.cli", *arguments]
+    imports = subprocess.run(command, input="", capture_output=True, text=True, check=True).stderr
+    return {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+
+
 def test_asking_loads_no_server_migration_or_model(cli):
     cli("demo")
-    command = [sys.executable, "-X", "importtime", "-m", "memory_service.cli", "ask", story.TRUTH]
-    imports = subprocess.run(
-        [*command, "--model", "m", "--db", "demo.db"], capture_output=True, text=True, check=True
-    ).stderr
-    loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    loaded = loaded_by("ask", story.TRUTH, "--model", "m", "--db", "demo.db")
     assert "sqlalchemy" in loaded
-    assert not loaded & {
-        "alembic",
-        "faiss",
-        "httpx",
-        "jinja2",
-        "litestar",
-        "matplotlib",
-        "onnxruntime",
-        "scipy.stats",
-        "torch",
-    }
+    heavy = "alembic faiss httpx jinja2 litestar matplotlib onnxruntime scipy.stats torch"
+    assert not loaded & set(heavy.split())
+
+
+@pytest.mark.parametrize("words", ["--help", "ask A. --url {}", "run --url {} true"])
+def test_help_and_commands_on_a_server_load_none_of_the_service(
+    cli, server, project, words, monkeypatch
+):
+    monkeypatch.setenv("LESSONLEDGER_MODEL", "m")
+    monkeypatch.setenv("LESSONLEDGER_PROJECT", project)
+    loaded = loaded_by(*words.format(server.url).split())
+    assert "click" in loaded
+    assert not loaded & {"asyncio", "numpy", "sqlalchemy"}

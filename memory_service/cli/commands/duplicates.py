@@ -4,31 +4,27 @@ from lessonledger import Memory
 from lessonledger.wire.common import MAX_PAGE
 from lessonledger.wire.duplicates import Duplicate
 
-from ..options import json_option, open_memory, place_options, project_option, setting
-from ..output import print_json, printable
+from ..options import agent_option, json_option, with_memory
+from ..output import one_line, print_json
 
 _REASON = "Reviewed with `lessonledger duplicates`."
 
 
 @click.command("duplicates")
 @click.option("--review", is_flag=True, help="Ask about each pair, and record the answers.")
-@setting("--agent", default="anonymous", help="Who the rulings are from.")
 @click.option("--limit", default=100, type=click.IntRange(1, MAX_PAGE), show_default=True)
-@place_options
-@project_option
+@agent_option
+@with_memory()
 @json_option
-def command(
-    review: bool, agent: str, limit: int, db: str, url: str | None, project: str, as_json: bool
-) -> None:
+def command(memory: Memory, review: bool, limit: int, as_json: bool) -> None:
     """List the pairs of lessons that may be the same advice."""
     if review and as_json:
         raise click.UsageError("Give --review or --json, not both.")
-    memory = open_memory(db, url, project=project, agent=agent)
     page = memory.duplicate_page(limit=limit)
     if as_json:
         print_json(page)
     elif not page.items:
-        click.echo(f"No duplicates are waiting in the project {project!r}.")
+        click.echo(f"No duplicates are waiting in the project {memory.project!r}.")
     elif review:
         _review(memory, limit)
     else:
@@ -39,9 +35,7 @@ def command(
 
 
 def _show(pair: Duplicate) -> None:
-    for lesson in (pair.into, pair.lesson):
-        click.echo(f"{lesson.id}  {printable(' '.join(lesson.text.split()))}")
-    click.echo()
+    click.echo(f"{one_line(pair.into)}\n{one_line(pair.lesson)}\n")
 
 
 def _review(memory: Memory, limit: int) -> None:

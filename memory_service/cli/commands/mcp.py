@@ -1,5 +1,3 @@
-import asyncio
-
 import click
 
 from lessonledger import AsyncMemory
@@ -14,6 +12,8 @@ from ..options import chosen_url, place_options, project_option, setting
 @project_option
 def command(agent: str, model: str | None, db: str, url: str | None, project: str) -> None:
     """Offer the memory as MCP tools on stdin and stdout."""
+    import asyncio
+
     from memory_service.mcp.server import serve_stdio
 
     if url := chosen_url(url):

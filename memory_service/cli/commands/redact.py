@@ -1,5 +1,7 @@
 import click
 
+from lessonledger.methods.corrections import NO_REASON
+
 from ..options import chosen_projects, db_option, open_service, project_option
 
 
@@ -13,7 +15,7 @@ from ..options import chosen_projects, db_option, open_service, project_option
     hide_input=True,
     help="Every event whose text holds this. With no value it asks, which spares your history.",
 )
-@click.option("--reason", default="No reason given.", help="Kept in the log.")
+@click.option("--reason", default=NO_REASON, help="Kept in the log.")
 @click.option("--agent", default="operator", show_default=True, help="Who is redacting.")
 @db_option()
 @project_option

@@ -6,9 +6,8 @@ from typing import Any, cast
 import click
 
 from lessonledger.methods.episodes import EpisodeOptions
-from lessonledger.wire.common import parse_where
 
-from ..options import open_memory, place_options, project_option, setting
+from ..options import conditions_option, open_memory, place_options, project_option, setting
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _KNOWN_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -24,7 +23,7 @@ _KNOWN_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--limit", type=int, help="The most single lessons to test at once.  [default: 12]")
 @click.option("--lesson", "lessons", multiple=True, metavar="TEXT|ID", help="Test only these.")
 @click.option("--family", help="Test only this family.")
-@click.option("--where", multiple=True, metavar="KEY:VALUE", help="The episode's conditions.")
+@conditions_option("--where", "conditions", help="The episode's conditions.")
 @click.option("--max-chars", type=int, help="The longest block of lessons.")
 @setting("--metric", help="What an exit status of 0 means.  [default: success]")
 @click.option("--window", type=float, metavar="SECONDS", help="How long tasks may take.")
@@ -41,7 +40,6 @@ def command(
     check: str | None,
     task: str | None,
     lessons: tuple[str, ...],
-    where: tuple[str, ...],
     window: float | None,
     file: Path | None,
     rules: tuple[Path, ...],
@@ -64,17 +62,13 @@ def command(
         raise click.UsageError("--hook needs --check, and takes no COMMAND, --file or --key.")
     if not (hook or program):
         raise click.UsageError("Give the COMMAND to run, after --.")
-    try:
-        chosen |= {"conditions": parse_where(list(where)), "lessons": lessons or None}
-    except ValueError as error:
-        raise click.UsageError(str(error)) from None
 
     event = hooks.read_event(sys.stdin.buffer.read()) if hook else None
     if event and child.LESSONS in os.environ:
         hooks.pass_through(event, os.environ[child.LESSONS])
         return
     memory = open_memory(db, url, project=project, agent=agent, model=model, outbox=True)
-    options = cast(EpisodeOptions, chosen | {"goal": "increase"})
+    options = cast(EpisodeOptions, chosen | {"goal": "increase", "lessons": lessons or None})
     experiment = Experiment(memory, task, options, check, window, rules)
     if event:
         hooks.handle(event, experiment)

@@ -26,6 +26,11 @@ def lessons_file(path: Path | None) -> Iterator[Path]:
         path = (path or Path(folder, "lessons.md")).absolute()
         try:
             path.touch(exist_ok=False)
+        except FileExistsError:
+            raise InvalidInputError(
+                f"--file {path} exists, and would be lost. Name a new file that the agent reads, "
+                f"such as CLAUDE.local.md, or put ${LESSONS} in its prompt"
+            ) from None
         except OSError as error:
             raise InvalidInputError(f"--file {path}: {error.strerror}") from None
         try:

@@ -65,13 +65,17 @@ class Experiment:
             status = child.exit_status(command, child.hand_over(episode, file))
         except OSError as error:
             episode.discard(f"The command did not start: {error.strerror}.")
-            click.echo(f"Error: Cannot run {command[0]!r}: {error.strerror}.", err=True)
+            hint = " Put `sh -c` before a line of shell." if " " in command[0] else ""
+            click.echo(f"Error: Cannot run {command[0]!r}: {error.strerror}.{hint}", err=True)
             return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
         if self.check is not None:
             # The judge sees no lessons, and a check that wants a clean tree no stray file.
             file.unlink(missing_ok=True)
             status = child.exit_status(self.check)
         episode.report(status == 0)
+        if not episode.offline:
+            outcome, given = "failed" if status else "passed", len(episode.lessons)
+            click.echo(f"Episode {episode.id} {outcome}. Lessons given: {given}.", err=True)
         if self.options.get("holdout"):
             self._show_gain()
         return status

@@ -8,45 +8,45 @@ from ..wire.common import Receipt
 from ..wire.corrections import CORRECT
 from ..wire.events import LIST_EVENTS, LIST_PROJECTS, VERIFY, Event, Verification
 
-_UNSTATED = "No reason given."
+NO_REASON = "No reason given."
 
 
 class CorrectionMethods(Caller):
     @method
-    def correct(self, /, kind: str, reason: str = _UNSTATED, **fields: Any) -> Steps[Receipt]:
+    def correct(self, /, kind: str, reason: str = NO_REASON, **fields: Any) -> Steps[Receipt]:
         """Any correction, with the fields of `POST /corrections`; its `key`, too."""
         return self._correct(kind, reason, **fields)
 
     @method
-    def retract(self, event: int | Receipt, reason: str = _UNSTATED) -> Steps[Receipt]:
+    def retract(self, event: int | Receipt, reason: str = NO_REASON) -> Steps[Receipt]:
         """Stop counting a trial, verdict, episode, outcome or correction. It stays in the log."""
         return self._correct("retract", reason, seq=getattr(event, "seq", event))
 
     @method
     def merge(
-        self, lesson: LessonLike, into: LessonLike, reason: str = _UNSTATED
+        self, lesson: LessonLike, into: LessonLike, reason: str = NO_REASON
     ) -> Steps[Receipt]:
         """Say that two lessons are the same advice, which pools their evidence."""
         return self._correct("merge", reason, lesson=lesson, into=into)
 
     @method
-    def split(self, wording: str, reason: str = _UNSTATED) -> Steps[Receipt]:
+    def split(self, wording: str, reason: str = NO_REASON) -> Steps[Receipt]:
         """Make a merged wording, named by its id, a lesson again, with its own evidence."""
         return self._correct("split", reason, lesson=wording)
 
     @method
-    def alias(self, model: str, into: str, reason: str = _UNSTATED) -> Steps[Receipt]:
+    def alias(self, model: str, into: str, reason: str = NO_REASON) -> Steps[Receipt]:
         """Say that `model` is another name for the model `into`."""
         return self._correct("alias", reason, model=model, into=into)
 
     @method
-    def pin(self, lesson: LessonLike, reason: str = _UNSTATED) -> Steps[Receipt]:
+    def pin(self, lesson: LessonLike, reason: str = NO_REASON) -> Steps[Receipt]:
         """Always act on a lesson, and never withhold it."""
         return self._correct("pin", reason, lesson=lesson)
 
     @method
     def archive(
-        self, lesson: LessonLike, reason: str = _UNSTATED, *, by: LessonLike | None = None
+        self, lesson: LessonLike, reason: str = NO_REASON, *, by: LessonLike | None = None
     ) -> Steps[Receipt]:
         """Stop using a lesson, perhaps because it is superseded `by` another."""
         return self._correct("archive", reason, lesson=lesson, by=by)
@@ -55,7 +55,7 @@ class CorrectionMethods(Caller):
     def retest(
         self,
         lesson: LessonLike | None = None,
-        reason: str = _UNSTATED,
+        reason: str = NO_REASON,
         *,
         model: str | None = None,
         follows: str | None = None,
@@ -66,17 +66,17 @@ class CorrectionMethods(Caller):
         )
 
     @method
-    def quarantine(self, suspect: str, reason: str = _UNSTATED) -> Steps[Receipt]:
+    def quarantine(self, suspect: str, reason: str = NO_REASON) -> Steps[Receipt]:
         """Set aside all that an agent has written. One retraction brings it back."""
         return self._correct("quarantine", reason, suspect=suspect)
 
     @method
-    def require_approval(self, reason: str = _UNSTATED) -> Steps[Receipt]:
+    def require_approval(self, reason: str = NO_REASON) -> Steps[Receipt]:
         """From now on, a new lesson is kept but not used until it is approved."""
         return self._correct("require_approval", reason)
 
     @method
-    def approve(self, lesson: LessonLike, reason: str = _UNSTATED) -> Steps[Receipt]:
+    def approve(self, lesson: LessonLike, reason: str = NO_REASON) -> Steps[Receipt]:
         return self._correct("approve", reason, lesson=lesson)
 
     @method

@@ -91,6 +91,8 @@ class RequireApproval(BaseCorrection, kw_only=True, tag="require_approval"):
 
 
 class Approve(BaseCorrection, kw_only=True):
+    """Let a lesson that awaits approval be used."""
+
     lesson: Id
 
 

@@ -1,0 +1,25 @@
+from typing import Any
+
+import click
+
+from lessonledger import Memory
+
+from ..options import json_option, metric_option, setting, slice_options, with_memory
+from ..output import print_decision, print_json
+
+
+@click.command("gain")
+@setting("--model", required=True, help="The model that got the lessons.")
+@metric_option
+@slice_options
+@with_memory()
+@json_option
+def command(memory: Memory, as_json: bool, **question: Any) -> None:
+    """Do all the lessons together help?"""
+    gain = memory.gain(**question)
+    if as_json:
+        print_json(gain)
+        return
+    print_decision(gain)
+    if not gain.evidence.episodes:
+        click.echo("Only episodes with a `holdout` answer this.")
