@@ -1,0 +1,1 @@
+"""The speed benchmark. `parts` says what is measured; the other modules are its harness."""

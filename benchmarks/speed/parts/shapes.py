@@ -1,0 +1,105 @@
+"""Every operation on every shape of store: does anything grow faster than its job?"""
+
+from typing import NamedTuple
+
+from ..bench import Bench, attempt, say
+from ..floors import scan
+from ..interfaces import CommandLine, Embedded, Http, Site
+from ..operations import OPERATIONS, QUESTIONS, WHOLE_LOG, WRITES
+from ..results import Table, figure, ratio, side_by_side
+from ..shapes import SMALL, large_shapes
+from ..stores import size
+from ..timing import milliseconds
+
+# A command's first search has to fill the index.
+_FROM_COLD = {"start-up, `ask`": "decision", "start-up, `search`": "search"}
+_PEAK, _FLOOR, _BYTES = "peak MB", "floor", "bytes"
+
+
+class Growth(NamedTuple):
+    large: float
+    small: float
+
+
+class Pass(NamedTuple):
+    """One command's pass over a whole log."""
+
+    milliseconds: float
+    floor: float
+    megabytes: float
+
+
+def every_shape(bench):
+    """Two processes work at once, or the run would take twice as long."""
+    large = large_shapes(bench)
+    bench.apart(Bench.build, [(shape,) for shape in (*large, SMALL)], at_once=2)
+    cases = [(shape, database) for shape in (*large, SMALL) for database in bench.databases]
+    columns = bench.apart(_column, cases, at_once=2)
+
+    def shown(shape, row, show):
+        found = [columns[shape, database] for database in bench.databases]
+        return side_by_side([column and column[row] for column in found], show)
+
+    yield _growth_table(large, shown)
+    yield _whole_log_table(large, shown)
+
+
+def _growth_table(large, shown):
+    rows = [
+        [name, shown(SMALL, name, lambda cell: figure(cell.small))]
+        + [shown(shape, name, lambda cell: ratio(*cell)) for shape in large]
+        for name in (*(each.name for each in (*QUESTIONS, *WRITES)), *_FROM_COLD)
+    ]
+    rows.append([_PEAK, *(shown(shape, _PEAK, figure) for shape in (SMALL, *large))])
+    return Table("shapes", ["Operation", "Small, ms", *(shape.title for shape in large)], rows)
+
+
+def _whole_log_table(large, shown):
+    def passes(shape):
+        for name in (operation.name for operation in WHOLE_LOG):
+            times = shown(shape, name, lambda each: ratio(each.milliseconds, each.floor))
+            yield f"{times} ({shown(shape, name, lambda each: figure(each.megabytes))} MB)"
+
+    rows = [
+        [
+            shape.title,
+            f"{shape.projects * shape.project_events:,}",
+            shown(shape, _BYTES, figure),
+            shown(shape, _FLOOR, lambda floor: figure(floor / 1000)),
+            *passes(shape),
+        ]
+        for shape in large
+    ]
+    header = ["Store", "Events", "Bytes an event", "Floor, s", *(each.name for each in WHOLE_LOG)]
+    return Table("whole-logs", header, rows)
+
+
+def _column(bench, shape, database):
+    say(f"{shape.title} on {database}")
+    with Site(bench, shape, database) as site, Site(bench, SMALL, database) as small:
+        column = {} if shape == SMALL else _whole_log(site)
+        commands = CommandLine(site), CommandLine(small)
+        for name, operation in _FROM_COLD.items():
+            column[name] = attempt(_growth, OPERATIONS[operation], *commands, 2)
+        embedded, served = (Embedded(site), Embedded(small)), (Http(site), Http(small))
+        for operation in (*QUESTIONS, *WRITES):
+            pair = embedded if embedded[0].offers(operation.call(site.workload)) else served
+            column[operation.name] = attempt(_growth, operation, *pair, 3)
+        return column | {_PEAK: embedded[0].peak()}
+
+
+def _growth(operation, large, small, turns):
+    jobs = {"large": large.job(operation), "small": small.job(operation)}
+    return Growth(**large.site.bench.medians(jobs, seconds=0.4, turns=turns))
+
+
+def _whole_log(site):
+    shape = site.workload.shape
+    floor = CommandLine(site).time_bare_start() + milliseconds(scan, site.location)
+    column = {_FLOOR: floor, _BYTES: size(site.location) / shape.projects / shape.project_events}
+    return column | {each.name: attempt(_pass, site, each, floor) for each in WHOLE_LOG}
+
+
+def _pass(site, operation, floor):
+    command_line = CommandLine(site)
+    return Pass(command_line.job(operation)(), floor, command_line.peak())

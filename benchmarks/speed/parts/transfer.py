@@ -1,0 +1,40 @@
+"""A large import and restore through the commands, beside a bare start and a bare insert."""
+
+from contextlib import closing
+
+import numpy as np
+
+from tests.servers import COMMAND
+
+from ..floors import BareDatabase, bare_start
+from ..interfaces.command_line import write_csv
+from ..results import within
+from ..shapes import Shape
+from ..timing import Commands, milliseconds
+
+
+def import_and_restore(bench):
+    shape = Shape("", 50, bench.sized(100_000, least=100), agents=20, models=3, maps=100)
+    trials, export = bench.scratch / "many-trials.csv", bench.scratch / "export.jsonl"
+    write_csv(trials, shape, shape.trial_bodies(np.random.default_rng(0), shape.trials))
+    for database in bench.databases:
+        store = bench.new_database(database)
+        runs = {"`import`": _run("import", trials, "--db", store)}
+        with export.open("wb") as file:
+            _run("export", "--db", store, output=file)
+        runs["`restore`"] = _run("restore", export, "--db", bench.new_database(database))
+        floor = _floor(bench.new_database(database), export)
+        for command, (taken, peak) in runs.items():
+            what = f"{command} of {shape.trials:,} trials, on {database} (peak {peak:.0f} MB)"
+            yield within(what, taken / 1000, "bare start + insert", floor / 1000, unit="s")
+
+
+def _run(*arguments, **options):
+    commands = Commands()
+    return commands.time(*COMMAND, *arguments, **options), commands.peak
+
+
+def _floor(location, export):
+    rows = [(line,) for line in export.read_text(encoding="utf-8").splitlines()]
+    with closing(BareDatabase(location)) as bare:
+        return Commands().time(*bare_start(location)) + milliseconds(bare.insert, rows)
