@@ -15,7 +15,6 @@ from memory_service.similarity.passages import passages, pieces
 from memory_service.similarity.runtimes import MiniLM, Runtime, SentenceTransformer, Vectors, unit
 
 DEFAULT_ENCODER = "all-MiniLM-L6-v2-int8"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _RECIPE = 1
 """Part of the stored name. Raise it when the same model and text would give another vector."""
@@ -97,6 +96,7 @@ def _embed_piece(runtime: Runtime, text: str) -> Vectors:
     read = sum(map(str.isalnum, rest))
     if not read:
         return spelling
+    # An unread character counts by its bytes, since a Chinese one says more than a Latin letter.
     share = read / (read + sum(len(run.encode(errors="replace")) for run in unread))
     return unit(share**0.5 * runtime.embed(rest) + (1 - share) ** 0.5 * spelling)
 

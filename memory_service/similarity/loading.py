@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -41,11 +41,11 @@ class Lazy(Generic[Model]):
     def loaded(self) -> bool:
         return self._model is not None
 
-    def get(self, *, retry: bool = False) -> Model:
+    def get(self) -> Model:
         with self._lock:
             if self._model is not None:
                 return self._model
-            if self.error and not retry and time.monotonic() < self._retry_at:
+            if self.error and time.monotonic() < self._retry_at:
                 raise ModelUnavailableError(self.error)
             try:
                 self._model = self._load()
@@ -78,8 +78,8 @@ def fetch(repository: str, revision: str, files: Sequence[str]) -> Path:
 
 
 def cached_first(repository: str, load: Callable[[bool], Model]) -> Model:
-    """Call `load(local_files_only)` for a model whose files only its library can list."""
-    if _cache(repository).is_dir():
+    """Call `load(local_files_only)` for a model whose files sentence-transformers chooses."""
+    if _cache(repository, os.environ.get("SENTENCE_TRANSFORMERS_HOME")).is_dir():
         try:
             return load(True)
         except (OSError, ValueError):
@@ -103,16 +103,18 @@ def quiet_weights() -> Iterator[None]:
         logging.set_tqdm_hook(before)
 
 
-def _cache(repository: str) -> Path:
+def _cache(repository: str, home: str | None = None) -> Path:
     """Find a model by the cache's documented layout: the hub's own look-up is slow to import."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    return Path(HF_HUB_CACHE, "--".join(["models", *repository.split("/")]))
+    return Path(home or HF_HUB_CACHE, "--".join(["models", *repository.split("/")]))
 
 
 def _probe(repository: str, revision: str | None) -> None:
     """Fail in seconds where a download would keep retrying for minutes."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    from huggingface_hub.errors import EntryNotFoundError
 
     url = hf_hub_url(repository, "config.json", revision=revision)
-    get_hf_file_metadata(url, timeout=_PROBE_SECONDS)
+    with suppress(EntryNotFoundError):  # the hub answered; some models have no such file
+        get_hf_file_metadata(url, timeout=_PROBE_SECONDS)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 WIDTH = 300
-"""Characters in a piece: well within the 128 tokens that small encoders are trained on."""
+"""Characters in a piece: in English, well within the 128 tokens that small encoders read."""
 MOST = 8
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")

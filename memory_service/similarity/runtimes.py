@@ -4,6 +4,7 @@ Dynamic int8 quantisation takes its scale from the whole batch, and padding chan
 a float model, so a text that shared a run with others would get a vector that depends on them.
 """
 
+import math
 import os
 import threading
 from pathlib import Path
@@ -43,7 +44,7 @@ _CROWDED = 0.3
 
 
 def unit(vector: Vectors) -> Vectors:
-    length = float(np.linalg.norm(vector))
+    length = float(vector @ vector) ** 0.5
     return vector / length if length else vector
 
 
@@ -60,7 +61,10 @@ class Runtime(Protocol):
 
 
 class MiniLM:
-    """all-MiniLM-L6-v2 as int8 on onnxruntime."""
+    """all-MiniLM-L6-v2 as int8 on onnxruntime.
+
+    The weights of this file use only 7 bits, so sums cannot saturate on an x86 without VNNI.
+    """
 
     width = 384
     threads = min(os.cpu_count() or 1, 8)
@@ -81,12 +85,9 @@ class MiniLM:
         self._tokenizer.enable_truncation(512)
 
     def embed(self, text: str) -> Vectors:
-        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
-        inputs = {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.zeros_like(ids),
-        }
+        ids = self._tokenizer.encode(text).ids
+        rows = np.array([[ids], [[1] * len(ids)], [[0] * len(ids)]], dtype=np.int64)
+        inputs = {"input_ids": rows[0], "attention_mask": rows[1], "token_type_ids": rows[2]}
         return unit(self._session.run(None, inputs)[0][0].sum(axis=0))
 
     def reads(self, foreign: str) -> bool:
@@ -101,6 +102,7 @@ class SentenceTransformer:
     def __init__(self, name: str) -> None:
         self._model = _load_named(name)
         self._lock = threading.Lock()  # a transformers tokenizer changes its own state as it runs
+        self._most_tokens: float = self._model.max_seq_length or math.inf
         samples = np.stack([self._run(text) for text in _UNRELATED])
         self.width: int = samples.shape[1]
         # Some models (E5, BGE) give any two texts a cosine near 0.8. Taking out the part that all
@@ -109,13 +111,20 @@ class SentenceTransformer:
         self._shared: Vectors = samples.mean(axis=0) * np.float32(background > _CROWDED)
 
     def embed(self, text: str) -> Vectors:
+        if len(text) > 1 and len(self._tokens(text)) > self._most_tokens:
+            half = len(text) // 2  # the model would silently drop the end
+            return unit(self.embed(text[:half]) + self.embed(text[half:]))
         return unit(self._run(text) - self._shared)
 
     def reads(self, foreign: str) -> bool:
+        return getattr(self._model.tokenizer, "unk_token_id", None) not in self._tokens(foreign)
+
+    def _tokens(self, text: str) -> list[int]:
         tokenizer = self._model.tokenizer
         with self._lock:
-            ids = tokenizer.encode(foreign, add_special_tokens=False)
-        return getattr(tokenizer, "unk_token_id", None) not in getattr(ids, "ids", ids)
+            if hasattr(tokenizer, "model_max_length"):  # it is from transformers
+                return list(tokenizer.encode(text, verbose=False))
+            return list(tokenizer.encode(text).ids)
 
     def _run(self, text: str) -> Vectors:
         with self._lock:

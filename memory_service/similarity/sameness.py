@@ -1,12 +1,10 @@
-"""Tiers 2 and 3: when a new lesson joins an old one, and how it relates to those it does not."""
+"""When a new lesson joins an old one, and how it relates to those it does not."""
 
 from collections.abc import Callable
-from typing import Literal
 
+from lessonledger.wire.lessons import Relation
 from memory_service.similarity import guards
 from memory_service.similarity.reading import Reading, read
-
-Relation = Literal["likely_same", "contradicts", "similar"]
 
 RELATED_COSINE = 0.5
 MERGE_COSINE = 0.6
@@ -15,11 +13,11 @@ ENTAILMENT = 0.8
 MOST_RELATED = 5
 
 _LONGEST_MERGED = 600  # characters: the entailment model must read both texts whole
-_SAME_SUBJECT = 0.6
+_SAME_SUBJECT = 0.6  # the share of their terms that two lessons need to contradict each other
 
 
 def may_merge(a: str, b: str, cosine: float) -> bool:
-    """Apply every part of the tier 2 rule that needs no entailment model."""
+    """Apply every part of the rule for merging that needs no entailment model."""
     return (
         cosine >= MERGE_COSINE
         and max(len(a), len(b)) <= _LONGEST_MERGED
@@ -56,7 +54,8 @@ def _conflict(a: Reading, b: Reading) -> bool:
 def _as_sentence(text: str) -> str:
     """Write an instruction as the entailment model expects a statement.
 
-    It is thrown by a missing stop, and reads "always" as a claim, where advice implies it anyway.
+    The model misjudges a text with no full stop. It also takes "always" for a further claim,
+    although advice implies it anyway.
     """
     text = " ".join(text.split())
     text = text[7:] if text.lower().startswith("always ") else text

@@ -1,4 +1,4 @@
-"""Tier 1: the form that two spellings of one text share.
+"""The form that two spellings of one text share.
 
 Spacing, quotation marks, closing punctuation and the case of plain words do not count. Symbols and
 the case of code do. Whatever could be either is kept, since a miss costs less than a false merge.

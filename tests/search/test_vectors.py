@@ -1,8 +1,8 @@
 """The index is a view: it follows other processes, other encoders, and the loss of its cache."""
 
+import asyncio
 import sqlite3
-import time
-from concurrent.futures import ThreadPoolExecutor
+import threading
 from contextlib import closing
 
 import httpx
@@ -10,11 +10,14 @@ import numpy as np
 import pytest
 
 from lessonledger import Memory
+from memory_service.api.app import create_app
+from memory_service.api.options import Options
+from memory_service.api.shared import Shared
 from memory_service.bootstrap import open_service
 from memory_service.service.events import rebuild_views
+from memory_service.service.redaction import redact
 from memory_service.similarity import loading
 from memory_service.similarity.encoder import Encoder
-from memory_service.views import vectors
 from tests.search.samples import CLOSE, HELPS, REWORDED, SCHEMA, WALLS, candidates, ids, many
 from tests.servers import Server
 
@@ -120,18 +123,33 @@ def test_offline_then_killed_then_without_its_cache_nothing_is_lost(file, tmp_pa
         sql(file, "DELETE FROM vectors")
 
 
-def test_health_answers_while_1000_lessons_are_encoded(server, project):
-    with Memory(server.url, project=project) as memory, ThreadPoolExecutor(1) as pool:
-        importing, answered = pool.submit(memory.remember_all, many(1000)), [time.monotonic()]
-        with httpx.Client() as client:
-            while not importing.done():
-                health = client.get(f"{server.url}/health").json()
-                answered.append(time.monotonic())
-                time.sleep(0.02)
-        assert len(importing.result()) == 1000
-    assert (health["status"], health["encoder"]["state"]) == ("ok", "loaded")
-    # On the event loop, the models would make one gap of nearly the whole import.
-    assert max(np.diff(answered)) < (answered[-1] - answered[0]) / 2
+def test_the_server_answers_and_takes_evidence_while_the_encoder_works(file, monkeypatch):
+    started, released, encode = threading.Event(), threading.Event(), Encoder.encode
+
+    def held(encoder, texts):
+        started.set()
+        assert released.wait(60)
+        return encode(encoder, texts)
+
+    async def statuses(app):
+        transport, project = httpx.ASGITransport(app), "/v1/projects/default"
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as http:
+            lesson = {"text": WALLS, "agent": "a"}
+            remembering = asyncio.create_task(http.post(f"{project}/lessons", json=lesson))
+            assert await asyncio.to_thread(started.wait, 60)
+            arm = {"n": 10, "successes": 5}
+            trial = {"text": SCHEMA, "agent": "a", "model": "m", "treated": arm, "control": arm}
+            meanwhile = [
+                await http.get("/health"),
+                await http.post(f"{project}/trials", json=trial),
+            ]
+            released.set()
+            return [answer.is_success for answer in (*meanwhile, await remembering)]
+
+    monkeypatch.setattr(Encoder, "encode", held)
+    with closing(open_service(file)) as service:
+        app = create_app(service, Options(workers=1, rate_limit=0, access_log=False), Shared(1))
+        assert asyncio.run(statuses(app)) == [True] * 3
 
 
 def test_a_vector_is_made_from_the_text_as_stored_without_its_secrets(local):
@@ -145,12 +163,7 @@ def test_an_erased_text_leaves_the_table_and_every_index(file, encoder):
     with Memory.open(file, encoder=encoder) as memory, closing(open_service(file)) as other:
         secret, _ = memory.remember_all(["The key is sk_live_123.", WALLS])
         assert memory.search("sk_live_123")[0].id == secret.id
-
-        def blank(views):
-            views.lessons.blank(secret.id, 1)
-            vectors.erase(views.log, secret.id)
-
-        other.project("default").write(blank)
+        redact(other.project("default"), [secret.id], None, "operator", "A leak")
         assert secret.id not in ids(memory.search("sk_live_123"))
         assert memory.search("walls")[0].text == WALLS
     assert sql(file, "SELECT * FROM vectors WHERE seq = 1") == []

@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 
 from memory_service.similarity import loading
-from memory_service.similarity.encoder import MULTILINGUAL_ENCODER, Encoder
+from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.loading import Lazy, ModelUnavailableError
+
+MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def cosine(encoder, a, b):
@@ -50,6 +52,8 @@ def test_a_named_model_reads_other_languages(encoder):
     assert named.name != encoder.name
     assert cosine(named, "Back up the database before deploying", "部署之前先备份数据库") > 0.6
     assert cosine(named, "Be polite to customers", "部署之前先备份数据库") < 0.25
+    past_its_128_tokens = "部署之前先备份数据库，" * 23
+    assert cosine(named, past_its_128_tokens + "给客户回复要礼貌", past_its_128_tokens) < 0.9999
 
 
 def test_a_missing_folder_is_named(tmp_path):
@@ -90,6 +94,13 @@ def test_no_model_is_one_clear_error(run_without_hub, tmp_path, name):
     assert "Retrying" not in failed.stderr
 
 
+def test_a_model_in_the_cache_of_sentence_transformers_needs_no_hub(tmp_path, monkeypatch):
+    (tmp_path / "models--someone--model").mkdir()
+    monkeypatch.setenv("SENTENCE_TRANSFORMERS_HOME", str(tmp_path))
+    monkeypatch.delattr(loading, "_probe")
+    assert loading.cached_first("someone/model", lambda local_files_only: local_files_only)
+
+
 def test_a_failure_is_remembered_and_can_be_retried(tmp_path, monkeypatch):
     file = tmp_path / "model"
     hasty, patient = Lazy("m", file.read_text), Lazy("m", file.read_text)
@@ -101,8 +112,7 @@ def test_a_failure_is_remembered_and_can_be_retried(tmp_path, monkeypatch):
     file.write_text("weights")
     with pytest.raises(ModelUnavailableError):
         hasty.get()
-    assert hasty.get(retry=True) == patient.get() == "weights"
-    assert hasty.error is None
+    assert (patient.get(), patient.error) == ("weights", None)
 
 
 def test_threads_share_one_load():

@@ -1,10 +1,12 @@
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from benchmarks.deduplication_relevance import measure
-from memory_service.similarity.filters import Entry, Filter
+from memory_service.similarity.catalogue import Entry, Filter
 from memory_service.similarity.index import LessonIndex
 from memory_service.similarity.relevance import relevant
 
@@ -27,7 +29,7 @@ LESSONS = [
 def search(encoder):
     index = LessonIndex()
     index.add([Entry(*numbered) for numbered in enumerate(LESSONS)], encoder.encode(LESSONS))
-    return lambda query: relevant(index.search(query, encoder.encode_query(query), 5))
+    return lambda text: relevant(index.search(text, encoder.encode_query(text), 5), index, 11)
 
 
 @pytest.mark.parametrize(
@@ -68,20 +70,13 @@ def test_one_sentence_in_a_huge_task_is_found(encoder, search, place):
     assert search(task)[0].id == 1
 
 
-@pytest.mark.parametrize("size", [1, 5, 30])
-def test_relevance_on_the_labelled_tasks(encoder, size):
-    counts = measure(encoder, relevant, "tasks.json", size)
-    own, other, strays = (part / whole for part, whole in counts)
-    assert own >= 0.6
-    assert other <= 0.2
-    assert strays <= 0.15
-
-
 A, B = ("a", "1"), ("b", "1")
 
 
-def directions(count):
-    vectors = np.random.default_rng(0).standard_normal((count, 16), dtype=np.float32)
+def directions(count, width=16, shared=0):
+    """The greater the `shared` part, the closer they all lie."""
+    vectors = np.random.default_rng(0).standard_normal((count, width), dtype=np.float32)
+    vectors[:, 0] += shared
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
@@ -95,7 +90,7 @@ def directions(count):
         (Filter(conditions=[A, ("z", "1")]), lambda n: n % 3 < 2),
         (Filter(scope=[A]), lambda n: n % 3 == 1),
         (Filter(overlapping=[("b", "2")]), lambda n: n % 3 < 2),
-        (Filter(among=[1000, 5, 9999], exclude=[5]), lambda n: n == 1000),
+        (Filter(among=[1000, 9999]), lambda n: n == 1000),
         (Filter(among=[]), lambda n: False),
     ],
 )
@@ -104,20 +99,57 @@ def test_filters_apply_before_the_cut(where, passes):
     entries = [Entry(n, "", [("family", n % 500)], [A, B][: n % 3]) for n in range(1001)]
     index.add(entries, vectors)
     expected = [n for n in np.argsort(-vectors @ vectors[0]) if passes(n)][:5]
-    assert [hit.id for hit in index.nearest(vectors[0], 5, where)] == expected
+    assert [hit.id for hit in index.search("", vectors[:1], 5, where)] == expected
 
 
-def test_lessons_can_be_replaced_and_removed():
+@pytest.mark.parametrize("width", [7, 64, 384])
+@pytest.mark.parametrize("shared", [0, 10, -300])
+def test_the_scan_of_rounded_vectors_misses_nothing(width, shared):
+    vectors, index = directions(3000, width, shared), LessonIndex()
+    for start in (0, 1500):
+        end = start + 1500
+        index.add([Entry(n, "") for n in range(start, end)], vectors[start:end])
+        for queries in (vectors[:1], -vectors[1:2], vectors[2:5]):
+            best = np.sort((vectors[:end] @ queries.T).max(axis=1))[::-1]
+            for limit in (1, 10, 200):
+                scores = [hit.score for hit in index.search("", queries, limit)]
+                assert np.allclose(scores, best[:limit], rtol=0, atol=2e-6)
+
+
+def test_equal_scores_come_oldest_first_however_many_are_asked_for():
+    vectors, index = directions(1).repeat(500, axis=0), LessonIndex()
+    index.add([Entry(n, "") for n in reversed(range(500))], vectors)
+    assert [hit.id for hit in index.nearest(vectors[0], least=0.5)] == list(range(500))
+
+
+def test_a_lesson_that_is_added_again_is_replaced():
     vectors, index = directions(2), LessonIndex()
-    assert index.nearest(vectors[0], 5) == []
-    index.add([Entry(7, "ERR_1"), Entry(8, "ERR_1")], vectors)
+    assert index.search("ERR_1", vectors, 5) == []
+    index.add([Entry(7, "ERR_1")], vectors[:1])
     index.add([Entry(7, "ERR_2")], vectors[1:])
-    index.remove(8)
     assert index.search("ERR_1", vectors[1:], 5) == [(7, pytest.approx(1))]
-    assert np.array_equal(index.vector(7), vectors[1])
-    assert (len(index), 8 in index) == (1, False)
-    with pytest.raises(ValueError, match="an index of its own"):
-        index.add([Entry(9, "")], vectors[:1, :8])
+    assert np.array_equal(index.vectors([7]), vectors[1:])
+
+
+FORKING = """
+import os, signal
+import numpy as np
+from memory_service.similarity.catalogue import Entry
+from memory_service.similarity.index import LessonIndex
+
+vectors, index = np.eye(512, dtype=np.float32), LessonIndex()
+index.add([Entry(n, "") for n in range(512)], vectors)
+index.search("", vectors[:1], 1)
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(index.search("", vectors[7:8], 1)[0].id)
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+def test_a_forked_child_can_search():
+    threads = os.environ | {"OMP_NUM_THREADS": "2"}
+    assert subprocess.check_output([sys.executable, "-c", FORKING], env=threads) == b"7\n"
 
 
 def test_threads_add_and_search_at_once():

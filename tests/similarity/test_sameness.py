@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.deduplication import FRESH, measure
+from benchmarks.meaning.merging import FRESH, measure
 from memory_service.similarity.entailment import Entailment
 from memory_service.similarity.sameness import may_merge, relation, should_merge
 from tests.shared_data import DATA, needs_data

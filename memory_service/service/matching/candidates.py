@@ -14,7 +14,7 @@ from ..playbook import in_reach
 from ..prompts import Budget
 
 _SPARE_CHARACTERS = 4_000
-_WINDOW_IN_LIMITS = 3
+_WINDOW_PER_PLACE = 3
 
 
 class Selection:
@@ -103,7 +103,7 @@ class Selection:
     def _window(self) -> list[str]:
         views, request = self._decider.views, self._request
         labels = scopes.labels_within(request.conditions, views.summary.scope_shapes)
-        size = _WINDOW_IN_LIMITS * max(request.limit, 10)
+        size = _WINDOW_PER_PLACE * max(request.limit, 10)
         return views.lessons.window(self._turn, size, labels, request.family)
 
     def _rotation(self, shortlist: Sequence[str]) -> Iterator[LessonRecord]:

@@ -6,6 +6,8 @@ in between are compared, by their stored vectors.
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -23,11 +25,16 @@ from memory_service.views.project import Views
 
 from ..project import Project
 from . import indexing
-from .neighbours import Draft, Identity, Near, entries, first_wordings, identity, meet
+from .neighbours import Draft, Identity, Neighbour, entries, first_wordings
+
+Pairs = Iterable[tuple[Draft, Neighbour]]
 
 
 class UnjudgedError(Exception):
-    """A lesson has just come that needs the entailment model: `judge`, then write again."""
+    """Lessons have just come that need the entailment model: `judge` them, then write again."""
+
+    def __init__(self, pairs: Pairs) -> None:
+        self.pairs = pairs
 
 
 class Comparison:
@@ -35,107 +42,60 @@ class Comparison:
 
     def __init__(self, project: Project, lessons: Sequence[NewLesson]) -> None:
         self._entailment = project.meaning.entailment
-        self._drafts: dict[Identity, Draft] = {}
-        self._verdicts: dict[tuple[str, str], bool] = {}
-        self._encoder_name, self._seen = "", 0
-        self._new: list[Draft] = []
-        self._unjudged: list[tuple[Draft, Near]] = []
+        self._drafts: list[Draft] = []
+        self._seq = 0
         if encoder := project.meaning.encoder:
             with suppress(ModelUnavailableError), project.reading() as views:
-                self._compare(project, views, encoder, _not_yet_written(views, lessons))
+                if drafts := _drafts(encoder, _not_yet_written(views, lessons)):
+                    self._compare(views, drafts, indexing.by_meaning(project, views, encoder))
+                    self._drafts, self._seq = drafts, views.log.head.seq
 
-    def _compare(
-        self, project: Project, views: Views, encoder: Encoder, lessons: list[NewLesson]
-    ) -> None:
-        records: dict[Identity, LessonRecord] = {}
-        for seq, lesson in enumerate(lessons):
-            # As it will be stored, so that no vector holds a trace of a secret.
-            unsaved = LessonRecord(id="", text=masked(lesson.text), seq=seq, scope=lesson.scope)
-            records.setdefault(identity(unsaved.text, unsaved.scope), unsaved)
-        if not records:
-            return
-        rows = encoder.encode([record.text for record in records.values()])
-        index = indexing.by_meaning(project, views, encoder)
-        self._encoder_name, self._seen = encoder.name, views.log.head.seq
-        drafts = list(map(Draft, records.values(), records, rows))
-        self._drafts = {draft.identity: draft for draft in drafts}
-        self._new = list(meet(drafts, index, lambda _, seqs: first_wordings(views, seqs)))
-        self._drop_known(views)
-        self._meet_each_other(views)
-
-    def _meet_each_other(self, views: Views) -> None:
+    def _compare(self, views: Views, drafts: list[Draft], stored: LessonIndex) -> None:
         """In order, as if each had been sent alone."""
-        drafts: Iterable[Draft] = self._new
-        apart: dict[int, LessonRecord] = {}
-        if len(self._new) > 1:
-            index = LessonIndex()
-            index.add(entries(d.record for d in drafts), np.array([d.vector for d in drafts]))
-            drafts = meet(self._new, index, lambda _, seqs: [apart.get(seq) for seq in seqs])
+        earlier = LessonIndex()
+        views.lessons.load_texts(draft.record.text for draft in drafts)
         for draft in drafts:
-            verdicts = [self._judge(draft, near) for near in _mergeable(views, draft)]
-            if not any(verdicts):
-                apart[draft.record.seq] = draft.record
+            draft.find_neighbours(stored, partial(first_wordings, views))
+            if _is_known(views, draft):
+                continue
+            if earlier.catalogue:
+                draft.find_neighbours(earlier, lambda ids: (drafts[id].record for id in ids))
+            self.judge(_unjudged(views, draft, draft.nearest()))
+            if draft is not drafts[-1] and not any(draft.is_same_as.values()):
+                earlier.add(entries([draft.record]), draft.vector[None])
 
-    def meet_newcomers(self, views: Views) -> None:
-        """Call first in the write. Raises `UnjudgedError` rather than run a model."""
-        if not self._drafts or views.log.head.seq == self._seen:
-            return
-        self._drop_known(views)
-        had = [len(draft.near) for draft in self._new]
-        for page in vectors.changed_since(views.log, self._seen, self._encoder_name):
-            index, ready = LessonIndex(), [each for each in page if each.vector is not None]
-            index.add(entries(each.record for each in ready), np.array([e.vector for e in ready]))
-            list(meet([*self._drafts.values()], index, lambda _, seqs: first_wordings(views, seqs)))
-        self._unjudged = [
-            (draft, near)
-            for draft, count in zip(self._new, had, strict=True)
-            if len(draft.near) > count
-            for near in _mergeable(views, draft)
-            if (draft.record.text, near.record.text) not in self._verdicts
-        ]
-        if self._unjudged:
-            raise UnjudgedError
+    def judge(self, pairs: Pairs) -> None:
+        for draft, (other, cosine, _) in pairs:
+            try:
+                same = should_merge(draft.record.text, other.text, cosine, self._entailment)
+            except ModelUnavailableError:
+                same = False  # it is still offered, as related
+            draft.is_same_as[other.text] = same
 
-    def judge(self) -> None:
-        for draft, near in self._unjudged:
-            self._judge(draft, near)
+    def drafts_for(self, views: Views) -> dict[Identity, Draft]:
+        """Call it first in the write. It raises `UnjudgedError` rather than run a model there."""
+        drafts = self._drafts
+        if drafts and views.log.head.seq > self._seq:
+            drafts = _with_newcomers(views, drafts, self._seq)
+        return {draft.identity: draft for draft in drafts}
 
-    def _judge(self, draft: Draft, near: Near) -> bool:
-        pair = (draft.record.text, near.record.text)
-        try:
-            self._verdicts[pair] = should_merge(*pair, near.cosine, self._entailment)
-        except ModelUnavailableError:
-            self._verdicts[pair] = False  # it is still offered, as related
-        return self._verdicts[pair]
 
-    def _drop_known(self, views: Views) -> None:
-        views.lessons.load_texts(draft.record.text for draft in self._new)
-        self._new = [d for d in self._new if not views.lessons.same(d.record.text, d.record.scope)]
-
-    def draft(self, lesson: NewLesson) -> Draft | None:
-        if not self._drafts:
-            return None
-        return self._drafts.get(identity(masked(lesson.text), lesson.scope))
-
-    def twin(self, views: Views, draft: Draft) -> str | None:
-        """The lesson that a new text is to be merged into."""
-        same = (
-            n for n in draft.nearest() if self._verdicts.get((draft.record.text, n.record.text))
-        )
-        known = (_joinable(views, draft, near) for near in same)
-        return next((record.id for record in known if record and record.id), None)
-
-    def keep_vector(self, views: Views, seq: int, draft: Draft) -> None:
-        vectors.save(views.log, seq, self._encoder_name, draft.vector)
+def twin(views: Views, draft: Draft) -> str | None:
+    """The lesson that a new text is to be merged into."""
+    for other, _, _ in draft.nearest():
+        is_same = draft.is_same_as.get(other.text) and _can_join(views, draft, other)
+        if is_same and (id := _id(views, other)):
+            return id
+    return None
 
 
 def related(views: Views, draft: Draft, lesson: str) -> dict[str, Relation]:
     """The nearest others, by the ids that they have now."""
     found: dict[str, Relation] = {}
-    for near in draft.nearest():
-        other = views.rulings.root(_as_stored(views, near).id)
-        if other not in ("", lesson) and len(found) < MOST_RELATED:
-            found.setdefault(other, near.relation)
+    for other, _, relation in draft.nearest():
+        root = views.rulings.root(_id(views, other))
+        if root not in ("", lesson) and len(found) < MOST_RELATED:
+            found.setdefault(root, relation)
     return found
 
 
@@ -147,23 +107,64 @@ def _not_yet_written(views: Views, lessons: Sequence[NewLesson]) -> list[NewLess
         return []  # the write refuses it, and names the item
 
 
-def _mergeable(views: Views, draft: Draft) -> Iterator[Near]:
-    """Those that only the entailment model could still keep apart."""
-    for near in draft.nearest():
-        if may_merge(draft.record.text, near.record.text, near.cosine) and _joinable(
-            views, draft, near
-        ):
-            yield near
+def _drafts(encoder: Encoder, lessons: list[NewLesson]) -> list[Draft]:
+    """One for each wording. Its record has no id, and its place in the list for a `seq`."""
+    records: dict[Identity, LessonRecord] = {}
+    for lesson in lessons:
+        text = masked(lesson.text)  # as it will be stored, so that no vector holds a secret
+        unsaved = LessonRecord(id="", text=text, seq=len(records), scope=lesson.scope)
+        records.setdefault(Identity.of(text, lesson.scope), unsaved)
+    rows = encoder.encode([record.text for record in records.values()]) if records else ()
+    return [
+        Draft(record, identity, encoder.name, vector)
+        for (identity, record), vector in zip(records.items(), rows, strict=True)
+    ]
 
 
-def _joinable(views: Views, draft: Draft, near: Near) -> LessonRecord | None:
-    record, rulings = _as_stored(views, near), views.rulings
-    closed = (rulings.merged_into, rulings.pinned, rulings.archived)
-    in_scope = as_terms(record.scope) == draft.identity[1]
-    return record if in_scope and not any(record.id in each for each in closed) else None
+def _with_newcomers(views: Views, drafts: list[Draft], seq: int) -> list[Draft]:
+    """Compare copies of the drafts with the lessons written since `seq`.
+
+    The drafts themselves are left alone, because this write may be undone and run again.
+    """
+    newcomers = LessonIndex()
+    for page in vectors.changed_since(views.log, seq, drafts[0].encoder):
+        ready = [each for each in page if each.vector is not None]
+        newcomers.add(entries(each.record for each in ready), np.array([e.vector for e in ready]))
+    if not newcomers.catalogue:
+        return drafts
+    copies = [replace(draft, neighbours={}) for draft in drafts]
+    unjudged: list[tuple[Draft, Neighbour]] = []
+    for copy, draft in zip(copies, drafts, strict=True):
+        copy.find_neighbours(newcomers, partial(first_wordings, views))
+        if not _is_known(views, copy):
+            unjudged += _unjudged(views, draft, copy.nearest())
+        copy.neighbours = draft.neighbours | copy.neighbours
+    if unjudged:
+        raise UnjudgedError(unjudged)
+    return copies
 
 
-def _as_stored(views: Views, near: Near) -> LessonRecord:
-    """A neighbour from the same request has an id only once it has been written."""
-    record = near.record
-    return record if record.id else views.lessons.same(record.text, record.scope) or record
+def _is_known(views: Views, draft: Draft) -> bool:
+    return views.lessons.same(draft.record.text, draft.record.scope) is not None
+
+
+def _unjudged(
+    views: Views, draft: Draft, neighbours: list[Neighbour]
+) -> Iterator[tuple[Draft, Neighbour]]:
+    """Those that only the entailment model could still keep apart from the draft."""
+    for neighbour in neighbours:
+        other, cosine, _ = neighbour
+        is_open = other.text not in draft.is_same_as and _can_join(views, draft, other)
+        if is_open and may_merge(draft.record.text, other.text, cosine):
+            yield draft, neighbour
+
+
+def _can_join(views: Views, draft: Draft, other: LessonRecord) -> bool:
+    id, rulings = _id(views, other), views.rulings
+    is_closed = id in rulings.merged_into or id in rulings.pinned or id in rulings.archived
+    return not is_closed and as_terms(other.scope) == draft.identity.scope
+
+
+def _id(views: Views, record: LessonRecord) -> str:
+    """A neighbour from the same request has an empty id until it has been written."""
+    return record.id or (views.lessons.same(record.text, record.scope) or record).id

@@ -3,13 +3,16 @@
 This may run the encoder and may write, so it is never called from within a write.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from memory_service.ledger.facts import SERVICE, LessonCompared
 from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.index import LessonIndex
 from memory_service.similarity.sameness import MOST_RELATED
-from memory_service.similarity.words import WordIndex
+from memory_service.similarity.word_index import WordIndex
 from memory_service.views import vectors
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
@@ -17,28 +20,40 @@ from memory_service.views.vectors import Stored
 
 from ..project import Project
 from ..writing import append
-from .neighbours import Draft, entries, first_wordings, identity, meet
+from .meaning import Follower, Index
+from .neighbours import Draft, Identity, entries, first_wordings
 
 
 def by_meaning(project: Project, views: Views, encoder: Encoder) -> LessonIndex:
     """Raises `ModelUnavailableError` if a vector is missing and the encoder cannot be loaded."""
-    follower = project.meaning.follower(project.name, LessonIndex, vectors.erasures(views.log))
-    with follower.lock:
-        if follower.seq < views.log.head.seq:
-            for page in vectors.changed_since(views.log, follower.seq, encoder.name):
-                _add(project, views, encoder, follower.index, page)
-            follower.seq = views.log.head.seq
-    return follower.index
+    follower = project.meaning.follower(project.name, LessonIndex)
+    return _follow(follower, views, encoder.name, partial(_add, project, views, encoder))
 
 
 def by_words(project: Project, views: Views) -> WordIndex:
-    follower = project.meaning.follower(project.name, WordIndex, vectors.erasures(views.log))
+    def add(index: WordIndex, page: list[Stored]) -> None:
+        index.add(entries(each.record for each in page))
+
+    return _follow(project.meaning.follower(project.name, WordIndex), views, "", add)
+
+
+def _follow(
+    follower: Follower[Index],
+    views: Views,
+    encoder: str,
+    add: Callable[[Index, list[Stored]], None],
+) -> Index:
     with follower.lock:
-        if follower.seq < views.log.head.seq:
-            for page in vectors.changed_since(views.log, follower.seq, encoder=""):
-                follower.index.add(entries(each.record for each in page))
-            follower.seq = views.log.head.seq
-    return follower.index
+        while follower.seq < views.log.head.seq:
+            for page in vectors.changed_since(views.log, follower.seq, encoder):
+                if any(not r.text and r.seq in follower.index.catalogue for r, _ in page):
+                    # It holds a text that has been redacted. Start afresh, to keep no trace of it.
+                    follower.index, follower.seq = type(follower.index)(), 0
+                    break
+                add(follower.index, [each for each in page if each.record.text])
+            else:
+                follower.seq = views.log.head.seq
+        return follower.index
 
 
 def _add(
@@ -47,38 +62,35 @@ def _add(
     lacking = [record for record, vector in page if vector is None]
     made = encoder.encode([record.text for record in lacking]) if lacking else ()
     drafts = {
-        record.id: Draft(record, identity(record.text, record.scope), vector)
+        record.id: Draft(record, Identity.of(record.text, record.scope), encoder.name, vector)
         for record, vector in zip(lacking, made, strict=True)
     }
     rows = [drafts[record.id].vector if vector is None else vector for record, vector in page]
     index.add(entries(each.record for each in page), np.array(rows))
     if drafts:
-        _catch_up(project, views, encoder, index, list(drafts.values()))
+        _catch_up(project, views, index, list(drafts.values()))
 
 
-def _catch_up(
-    project: Project, snapshot: Views, encoder: Encoder, index: LessonIndex, drafts: list[Draft]
-) -> None:
+def _catch_up(project: Project, snapshot: Views, index: LessonIndex, drafts: list[Draft]) -> None:
     """Store new vectors, and log how the lessons that came with no model relate to the rest.
 
     Those may have evidence by now, so they are offered for review, and never merged unasked.
     """
 
-    def unmet(draft: Draft, seqs: list[int]) -> list[LessonRecord | None]:
+    def unmet(lesson: LessonRecord, seqs: list[int]) -> list[LessonRecord | None]:
         others = first_wordings(snapshot, seqs)
-        return [each if each and _has_not_met(draft.record, each) else None for each in others]
-
-    late = list(meet([draft for draft in drafts if not draft.record.compared], index, unmet))
-    erasures = vectors.erasures(snapshot.log)
+        return [other if other and _has_not_met(lesson, other) else None for other in others]
 
     def work(views: Views) -> None:
-        if vectors.erasures(views.log) != erasures:
-            return
+        views.lessons.load(draft.record.id for draft in drafts)
         for draft in drafts:
-            vectors.save(views.log, draft.record.seq, encoder.name, draft.vector)
-        for draft in late:
-            _log_relations(views, draft)
+            if views.lessons[draft.record.id].text:  # it may have been redacted meanwhile
+                vectors.save(views.log, draft.record.seq, draft.encoder, draft.vector)
+                _log_relations(views, draft)
 
+    for draft in drafts:
+        if not draft.record.compared:
+            draft.find_neighbours(index, partial(unmet, draft.record))
     project.write(work)
 
 
@@ -88,7 +100,8 @@ def _has_not_met(lesson: LessonRecord, other: LessonRecord) -> bool:
 
 
 def _log_relations(views: Views, draft: Draft) -> None:
-    rivals = [near for near in draft.nearest()[:MOST_RELATED] if near.relation != "similar"]
-    related = {near.record.id: near.relation for near in rivals}
+    nearest = draft.nearest()[:MOST_RELATED]
+    rivals = [each for each in nearest if each.relation != "similar"]
+    related = {each.record.id: each.relation for each in rivals}
     if related and not related.keys() <= views.lessons[draft.record.id].related.keys():
         append(views, LessonCompared(agent=SERVICE, lesson=draft.record.id, related=related))

@@ -2,17 +2,22 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.entailment import Entailment
 from memory_service.similarity.loading import Lazy
 
-Index = TypeVar("Index")
+if TYPE_CHECKING:
+    from memory_service.similarity.index import LessonIndex
+    from memory_service.similarity.word_index import WordIndex
+
+Index = TypeVar("Index", "LessonIndex", "WordIndex")
 Model = TypeVar("Model", Encoder, Entailment)
 
 NO_ENCODER = "none"
-_MOST_INDEXES = 256
+_MOST_INDEXES = 4096
+_MOST_LESSONS = 1_000_000
 
 _models: dict[str, Any] = {}
 
@@ -22,7 +27,6 @@ class Follower(Generic[Index]):
     """An index, and how far along the log it is."""
 
     index: Index
-    erasures: int
     seq: int = 0
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -34,18 +38,21 @@ class Meaning:
         self.encoder = None if encoder == NO_ENCODER else _shared(Encoder(encoder))
         self.entailment = _shared(Entailment())
         self._lock = threading.Lock()
-        self._followers: dict[tuple[str, type], Follower[Any]] = {}
+        self._followers: dict[tuple[str, type], Follower[Any]] = {}  # the last used comes last
 
-    def follower(self, project: str, kind: type[Index], erasures: int) -> Follower[Index]:
-        """The project's index of a kind: an empty one, if a text was erased since it was filled."""
+    def follower(self, project: str, kind: type[Index]) -> Follower[Index]:
         with self._lock:
             follower = self._followers.pop((project, kind), None)
-            if follower is None or follower.erasures < erasures:
-                follower = Follower(kind(), erasures)
+            if follower is None:
+                self._make_room()
+                follower = Follower(kind())
             self._followers[project, kind] = follower
-            if len(self._followers) > _MOST_INDEXES:
-                del self._followers[next(iter(self._followers))]  # the longest unused
             return follower
+
+    def _make_room(self) -> None:
+        held = sum(len(each.index.catalogue) for each in self._followers.values())
+        while held > _MOST_LESSONS or len(self._followers) >= _MOST_INDEXES:
+            held -= len(self._followers.pop(next(iter(self._followers))).index.catalogue)
 
     def health(self) -> dict[str, dict[str, str]]:
         """The state of each model. It neither loads one nor waits for one."""

@@ -1,16 +1,14 @@
 """The lessons nearest to a text, and how it relates to each. No model runs here."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import groupby, islice
+from itertools import islice
 from typing import NamedTuple
-
-import numpy as np
 
 from lessonledger.wire.common import Scalar, as_terms
 from lessonledger.wire.lessons import Relation
 from memory_service.ledger.facts import lesson_id
-from memory_service.similarity.filters import Entry, Filter
+from memory_service.similarity.catalogue import Entry, Filter
 from memory_service.similarity.index import LessonIndex
 from memory_service.similarity.ranking import Hit
 from memory_service.similarity.runtimes import Vectors
@@ -19,25 +17,22 @@ from memory_service.similarity.wording import canonical
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
-Scope = frozenset[tuple[str, str]]
-Identity = tuple[str, Scope]
-"""Equal for two texts that are one wording. It names a lesson that has no id yet."""
+Lookup = Callable[[list[int]], Iterable[LessonRecord | None]]
+"""Gives the lesson for each of some ids of an index, or None for one that is to be passed over."""
 
 
-def identity(text: str, scope: Mapping[str, Scalar]) -> Identity:
-    return canonical(text), as_terms(scope)
+class Identity(NamedTuple):
+    """Equal for two texts that are one wording. It names a lesson that has no id yet."""
+
+    text: str
+    scope: frozenset[tuple[str, str]]
+
+    @classmethod
+    def of(cls, text: str, scope: Mapping[str, Scalar]) -> "Identity":
+        return cls(canonical(text), as_terms(scope))
 
 
-def entries(records: Iterable[LessonRecord]) -> list[Entry]:
-    return [Entry(r.seq, r.text, labels(r.family, r.tags), as_terms(r.scope)) for r in records]
-
-
-def labels(family: str | None, tags: Iterable[str | None]) -> list[tuple[str, str]]:
-    named = [("family", family), *(("tag", tag) for tag in tags)]
-    return [(kind, name) for kind, name in named if name is not None]
-
-
-class Near(NamedTuple):
+class Neighbour(NamedTuple):
     record: LessonRecord
     cosine: float
     relation: Relation
@@ -45,19 +40,36 @@ class Near(NamedTuple):
 
 @dataclass(eq=False)
 class Draft:
-    """A text on its way into the log, and what has been found near it so far."""
+    """A text on its way into the log or the index, and what has been found near it so far."""
 
     record: LessonRecord
     identity: Identity
+    encoder: str
     vector: Vectors
-    near: dict[Identity, Near] = field(default_factory=dict)
+    neighbours: dict[Identity, Neighbour] = field(default_factory=dict)
+    is_same_as: dict[str, bool] = field(default_factory=dict)
+    """The entailment model's verdict on each neighbour's text that it has been asked about."""
 
-    def nearest(self) -> list[Near]:
-        return sorted(self.near.values(), key=lambda near: -near.cosine)
+    def nearest(self) -> list[Neighbour]:
+        return sorted(self.neighbours.values(), key=lambda neighbour: -neighbour.cosine)
 
+    def find_neighbours(self, index: LessonIndex, lookup: Lookup) -> None:
+        # Its own scope is searched apart, so that others cannot crowd out what it could join.
+        filters = [Filter(scope=self.identity.scope)]
+        if index.catalogue.has_scopes or self.identity.scope:
+            filters.append(Filter(overlapping=self.identity.scope))
+        for where in filters:
+            hits = index.nearest(self.vector, RELATED_COSINE, where)
+            self.neighbours.update(islice(self._labelled(hits, lookup), MOST_RELATED))
 
-Lookup = Callable[[Draft, list[int]], list[LessonRecord | None]]
-"""The lesson for each of some ids of an index, or None if it is not to be offered to the draft."""
+    def _labelled(
+        self, hits: Iterator[Hit], lookup: Lookup
+    ) -> Iterator[tuple[Identity, Neighbour]]:
+        while some := list(islice(hits, MOST_RELATED)):
+            for record, hit in zip(lookup([hit.id for hit in some]), some, strict=True):
+                if record and (other := Identity.of(record.text, record.scope)) != self.identity:
+                    label = relation(self.record.text, record.text, hit.score) or "similar"
+                    yield other, Neighbour(record, hit.score, label)
 
 
 def first_wordings(views: Views, seqs: list[int]) -> list[LessonRecord | None]:
@@ -67,23 +79,10 @@ def first_wordings(views: Views, seqs: list[int]) -> list[LessonRecord | None]:
     return [None if id in views.rulings.merged_into else views.lessons.get(id) for id in ids]
 
 
-def meet(drafts: Sequence[Draft], index: LessonIndex, lookup: Lookup) -> Iterator[Draft]:
-    """Add to each draft its nearest lessons in an index, and yield it before starting the next."""
-    for scope, run in groupby(drafts, key=lambda draft: draft.identity[1]):
-        group = list(run)
-        vectors = np.array([draft.vector for draft in group])
-        # Its own scope is searched apart, so that others cannot crowd out what it could join.
-        filters = [Filter(scope=scope), *([Filter(overlapping=scope)] if index.has_scopes else [])]
-        searches = [index.nearest_each(vectors, RELATED_COSINE, where) for where in filters]
-        for draft, *rankings in zip(group, *searches, strict=True):
-            for hits in rankings:
-                draft.near.update(islice(_labelled(draft, hits, lookup), MOST_RELATED))
-            yield draft
+def entries(records: Iterable[LessonRecord]) -> list[Entry]:
+    return [Entry(r.seq, r.text, labels(r.family, r.tags), as_terms(r.scope)) for r in records]
 
 
-def _labelled(draft: Draft, hits: Iterator[Hit], lookup: Lookup) -> Iterator[tuple[Identity, Near]]:
-    while some := list(islice(hits, MOST_RELATED)):
-        for record, (_, cosine) in zip(lookup(draft, [hit.id for hit in some]), some, strict=True):
-            if record and (other := identity(record.text, record.scope)) != draft.identity:
-                label = relation(draft.record.text, record.text, cosine) or "similar"
-                yield other, Near(record, cosine, label)
+def labels(family: str | None, tags: Iterable[str | None]) -> list[tuple[str, str]]:
+    named = [("family", family), *(("tag", tag) for tag in tags)]
+    return [(kind, name) for kind, name in named if name is not None]

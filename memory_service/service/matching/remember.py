@@ -1,16 +1,17 @@
-"""Should I remember this? Always."""
-
-from functools import partial
+"""Keeping a lesson: every one is logged, and a duplicate joins the lesson that it repeats."""
 
 from lessonledger.wire.lessons import REMEMBER, NewLesson, NewLessons, Related, Remembered
 from memory_service.ledger.facts import SERVICE, LessonWritten, Merged, Prose, lesson_id
 from memory_service.ledger.log import Event
+from memory_service.ledger.masking import masked
+from memory_service.views import vectors
 from memory_service.views.project import Views
 
 from ..dispatch import handles
 from ..project import Project
 from ..writing import append, as_list, write_each
-from .comparison import Comparison, UnjudgedError, related
+from .comparison import Comparison, UnjudgedError, related, twin
+from .neighbours import Draft, Identity
 
 _WHY_MERGED = Prose(reason="No word is replaced, and each text entails the other.")
 
@@ -21,23 +22,27 @@ def remember(project: Project, request: NewLessons) -> Remembered | list[Remembe
 
     def work(views: Views) -> Remembered | list[Remembered]:
         views.lessons.load_texts(lesson.text for lesson in as_list(request))
-        comparison.meet_newcomers(views)
-        return write_each(views, request, partial(write_lesson, comparison=comparison), _answer)
+        drafts = comparison.drafts_for(views)
+
+        def write(views: Views, lesson: NewLesson) -> Event:
+            draft = drafts.get(Identity.of(masked(lesson.text), lesson.scope)) if drafts else None
+            return write_lesson(views, lesson, draft)
+
+        return write_each(views, request, write, _answer)
 
     while True:
         try:
             return project.write(work)
-        except UnjudgedError:
-            comparison.judge()
+        except UnjudgedError as unjudged:
+            comparison.judge(unjudged.pairs)
 
 
-def write_lesson(views: Views, lesson: NewLesson, comparison: Comparison | None = None) -> Event:
-    """With no comparison, only the same text is a duplicate, and the vector is made later."""
+def write_lesson(views: Views, lesson: NewLesson, draft: Draft | None = None) -> Event:
+    """With no draft, only the same text is a duplicate, and the vector is made later."""
     known = views.lessons.same(lesson.text, lesson.scope)
     wording = known.id if known else lesson_id(views.log.head.seq + 1)
-    draft = comparison.draft(lesson) if comparison else None
-    twin = comparison.twin(views, draft) if comparison and draft and not known else None
-    root = twin or views.rulings.root(wording)
+    into = twin(views, draft) if draft and not known else None
+    root = into or views.rulings.root(wording)
     fact = LessonWritten(
         agent=lesson.agent,
         lesson=root,
@@ -52,10 +57,10 @@ def write_lesson(views: Views, lesson: NewLesson, comparison: Comparison | None 
         compared=draft is not None,
     )
     event = append(views, fact, Prose(text=lesson.text, metadata=lesson.metadata), lesson)
-    if comparison and draft and not known:
-        comparison.keep_vector(views, event.seq, draft)
-    if twin:
-        append(views, Merged(agent=SERVICE, lesson=wording, into=twin), _WHY_MERGED)
+    if draft and not known:
+        vectors.save(views.log, event.seq, draft.encoder, draft.vector)
+    if into:
+        append(views, Merged(agent=SERVICE, lesson=wording, into=into), _WHY_MERGED)
     return event
 
 

@@ -8,7 +8,7 @@ from itertools import dropwhile, islice, takewhile
 from lessonledger.wire.common import as_terms, parse_where
 from lessonledger.wire.lessons import LessonQuery
 from memory_service.ledger.facts import lesson_id
-from memory_service.similarity.filters import Filter
+from memory_service.similarity.catalogue import Filter
 from memory_service.similarity.loading import ModelUnavailableError
 from memory_service.similarity.ranking import Hit, widening
 from memory_service.views.lessons import LessonRecord
@@ -23,28 +23,17 @@ from .neighbours import labels
 Ranker = Callable[[int, Filter], list[Hit]]
 """Takes a limit and a filter, and gives the best wordings by the `seq` that named each."""
 
-_SPARE = 10
-
-
-def ranker_by_meaning(project: Project, views: Views, text: str) -> Ranker | None:
-    """None if there is no encoder, or it cannot be loaded."""
-    if encoder := project.meaning.encoder:
-        with suppress(ModelUnavailableError):
-            query = encoder.encode_query(text)
-            return partial(indexing.by_meaning(project, views, encoder).search, text, query)
-    return None
+_SPARE = 5
 
 
 def search(
     project: Project, views: Views, query: LessonQuery, text: str
 ) -> list[tuple[LessonRecord, float]]:
     """One more than a page of lessons, each with the score of its best wording."""
-    rank = ranker_by_meaning(project, views, text) or partial(
-        indexing.by_words(project, views).search, text
-    )
+    rank = _ranker(project, views, text)
     conditions = None if query.all_scopes else as_terms(parse_where(query.where))
     where = Filter(labels=labels(query.family, [query.tag]), conditions=conditions)
-    hits = widening(lambda size: rank(size, where), 2 * query.limit + _SPARE)
+    hits = widening(lambda size: rank(size, where), query.limit + query.limit // 2 + _SPARE)
     if (least := query.min_score) is not None:
         hits = takewhile(lambda hit: hit.score >= least, hits)
     found = _wanted(views, query, hits)
@@ -52,6 +41,14 @@ def search(
         last = lookup.cursor(query.after)
         found = islice(dropwhile(lambda each: each[0].seq != last, found), 1, None)
     return list(islice(found, query.limit + 1))
+
+
+def _ranker(project: Project, views: Views, text: str) -> Ranker:
+    if encoder := project.meaning.encoder:
+        with suppress(ModelUnavailableError):
+            vectors = encoder.encode_query(text)
+            return partial(indexing.by_meaning(project, views, encoder).search, text, vectors)
+    return partial(indexing.by_words(project, views).search, text)
 
 
 def _wanted(

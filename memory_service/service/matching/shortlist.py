@@ -1,25 +1,32 @@
 """The lessons that are relevant to an episode's task."""
 
 import math
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, takewhile
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from lessonledger.wire.common import as_terms
 from lessonledger.wire.episodes import NewEpisode
 from memory_service.ledger.facts import lesson_id, seq_of
-from memory_service.similarity.filters import Filter
-from memory_service.similarity.ranking import widening
-from memory_service.similarity.relevance import least_relevant
+from memory_service.similarity.catalogue import Filter
+from memory_service.similarity.index import LessonIndex
+from memory_service.similarity.loading import ModelUnavailableError
+from memory_service.similarity.ranking import Hit, widening
+from memory_service.similarity.relevance import relevant
 from memory_service.views import scopes
 from memory_service.views.project import Views
 
 from ..project import Project
+from . import indexing
 from .neighbours import labels
-from .search import Ranker, ranker_by_meaning
+from .search import Ranker
 
-_NEAR_IN_LIMITS = 3
-_FAR_IN_LIMITS = 20
+# How many lessons are always considered, and how many take turns, for each place in an episode.
+_NEAR_PER_PLACE = 3
+_FAR_PER_PLACE = 20
 _PAGE = 256
 
 
@@ -43,9 +50,9 @@ class Relevant(NamedTuple):
         return sorted(lessons, key=seq_of)
 
     def nearest(self, views: Views, request: NewEpisode) -> list[str]:
-        """The best matches, which skip the rotation. Over four turns, a quarter of any limit."""
+        """The best matches, which skip the rotation. They get a quarter of the places."""
         turn = _turn(views, request)
-        best = self.near[: (request.limit + turn % 4) // 4]
+        best = self.near[: (request.limit + turn % 4) // 4]  # rounded up and down by turns
         if turn * math.sqrt(5) % 1 < 0.5:
             return best
         # Half the time those with a rival wait their turn, or the rival would never be tested.
@@ -59,37 +66,46 @@ def relevant_to(project: Project, request: NewEpisode) -> Relevant | None:
 
     This runs the encoder, so it comes before the write.
     """
-    task = (request.task or "").strip()
-    if not task or request.lessons is not None or project.meaning.encoder is None:
+    task, encoder = (request.task or "").strip(), project.meaning.encoder
+    if not task or request.lessons is not None or encoder is None:
         return None
-    with project.reading() as views:
+    with suppress(ModelUnavailableError), project.reading() as views:
         is_open = request.unit is not None and views.episodes.of_unit(request.unit)
         if is_open or views.log.already_written(request) or not views.lessons.exist():
             return Relevant([])
-        rank = ranker_by_meaning(project, views, task)
-        return _relevant(views, request, rank) if rank else None
+        vectors = encoder.encode_query(task)
+        index = indexing.by_meaning(project, views, encoder)
+        return _relevant(views, request, index, partial(index.search, task, vectors))
+    return None
 
 
-def _relevant(views: Views, request: NewEpisode, rank: Ranker) -> Relevant:
-    rulings, places = views.rulings, _places(request)
-    size, cut = _FAR_IN_LIMITS * places, _NEAR_IN_LIMITS * places
+def _relevant(views: Views, request: NewEpisode, index: LessonIndex, rank: Ranker) -> Relevant:
+    reach, near = _FAR_PER_PLACE * _places(request), _NEAR_PER_PLACE * _places(request)
     where = Filter(labels(request.family, []), conditions=as_terms(request.conditions))
-    best = rank(size, where)
-    least = least_relevant(best)
-    hits = takewhile(lambda h: h.score >= least, widening(lambda n: rank(n, where), size, best))
-    lessons = (rulings.root(lesson_id(hit.id)) for hit in hits)
-    ranked = list(dict.fromkeys(islice((id for id in lessons if id not in rulings.archived), size)))
-    if len(ranked) <= cut:
-        return Relevant(ranked)
-    among = [seq_of(each) for id in _promising(views, request) for each in rulings.wordings(id)]
-    strong = rank(cut, replace(where, among=among)) if among else []
-    promising = [lesson_id(hit.id) for hit in strong if hit.score >= least]
-    return Relevant(ranked[:cut], ranked[cut:], promising)
+    hits = widening(lambda size: rank(size, where), reach)
+    best = dict(islice(_best_wordings(views, hits), reach))
+    promising = set(_promising(views, request) if len(best) > near else ())
+    if len(best) == reach and promising:
+        among = [seq_of(each) for id in promising for each in views.rulings.wordings(id)]
+        best |= _best_wordings(views, rank(near, replace(where, among=among)))
+    kept = relevant(list(best.values()), index, index.count(where))
+    ranked = [views.rulings.root(lesson_id(hit.id)) for hit in kept]
+    return Relevant(ranked[:near], ranked[near:], [id for id in ranked if id in promising][:near])
+
+
+def _best_wordings(views: Views, hits: Iterable[Hit]) -> Iterator[tuple[str, Hit]]:
+    """Each lesson that is not archived, with its first hit."""
+    rulings, seen = views.rulings, set[str]()
+    for hit in hits:
+        lesson = rulings.root(lesson_id(hit.id))
+        if lesson not in seen and lesson not in rulings.archived:
+            seen.add(lesson)
+            yield lesson, hit
 
 
 def _for_any_task(views: Views, request: NewEpisode, in_scope: list[str]) -> list[str]:
     """All of them; or of a great many, the promising and a different share each turn."""
-    lessons, most = views.lessons.for_any_task(in_scope), _FAR_IN_LIMITS * _places(request)
+    lessons, most = views.lessons.for_any_task(in_scope), _FAR_PER_PLACE * _places(request)
     if len(lessons) <= most:
         return lessons
     promising = set(lessons).intersection(_promising(views, request))

@@ -11,10 +11,10 @@ from functools import partial
 import numpy as np
 
 from memory_service.similarity import grammar
-from memory_service.similarity.exact import ExactMatcher
-from memory_service.similarity.filters import EVERYTHING, Catalogue, Entry, Filter
+from memory_service.similarity.catalogue import EVERYTHING, Catalogue, Entry, Filter
 from memory_service.similarity.ranking import Hit
 from memory_service.similarity.reading import snowball
+from memory_service.similarity.spellings import Spellings
 
 _WORD = re.compile(r"[^\W_]+")
 
@@ -29,8 +29,8 @@ class WordIndex:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._catalogue = Catalogue()
-        self._spellings = ExactMatcher()
+        self.catalogue = Catalogue()
+        self._spellings = Spellings()
         self._rows_with: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
         self._sizes = array("i")
 
@@ -42,7 +42,7 @@ class WordIndex:
                 for term in terms:
                     self._rows_with[term].append(len(self._sizes))
                 self._sizes.append(len(terms))
-                self._catalogue.add(entry)
+                self.catalogue.add(entry)
                 self._spellings.add(entry.text)
 
     def search(self, text: str, limit: int, where: Filter = EVERYTHING) -> list[Hit]:
@@ -60,6 +60,5 @@ class WordIndex:
             gaps = 1 - shared / (whole or 1) * (len(terms) / sizes.clip(len(terms) or 1)) ** 0.1
             for rows, strength in self._spellings.matches(text):
                 gaps[rows] *= 1 - strength
-            found = np.flatnonzero(self._catalogue.passing(where) & (gaps < 1))
-            best = found[np.argsort(gaps[found], kind="stable")[:limit]]
-            return [Hit(self._catalogue.ids[row], 1 - float(gaps[row])) for row in best.tolist()]
+            found = np.flatnonzero(self.catalogue.passing(where) & (gaps < 1))
+            return self.catalogue.best(found, 1 - gaps[found], limit)

@@ -24,6 +24,7 @@ _UNSPACED = re.compile(
     "[\u0e00-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]+"
 )
 _MOST_RUNS = 8
+# How much a match says: a clear name, a weak one, and one that is the whole query.
 _STRONG, _FAINT, _WHOLE = 0.4, 0.1, 0.7
 
 
@@ -46,6 +47,7 @@ def identifiers(text: str) -> set[str]:
 
 
 def _key(token: str) -> str:
+    """Ignore case, except in a short flag: `-r` is not `-R`."""
     return token if len(token) == 2 and token[0] == "-" else token.lower()
 
 
@@ -53,7 +55,7 @@ def _unspaced(text: str) -> list[str]:
     return [] if text.isascii() else _UNSPACED.findall(unicodedata.normalize("NFKC", text))
 
 
-class ExactMatcher:
+class Spellings:
     """Finds rows by their spelling. Rows are added in order; the index holds the lock."""
 
     def __init__(self) -> None:

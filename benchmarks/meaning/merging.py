@@ -1,20 +1,14 @@
-"""How well lessons are merged and related, beside the cosine alone.
-
-python -m benchmarks.deduplication [PAIRS.jsonl ...]
-"""
+"""How well lessons are merged and related, beside the cosine alone."""
 
 import json
-import sys
 from collections import Counter
 from pathlib import Path
 
-from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.entailment import Entailment
 from memory_service.similarity.sameness import may_merge, relation, should_merge
 from memory_service.similarity.wording import canonical
 
-FRESH = Path(__file__).parent / "deduplication_data" / "fresh_pairs.jsonl"
-REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "data" / "lessons"
+FRESH = Path(__file__).parent / "data" / "fresh_pairs.jsonl"
 COSINE_ALONE = 0.9
 
 
@@ -52,9 +46,8 @@ COLUMNS = {
 }
 
 
-def main():
-    paths = [Path(name) for name in sys.argv[1:]] or [*sorted(REFERENCE.glob("*.jsonl")), FRESH]
-    encoder, entails = Encoder(), Entailment()
+def report(encoder, paths):
+    entails = Entailment()
     results = [measure(path, encoder, entails) for path in paths]
     print("| |", " | ".join(f"`{path.name}`" for path in paths), "|")
     print("| --- " * (len(paths) + 1) + "|")
@@ -62,7 +55,3 @@ def main():
         shares = [(counts[name, same], counts["pairs", same]) for counts in results]
         cells = [f"{part}/{whole} ({part / max(whole, 1):.0%})" for part, whole in shares]
         print(f"| {title} |", " | ".join(cells), "|")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,17 +1,19 @@
-"""Which lessons a search may return, worked out for all of them before any is ranked."""
+"""Which lesson is in each row of an index, and which rows a search may return."""
 
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_service.similarity.ranking import Hit
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+
+class Entry(NamedTuple):
     """A lesson as the index knows it."""
 
     id: int
@@ -35,7 +37,7 @@ class Filter:
     overlapping: Collection[tuple[str, str]] | None = None
     """It can apply together with this scope: no key has another value in it."""
     among: Collection[int] | None = None
-    exclude: Collection[int] = ()
+    """Its id is one of these."""
 
 
 EVERYTHING = Filter()
@@ -45,23 +47,31 @@ class Catalogue:
     """The id, labels and scope of each row. The index holds the lock."""
 
     def __init__(self) -> None:
-        self.ids = array("q")
-        self.row_of: dict[int, int] = {}
+        self._ids = array("q")
+        self._row_of: dict[int, int] = {}
         self._live = bytearray()
         self._scope_sizes = array("h")
         self._labelled: defaultdict[Hashable, array[int]] = defaultdict(partial(array, "i"))
         self._scoped: defaultdict[Hashable, array[int]] = defaultdict(partial(array, "i"))
         self._keyed: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
 
+    def __len__(self) -> int:
+        return len(self._row_of)
+
+    def __contains__(self, lesson: int) -> bool:
+        return lesson in self._row_of
+
     @property
     def has_scopes(self) -> bool:
         return bool(self._scoped)
 
     def add(self, entry: Entry) -> None:
-        self.remove(entry.id)
-        row = self.row_of[entry.id] = len(self.ids)
+        """Give a lesson the next row. No search passes any row that it had before."""
+        if entry.id in self._row_of:
+            self._live[self._row_of[entry.id]] = False
+        row = self._row_of[entry.id] = len(self._ids)
         scope = set(entry.scope)
-        self.ids.append(entry.id)
+        self._ids.append(entry.id)
         self._live.append(True)
         self._scope_sizes.append(len(scope))
         for label in entry.labels:
@@ -70,12 +80,8 @@ class Catalogue:
             self._scoped[item].append(row)
             self._keyed[item[0]].append(row)
 
-    def remove(self, lesson: int) -> None:
-        if (row := self.row_of.pop(lesson, None)) is not None:
-            self._live[row] = False
-
     def passing(self, wanted: Filter) -> NDArray[np.bool_]:
-        passes = np.array(self._live, dtype=np.uint8).view(np.bool_)
+        passes = np.frombuffer(self._live, dtype=np.bool_).copy()
         for label in wanted.labels:
             passes &= self._only(self._labelled.get(label, []))
         if wanted.conditions is not None and self.has_scopes:
@@ -87,22 +93,28 @@ class Catalogue:
             agrees = self._only(self._scoped.get((key, value), []))
             passes &= agrees | ~self._only(self._keyed.get(key, []))
         if wanted.among is not None:
-            passes &= self._only(self._rows(wanted.among))
-        if wanted.exclude:
-            passes[self._rows(wanted.exclude)] = False
+            passes &= self._only(self.rows(wanted.among))
         return passes
 
-    def _rows(self, lessons: Collection[int]) -> list[int]:
-        return [row for row in map(self.row_of.get, lessons) if row is not None]
+    def best(
+        self, rows: NDArray[np.integer], scores: NDArray[np.floating], limit: int
+    ) -> list[Hit]:
+        """Turn the highest scores into hits. Of equal scores, the older lesson's comes first."""
+        ids = np.frombuffer(self._ids, dtype=np.int64)[rows]
+        order = np.lexsort((ids, -scores))[:limit]
+        return list(map(Hit, ids[order].tolist(), np.minimum(scores[order], 1).tolist()))
+
+    def rows(self, lessons: Collection[int]) -> list[int]:
+        return [row for row in map(self._row_of.get, lessons) if row is not None]
 
     def _only(self, rows: Collection[int]) -> NDArray[np.bool_]:
-        chosen = np.zeros(len(self.ids), dtype=np.bool_)
+        chosen = np.zeros(len(self._ids), dtype=np.bool_)
         chosen[np.array(rows, dtype=np.intc)] = True
         return chosen
 
     def _met(self, conditions: Collection[Hashable]) -> NDArray[np.int16]:
         """Count, for each row, the items of its scope that are among the conditions."""
-        met = np.zeros(len(self.ids), dtype=np.int16)
+        met = np.zeros(len(self._ids), dtype=np.int16)
         for item in set(conditions) & self._scoped.keys():
             met += self._only(self._scoped[item])
         return met
