@@ -8,14 +8,13 @@ from typing import Final, NamedTuple
 
 from msgspec.structs import replace
 
-from colony.breeders import Bench
-from colony.breeders.library import Library
+from colony.ancestor import take_over
+from colony.breeders import Kit
 from colony.breeders.merging import Merging
 from colony.breeders.mutation import Mutation
 from colony.breeders.orchestration import Orchestration
 from colony.folder import JOURNAL, MEMORY, Run
 from colony.journal import Journal
-from colony.legacy import inherited_tools, take_over
 from colony.lessons import Arm, NoLessons
 from colony.lessons.link import Link
 from colony.lessons.naive import Naive
@@ -26,7 +25,7 @@ from colony.loop import Colony
 from colony.models import Model
 from colony.models.metered import MeteredModel, UsesModel
 from colony.models.simulated import Simulator
-from colony.parts import Breeder, Population, Task, Workshop
+from colony.parts import Breeder, Population, Task
 from colony.populations.archive import Archive
 from colony.populations.no_lineage import NoLineage
 from colony.populations.reservoir import Reservoir
@@ -39,19 +38,11 @@ class Scheme(NamedTuple):
     """A breeder, with the population that suits it."""
 
     population: Callable[[Settings], Population]
-    breeder: Callable[[Bench], Breeder]
-
-
-def _mutation(bench: Bench) -> Breeder:
-    settings, task, model, library = bench.settings, bench.task, bench.model, None
-    if settings.library and isinstance(task, Workshop):
-        tools = inherited_tools(bench.folder) if settings.inherit else []
-        library = Library(task, model, bench.journal, tools)
-    return Mutation(task, model, library, settings.boldness)
+    breeder: Callable[[Kit], Breeder]
 
 
 SCHEMES: Final = {
-    "mutate": Scheme(lambda _: Archive(), _mutation),
+    "mutate": Scheme(lambda _: Archive(), Mutation),
     "merge": Scheme(lambda settings: TopFifth(settings.population), Merging),
     "orchestrate": Scheme(lambda _: Reservoir(), Orchestration),
 }
@@ -81,20 +72,21 @@ def assemble(run: Run, task: Task, folder: Path, cleanup: ExitStack) -> Colony:
     model = MeteredModel(_model(settings, cleanup), settings, journal)
     if isinstance(task, UsesModel):
         task.connect(model, journal)
-    heirs = take_over(run.settings, population_of, folder, journal)
+    founders = {**task.seeds(), **take_over(run.settings, population_of, folder, journal)}
 
     @cache
-    def link(project: str = settings.project) -> Link:
+    def link(project: str) -> Link:
         memory = open_memory(replace(settings, project=project), run.agent, folder)
         return Link(cleanup.enter_context(memory), run, journal)
 
     arm: Arm = NoLessons()
     if settings.arm != "none":
-        arm = _ARMS[settings.arm](Teacher(link(), task, model))
+        arm = _ARMS[settings.arm](Teacher(link(settings.project), task, model))
     population = population_of(settings) if settings.lineage else NoLineage(population_of(settings))
-    breeder = scheme.breeder(Bench(settings, task, model, journal, link, folder))
-    seed, concurrency = settings.seed, settings.concurrency
-    return Colony(task, population, breeder, arm, journal, seed, concurrency, heirs)
+    breeder = scheme.breeder(Kit(settings, task, model, journal, link, folder))
+    return Colony(
+        task, population, breeder, arm, journal, settings.seed, settings.concurrency, founders
+    )
 
 
 def open_memory(settings: Settings, agent: str, folder: Path) -> Memory:
@@ -116,6 +108,6 @@ def open_memory(settings: Settings, agent: str, folder: Path) -> Memory:
 def _model(settings: Settings, cleanup: ExitStack) -> Model:
     if settings.simulated:
         return Simulator(settings)
-    from colony.models.endpoint import Endpoint
+    from colony.models.endpoint import Endpoint  # a simulated run needs no httpx
 
     return cleanup.enter_context(closing(Endpoint(settings)))

@@ -11,7 +11,7 @@ from typing import Any, Final, TypeVar
 import msgspec
 from msgspec.structs import asdict, replace
 
-from colony.settings import ADJUSTABLE, MODE_SETTINGS, Settings, without_password
+from colony.settings import ADJUSTABLE, Settings, without_password
 
 T = TypeVar("T")
 
@@ -26,12 +26,12 @@ REPORT: Final = "report.html"
 class Run(msgspec.Struct, frozen=True):
     format: int
     id: str
-    """Starts the key of each write to the memory, which is how no evidence is counted twice."""
+    """Begins the key of each write to the memory, so that no evidence is counted twice."""
     settings: Settings
 
     @property
     def agent(self) -> str:
-        return self.settings.agent or f"colony-{self.id}"
+        return self.settings.agent or f"colony-{self.settings.seed}-{self.id[:6]}"
 
 
 class _Versioned(msgspec.Struct):
@@ -56,21 +56,16 @@ def read_versioned(path: Path, kind: type[T]) -> T:
 
 def plan_run(folder: Path, chosen: Mapping[str, Any]) -> Run:
     """A new run, or the folder's own with whatever may be adjusted. Writes nothing."""
-    if isinstance(place := chosen.get("memory"), str | Path) and "://" not in str(place):
-        chosen = {**chosen, "memory": str(Path(place).absolute())}
-    if isinstance(earlier := chosen.get("inherit"), str | Path):
-        chosen = {**chosen, "inherit": str(Path(earlier).absolute())}
-    if isinstance(data := chosen.get("data"), str | Path):
-        chosen = {**chosen, "data": str(Path(data).resolve())}
+    chosen = {name: _anchored(name, value) for name, value in chosen.items()}
     if not (folder / SETTINGS).exists():
         refuse_overwriting(folder, JOURNAL, SUMMARY, REPORT)
         settings = Settings.of(chosen)
         return Run(FORMAT, _identity(settings), settings)
     run = read_run(folder)
     before = asdict(run.settings)
-    settings = Settings.of(before | dict(chosen))
-    for name, value in _fixed(settings).items():
-        if value != before[name]:
+    settings = Settings.of(before | chosen)
+    for name, value in asdict(settings).items():
+        if name not in ADJUSTABLE and value != before[name]:
             raise ValueError(
                 f"{folder} holds a run whose `{name}` is {before[name]!r}, not {value!r}. "
                 "Choose another folder"
@@ -122,14 +117,21 @@ def write_text(path: Path, text: str) -> None:
     draft.replace(path)
 
 
-def _fixed(settings: Settings) -> dict[str, Any]:
-    return {name: value for name, value in asdict(settings).items() if name not in ADJUSTABLE}
+def _anchored(name: str, value: Any) -> Any:
+    """Paths are stored whole, so that a run resumes from any working folder."""
+    is_path = name in ("memory", "inherit", "data") and isinstance(value, str | Path)
+    return str(Path(value).resolve()) if is_path and "://" not in str(value) else value
 
 
 def _identity(settings: Settings) -> str:
-    """A simulated run that is repeated is the same run, and adds no evidence. A real one is not."""
-    untouched = {n for n in MODE_SETTINGS if getattr(settings, n) == getattr(Settings(), n)}
-    fields = {name: value for name, value in _fixed(settings).items() if name not in untouched}
+    """A simulated run that is repeated is the same run, and adds no evidence. A real one is not.
+
+    The memory's coins follow from the identity, so it leaves out where anything is kept.
+    """
+    ignored = ADJUSTABLE | {"project"}
+    fields = {name: value for name, value in settings.changed().items() if name not in ignored}
+    if settings.data:
+        fields["data"] = Path(settings.data).name
     if ancestor := ancestor_of(settings):
         earlier = read_run(ancestor)
         if earlier.settings.task != settings.task:

@@ -69,6 +69,11 @@ class Journal(Entries):
         self.add(key, value)
         return value
 
+    def update(self, key: str, value: object) -> None:
+        """Record the value, unless it is what an earlier process left under `key`."""
+        if key not in self or bytes(self._values[key]) != msgspec.json.encode(value):
+            self.add(key, value)
+
     def add(self, key: str, value: Any, *, durable: bool = False) -> None:
         """Every line outlives the process. A `durable` one outlives a power cut too."""
         line = msgspec.json.encode({"key": key, "value": value}) + b"\n"

@@ -4,29 +4,17 @@ Whatever costs money or time goes through the journal, once. To resume is thus t
 again from the start: finished steps are read back, and every part regains its state.
 """
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from random import Random
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from msgspec.structs import replace
-
-from colony.errors import CrashError, NoReplyError
+from colony.chance import stream
+from colony.errors import NoReplyError
 from colony.journal import Journal
 from colony.lessons import Arm
 from colony.parallel import in_parallel
-from colony.parts import (
-    Breeder,
-    Candidate,
-    Child,
-    Evaluation,
-    Order,
-    Population,
-    Preparer,
-    Status,
-    Task,
-)
+from colony.parts import Breeder, Candidate, Child, Order, Population, Status, Task
+from colony.tasks import evaluated
 
 
 @dataclass(frozen=True)
@@ -37,19 +25,17 @@ class Colony:
     arm: Arm
     journal: Journal
     seed: int
-    concurrency: int = 1
-    heirs: Mapping[str, Candidate] = field(default_factory=dict)
-    """Seeds from an earlier run."""
+    concurrency: int
+    founders: Mapping[str, Candidate]
+    """The task's seeds, and any programs that an earlier run handed down."""
 
     def evolve(self, generations: int) -> Iterator[Child]:
         self._sow()
         numbers = range(1, generations * self.breeder.litter + 1)
         batch = self.breeder.litter if self.breeder.litter > 1 else self.concurrency
-        preparer = self.breeder if isinstance(self.breeder, Preparer) else None
         for start in range(0, len(numbers), batch):
             orders = [self._order(number) for number in numbers[start : start + batch]]
-            if preparer:
-                preparer.prepare(orders)
+            self.breeder.prepare(orders)
             for child in in_parallel(self._child, orders, self.concurrency):
                 self.arm.settle(child)
                 self._admit(child)
@@ -57,11 +43,15 @@ class Colony:
                 self.breeder.reflect(child, self.population.members, rng)
                 yield child
 
+    def finish(self) -> None:
+        self.arm.finish()
+        self.breeder.finish()
+
     def _sow(self) -> None:
         # If no seed ran last time, nothing was bred, and the task may have been mended since.
         begun = any(each.status == "scored" for each in self.journal.under("child/seed", Child))
         cause = "it has none"
-        for name, candidate in {**self.task.seeds(), **self.heirs}.items():
+        for name, candidate in self.founders.items():
             seed = self.journal.get(f"child/seed/{name}", Child) if begun else None
             if seed is None:
                 seed = self._judged(candidate, name=name, number=0)
@@ -90,7 +80,7 @@ class Colony:
             candidate = self.breeder.breed(order)
         except NoReplyError as error:
             return Child(**birth, status="unborn", note=str(error))
-        if any(candidate.source.split() == p.candidate.source.split() for p in order.parents):
+        if any(candidate.words == parent.candidate.words for parent in order.parents):
             return Child(**birth, status="clone", candidate=candidate)
         return self._judged(candidate, **birth)
 
@@ -103,22 +93,3 @@ class Colony:
     def _admit(self, child: Child) -> None:
         if child.status == "scored":
             self.population.admit(child)
-
-
-def evaluated(task: Task, candidate: Candidate, rivals: Sequence[Child], rng: Random) -> Evaluation:
-    """In plain, finite numbers, as nothing else could be ranked or read back from the journal."""
-    try:
-        evaluation = task.evaluate(candidate, rivals, rng)
-    except CrashError as error:
-        return Evaluation(error=str(error))
-    if not isinstance(evaluation, Evaluation) or len(evaluation.traits) != 2:
-        raise ValueError(f"A task must give an Evaluation with two traits, not {evaluation!r}")
-    score, across, up = map(float, (evaluation.score, *evaluation.traits))
-    if not all(map(math.isfinite, (score, across, up))):
-        return Evaluation(error=evaluation.error or "Its score or a trait is not a finite number")
-    return replace(evaluation, score=score, traits=(across, up))
-
-
-def stream(seed: int, *purpose: object) -> Random:
-    """Each choice has its own random stream, so that none depends on where a run was stopped."""
-    return Random(repr((seed, *purpose)))

@@ -1,7 +1,6 @@
 """The three parts that the loop joins, and what passes between them."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from random import Random
 from typing import Any, Literal, Protocol, runtime_checkable
 
@@ -30,6 +29,11 @@ class Candidate(Struct, frozen=True, omit_defaults=True):
     tools: dict[str, str] = {}
     """The source of each inherited helper that it uses, by name."""
     mind: Mind | None = None
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """Equal for programs that differ only in white space."""
+        return tuple(self.source.split())
 
 
 class Evaluation(Struct, frozen=True, omit_defaults=True):
@@ -120,83 +124,24 @@ class Breeder(Protocol):
     litter: int
     """Children to a generation."""
 
+    def prepare(self, orders: Sequence[Order]) -> None:
+        """Work that must be done in order. Called before each batch, and again on resuming."""
+        return
+
     def breed(self, order: Order) -> Candidate:
         """Changes no state: threads call it at once, and a resumed run skips it."""
 
     def reflect(self, child: Child, members: Sequence[Child], rng: Random) -> None:
         """Learn from a child. Called for each one in order, and again when a run resumes."""
 
-
-@runtime_checkable
-class Preparer(Protocol):
-    """A breeder with work that must be done in order, which `breed` cannot promise."""
-
-    def prepare(self, orders: Sequence[Order]) -> None:
-        """Called before each batch is bred, and again when a run resumes."""
-
-
-@runtime_checkable
-class Finisher(Protocol):
-    """A breeder with business of its own in the memory."""
-
     def finish(self) -> None:
         """Called when a run stops, for whatever reason."""
-
-
-class Record(Struct, frozen=True):
-    opponent: str
-    role: Literal["seed", "unseen"]
-    wins: int
-    draws: int
-    losses: int
-    replay: str = ""
-    """A page on which to watch one of the games, by its path in the run's folder."""
-
-
-class Winner(Struct, frozen=True):
-    """How an agent did on unseen questions. A triple is an estimate and its 95% interval."""
-
-    name: str
-    selected_on: float
-    """Its accuracy on the questions that chose it."""
-    right: int
-    failed: int
-    """Questions lost to an error, its own or the model's."""
-    asked: int
-    accuracy: tuple[float, float, float]
-    baseline: str
-    gain: tuple[float, float, float] | None
-    """Its accuracy minus the baseline's, on the same questions."""
-
-    def __str__(self) -> str:
-        span = f"95% interval {self.accuracy[1]:.0%} to {self.accuracy[2]:.0%}"
-        return f"{self.name} got {self.right:,} of {self.asked:,} ({span})"
-
-
-class Exam(Struct, frozen=True):
-    """How good the colony is, on problems that selection never saw."""
-
-    champion: str
-    strength: float
-    """The champion's share of the points, from 0 to 1."""
-    curve: list[tuple[int, float]] = []
-    """The strength of the best-scored children, as they stood at some points in the run."""
-    records: list[Record] = []
-    winners: list[Winner] = []
-
-
-@runtime_checkable
-class Examiner(Protocol):
-    """A task that holds some problems back."""
-
-    def examine(
-        self, scored: Sequence[Child], members: Sequence[Child], folder: Path
-    ) -> Exam | None: ...
+        return
 
 
 @runtime_checkable
 class Workshop(Protocol):
-    """A task whose candidates can share tools."""
+    """A task whose candidates can share tools, through the library."""
 
     def check_tool(self, name: str, tools: Mapping[str, str], example: str) -> str | None:
         """What is wrong with the tool `name`, when called as in `example`; None if nothing."""

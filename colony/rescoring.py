@@ -7,12 +7,12 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from colony.assembly import population_of
+from colony.chance import stream
 from colony.folder import FORMAT, write_json
-from colony.loop import evaluated, stream
 from colony.parts import Evaluation
 from colony.report.history import History
 from colony.settings import Settings
-from colony.tasks import load_task
+from colony.tasks import evaluated, load_task
 
 RESCORED: Final = "rescored.json"
 

@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from colony.assembly import assemble, scheme_of
 from colony.errors import BudgetSpentError, StopError
+from colony.exams import Examiner
 from colony.folder import JOURNAL, SUMMARY, held, plan_run, save_run, write_json
 from colony.journal import Entries
 from colony.loop import Colony
 from colony.models.metered import check_budget_can_be_kept
-from colony.parts import Child, Examiner, Finisher, Task
+from colony.parts import Child, Task
 from colony.report.history import Ending, History, children_in
 from colony.report.summary import Summary, summarise
 from colony.settings import Settings
@@ -41,8 +42,7 @@ def run_colony(
             _examine(colony, folder)
         except StopError as error:  # an exam may call the model
             ending = _stopped(ending, error) if ending.how == "finished" else ending
-        if ending != colony.journal.get("ending", Ending):
-            colony.journal.add("ending", ending)
+        colony.journal.update("ending", ending)
         return publish(folder, report=report)
 
 
@@ -74,11 +74,11 @@ def _evolve(colony: Colony, generations: int, progress: bool) -> Ending:
     try:
         try:
             children = colony.evolve(generations)
-            _drain(_shown(children, colony, generations * litter) if progress else children)
+            _exhaust(
+                _with_progress(children, colony, generations * litter) if progress else children
+            )
         finally:
-            colony.arm.finish()
-            if isinstance(colony.breeder, Finisher):
-                colony.breeder.finish()
+            colony.finish()
     except StopError as error:
         return _stopped(ending, error)
     return ending
@@ -89,8 +89,8 @@ def _stopped(ending: Ending, error: StopError) -> Ending:
     return replace(ending, how=how, reason=str(error))
 
 
-def _drain(children: Iterator[Child]) -> None:
-    """A run too short to reach the meter's limit on failures must not end as if it had worked."""
+def _exhaust(children: Iterator[Child]) -> None:
+    """Stops if no call gave code: a short run can end before the meter gives up on the model."""
     born, failure = False, None
     for child in children:
         born |= child.status != "unborn"
@@ -99,7 +99,7 @@ def _drain(children: Iterator[Child]) -> None:
         raise StopError(f"no call gave any code: {failure}")
 
 
-def _shown(children: Iterator[Child], colony: Colony, total: int) -> Iterator[Child]:
+def _with_progress(children: Iterator[Child], colony: Colony, total: int) -> Iterator[Child]:
     from tqdm import tqdm
 
     crashes = 0

@@ -1,11 +1,13 @@
 """All that can be chosen about a run. `colony run` has an option for each field."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Final, Literal
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Dollars = Annotated[float, Meta(ge=0, le=1e6)]
@@ -15,25 +17,11 @@ Name = Annotated[str, Meta(min_length=1, max_length=150)]
 ADJUSTABLE: Final = frozenset(
     {"generations", "budget", "price", "llm", "memory", "encoder", "max_tokens", "deadline"}
 )
-#: Only some modes read these. Left alone, they are no part of a run's identity.
-MODE_SETTINGS: Final = frozenset(
-    {
-        "population",
-        "inheritance",
-        "words",
-        "inherit",
-        "data",
-        "questions",
-        "unseen",
-        "inner",
-        "agent_seconds",
-    }
-)
 
 
 class Budget(Struct, frozen=True):
-    dollars: float = float("inf")
-    calls: float = float("inf")
+    dollars: float = math.inf
+    calls: float = math.inf
 
     @classmethod
     def parse(cls, text: str | None) -> "Budget":
@@ -45,6 +33,14 @@ class Budget(Struct, frozen=True):
         if dollars := re.fullmatch(r"\$(\d*\.?\d+)|(\d*\.?\d+)(?:usd|\$|dollars?)", plain):
             return cls(dollars=float(dollars[1] or dollars[2]))
         raise ValueError(f"`budget` needs a unit, as in 2.50usd or 300calls, not {text!r}")
+
+    def share(self, runs: int) -> str | None:
+        """One of so many equal parts, as the setting `budget`."""
+        if self.calls < math.inf:
+            return f"{int(self.calls // runs)}calls"
+        if self.dollars < math.inf:
+            return f"{int(self.dollars / runs * 1e6) / 1e6:f}usd"
+        return None
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -101,6 +97,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError("The simulated model orchestrates only for the task gsm8k")
         if self.llm is not None and not re.match(r"https?://[^/\s]", self.llm):
             raise ValueError(f"`llm` must be an http:// or https:// URL, not {self.llm!r}")
+        if "://" not in (memory := self.memory or "") and re.search(r":\d+/?$", memory):
+            raise ValueError("`memory` looks like a server without its http://")
 
     @classmethod
     def of(cls, fields: Mapping[str, Any]) -> "Settings":
@@ -110,6 +108,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             return msgspec.convert(fields, cls)
         except msgspec.ValidationError as error:
             raise ValueError(f"Bad setting: {error}".replace("$.", "")) from None
+
+    def changed(self) -> dict[str, Any]:
+        """The settings that are not at their defaults."""
+        usual = asdict(Settings())
+        return {name: value for name, value in asdict(self).items() if value != usual[name]}
 
     @property
     def simulated(self) -> bool:
@@ -128,10 +131,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """Simulators that behave differently are different models, and are never pooled."""
         if self.model is not None:
             return self.model
-        usual = Settings()
-        dials = {name: getattr(self, name) for name in ("heed", "mistakes", "superstition")}
-        turned = [f"{k}={value:g}" for k, value in dials.items() if value != getattr(usual, k)]
-        return " ".join(["simulated", *turned])
+        changed = self.changed()
+        habits = [name for name in ("heed", "mistakes", "superstition") if name in changed]
+        return " ".join(["simulated", *(f"{name}={changed[name]:g}" for name in habits)])
 
 
 def without_password(url: str | None) -> str | None:

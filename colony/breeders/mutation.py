@@ -1,26 +1,28 @@
 """A child from one parent, with a distant relative for inspiration."""
 
-from collections import deque
 from collections.abc import Sequence
 from random import Random
-from textwrap import shorten
 
+from colony.ancestor import inherited_tools
+from colony.breeders import Kit, RecentCrashes
 from colony.breeders.library import Library
-from colony.models.metered import MeteredModel
 from colony.models.replies import code_in
-from colony.parts import Candidate, Child, Order, Task
+from colony.parts import Breeder, Candidate, Child, Order, Workshop
 from colony.prompts import prompt
 
 
-class Mutation:
+class Mutation(Breeder):
     parent_count = 2
     litter = 1
 
-    def __init__(
-        self, task: Task, model: MeteredModel, library: Library | None, boldness: str
-    ) -> None:
-        self._task, self._model, self._library, self._boldness = task, model, library, boldness
-        self._crashes: deque[str] = deque(maxlen=5)
+    def __init__(self, kit: Kit) -> None:
+        settings, task, model = kit.settings, kit.task, kit.model
+        self._task, self._model, self._boldness = task, model, settings.boldness
+        self._library: Library | None = None
+        if settings.library and isinstance(task, Workshop):
+            tools = inherited_tools(kit.folder) if settings.inherit else []
+            self._library = Library(task, model, kit.journal, tools)
+        self._crashes = RecentCrashes()
 
     def breed(self, order: Order) -> Candidate:
         request = prompt(
@@ -30,7 +32,7 @@ class Mutation:
             parent=order.parents[0],
             inspirations=order.parents[1:],
             tools=self._library.tools if self._library else [],
-            crashes=list(dict.fromkeys(self._crashes)),
+            crashes=self._crashes.errors,
             lessons=order.briefing.prompt,
             boldness=self._boldness,
         )
@@ -38,7 +40,6 @@ class Mutation:
         return Candidate(source, self._library.used_by(source) if self._library else {})
 
     def reflect(self, child: Child, members: Sequence[Child], rng: Random) -> None:
-        if child.evaluation.error is not None:
-            self._crashes.append(shorten(child.evaluation.error, 300))
+        self._crashes.note(child)
         if self._library:
             self._library.grow(child.number, members, rng)

@@ -1,30 +1,27 @@
 """An orchestrator that reads several earlier agents, and writes a new one."""
 
-from collections import deque
 from collections.abc import Sequence
 from random import Random
-from textwrap import shorten
 
-from colony.breeders import Bench
+from colony.breeders import Kit, RecentCrashes
 from colony.breeders.outer_loop import FIRST_INSTRUCTIONS, Consultancy, OuterLoop
 from colony.models.replies import code_in
-from colony.parts import Candidate, Child, Order
+from colony.parts import Breeder, Candidate, Child, Order
 from colony.prompts import prompt
 
 
-class Orchestration:
+class Orchestration(Breeder):
     parent_count = 3
     litter = 1
 
-    def __init__(self, bench: Bench) -> None:
-        self._task, self._model = bench.task, bench.model
+    def __init__(self, kit: Kit) -> None:
+        self._task, self._model = kit.task, kit.model
         self._outer: OuterLoop | None = None
-        if bench.settings.inner and isinstance(bench.task, Consultancy):
+        if kit.settings.inner and isinstance(kit.task, Consultancy):
             # A project of their own, or rewrites would be handed to children as lessons.
-            self._outer = OuterLoop(
-                bench.task, bench.link(f"{bench.settings.project}-instructions")
-            )
-        self._crashes: deque[str] = deque(maxlen=5)
+            link = kit.link(f"{kit.settings.project}-instructions")
+            self._outer = OuterLoop(kit.task, link)
+        self._crashes = RecentCrashes()
 
     def breed(self, order: Order) -> Candidate:
         outer = self._outer
@@ -33,17 +30,16 @@ class Orchestration:
             self._task.brief,
             language=self._task.language,
             parents=order.parents,
-            crashes=list(dict.fromkeys(self._crashes)),
+            crashes=self._crashes.errors,
             lessons=order.briefing.prompt,
             instructions=outer.instructions_for(order.number) if outer else FIRST_INSTRUCTIONS,
         )
         return Candidate(code_in(self._model.ask(f"orchestrate/{order.number}", request)))
 
     def reflect(self, child: Child, members: Sequence[Child], rng: Random) -> None:
-        if child.evaluation.error is not None:
-            self._crashes.append(shorten(child.evaluation.error, 300))
+        self._crashes.note(child)
         if self._outer:
-            self._outer.reflect(child, members, list(dict.fromkeys(self._crashes)))
+            self._outer.reflect(child, members, self._crashes.errors)
 
     def finish(self) -> None:
         if self._outer:

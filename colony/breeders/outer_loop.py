@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from colony.errors import NoReplyError
 from colony.lessons.link import Link
-from colony.lessons.teacher import Fate
+from colony.lessons.teacher import NO_EFFECT_KNOWN, Effect, Fate
 from colony.parts import Candidate, Child
 from colony.populations.pareto import rank
 from colony.prompts import render
@@ -53,7 +53,7 @@ class Rewrite(Struct, frozen=True):
     treated: tuple[int, int] = (0, 0)
     """Of the children bred under it: those that were bred well, and all."""
     control: tuple[int, int] = (0, 0)
-    effect: tuple[float | None, float | None, float | None] = (None, None, None)
+    effect: Effect = NO_EFFECT_KNOWN
 
 
 class OuterLoop:
@@ -65,7 +65,7 @@ class OuterLoop:
         self._instructions = FIRST_INSTRUCTIONS
         self._challenger: Rewrite | None = None
         self._treated: set[int] = set()
-        self._good = Counter[bool]()
+        self._bred_well = Counter[bool]()  # in this round, by whether under the rewrite
         self._scores: dict[str, float] = {}
         self._tried: list[str] = []
 
@@ -78,7 +78,8 @@ class OuterLoop:
         self._scores |= {each.name: each.score for each in members}
         parents = [self._scores[name] for name in child.parents if name in self._scores]
         bar = fmean(parents) - 1e-9 if parents else -math.inf
-        self._good[child.number in self._treated] += child.status == "scored" and child.score >= bar
+        bred_well = child.status == "scored" and child.score >= bar
+        self._bred_well[child.number in self._treated] += bred_well
         if child.number % self._round:
             return
         if self._challenger:
@@ -90,7 +91,7 @@ class OuterLoop:
         coming = range(child.number + 1, child.number + 1 + self._round)
         rng = Random(f"{self._settings.seed} round {child.number}")
         self._treated = set(rng.sample(coming, self._round // 2))
-        self._good.clear()
+        self._bred_well.clear()
 
     def finish(self) -> None:
         self._link.try_again_now()
@@ -100,7 +101,7 @@ class OuterLoop:
             "rewrite",
             instructions=self._instructions,
             children=self._round,
-            good=self._good.total(),
+            good=self._bred_well.total(),
             crashes=crashes,
             tried=self._tried[-3:],
         )
@@ -117,7 +118,7 @@ class OuterLoop:
 
     def _conclude_round(self, rewrite: Rewrite, number: int) -> None:
         link, half = self._link, self._round // 2
-        treated, control = (self._good[True], half), (self._good[False], half)
+        treated, control = (self._bred_well[True], half), (self._bred_well[False], half)
         # Metrics are never pooled, so a win over one text cannot count against another.
         incumbent = f"{self._settings.task}\n{self._instructions}"
         metric = f"bred_well_against_{hashlib.sha256(incumbent.encode()).hexdigest()[:12]}"

@@ -6,9 +6,21 @@ from typing import Any
 
 import click
 
-from colony.cli.options import Commands, given, setting_options
+from colony.cli.options import (
+    MODEL_SETTINGS,
+    Commands,
+    given,
+    setting_options,
+    worker_options,
+    workers_option,
+)
+from colony.cli.output import print_findings, print_run
+from colony.experiments import run_experiment
+from colony.experiments.games import GENERATIONS_IN_A_GAME, evolve_games
+from colony.experiments.plan import SHIPPED, find_plan, read_plan
+from colony.experiments.pooling import QUICK, pooling_plan
 from colony.folder import REPORT
-from colony.report.summary import Summary
+from colony.rescoring import RESCORED, rescore_run
 from colony.running import publish, run_colony
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -25,9 +37,17 @@ def main() -> None:
 @click.option("--out", type=_FOLDER, required=True, help="The run's folder. A used one resumes.")
 @setting_options()
 def run(out: Path, **options: Any) -> None:
-    """Start or resume a run. With no --llm, the model is simulated."""
+    """Start or resume a run. With no --llm, the model is simulated.
+
+    To extend a finished run, give its folder and more --generations.
+    """
     summary = run_colony(out, progress=True, **given(options))
-    _describe(summary, out)
+    print_run(summary, out)
+    if options["memory"] and summary.simulated and options["seed"] is None:
+        click.echo(
+            "To the memory, simulated runs with the same settings are one colony. "
+            "Give each its own --seed, or use `colony pool`."
+        )
     if summary.ended == "error":
         raise click.ClickException(f"Stopped: {summary.reason}")
     if summary.ended == "budget":
@@ -38,7 +58,7 @@ def run(out: Path, **options: Any) -> None:
 @click.argument("folder", type=_FOLDER)
 def report(folder: Path) -> None:
     """Write a run's summary and report again, even while it runs."""
-    _describe(publish(folder), folder)
+    print_run(publish(folder), folder)
 
 
 @main.command()
@@ -46,30 +66,40 @@ def report(folder: Path) -> None:
 @setting_options("task", "maps", "rules")
 def rescore(folder: Path, **options: Any) -> None:
     """Evaluate a run's children again, with no model calls."""
-    from colony.rescoring import RESCORED, rescore_run
-
     scores = rescore_run(folder, **given(options))
     changed = sum(each.before != each.after for each in scores)
     click.echo(f"{len(scores):,} evaluated again, {changed:,} changed: {folder / RESCORED}")
 
 
 @main.command()
+@click.option("--out", type=_FOLDER, default="pool", show_default=True, help="A used one resumes.")
+@click.option("--colonies", type=click.IntRange(2, 10_000), default=14, show_default=True)
+@click.option("--control/--no-control", default=True, help="Also run each with its own memory.")
+@click.option("--project", help="The project in the shared memory.  [default: a new one]")
+@worker_options
+@setting_options(
+    *("generations", "seed", "task", "concurrency", "library", "maps", "rules"),
+    *MODEL_SETTINGS,
+    **QUICK,
+)
+def pool(out: Path, colonies: int, control: bool, **options: Any) -> None:
+    """Run many colonies on one memory, and report what they learn that none could alone."""
+    where = {name: options.pop(name) for name in ("workers", "scheduler", "memory", "project")}
+    plan = pooling_plan(colonies, control=control, **given(options))
+    print_findings(run_experiment(plan, out, progress=True, **where), "pool.txt", out)
+
+
+@main.command()
 @click.argument("plan")
 @click.option("--out", type=_FOLDER, help="The experiment's folder.  [default: the plan's name]")
-@click.option("--workers", type=click.IntRange(1, 256), help="Processes.  [default: one a core]")
-@click.option("--scheduler", help="A Dask scheduler's address, in place of local processes.")
-@click.option("--memory", help="The memory that colonies share. By default, one in the folder.")
+@worker_options
 def experiment(plan: str, out: Path | None, **where: Any) -> None:
     """Run every arm of PLAN on every seed, and grade its predictions.
 
     PLAN is a TOML file, or the name of a shipped plan: see `colony plans`.
     """
-    from colony.experiments import run_experiment
-    from colony.report.page import experiment_text
-
     out = out or Path(Path(plan).stem)
-    click.echo(experiment_text(run_experiment(plan, out, progress=True, **where)))
-    click.echo(f"Report: {out / REPORT}")
+    print_findings(run_experiment(plan, out, progress=True, **where), "experiment.md", out)
 
 
 @main.command()
@@ -79,16 +109,14 @@ def experiment(plan: str, out: Path | None, **where: Any) -> None:
     "--steps", default=2, show_default=True, help="Descendant games for colonies to play."
 )
 @click.option("--colonies", default=3, show_default=True, help="Carried, and as many afresh.")
-@click.option("--generations", default=20, show_default=True, help="For a colony, in each game.")
-@click.option("--workers", type=click.IntRange(1, 256), help="Processes.  [default: one a core]")
+@workers_option
 @setting_options(
-    *("seed", "concurrency", "arm", "library", "maps", "rules", "llm", "model", "max_tokens"),
-    *("temperature", "deadline", "budget", "price", "heed", "mistakes", "superstition"),
+    *("generations", "seed", "concurrency", "arm", "library", "maps", "rules"),
+    *MODEL_SETTINGS,
+    generations=GENERATIONS_IN_A_GAME,
 )
 def games(out: Path, **options: Any) -> None:
     """Breed the arena's rules, carry colonies from game to game, and compare with fresh ones."""
-    from colony.games import evolve_games
-
     descent = evolve_games(out, progress=True, **given(options))
     click.echo(f"{descent.games.children:,} games bred on {descent.games.model}.")
     for step in descent.steps:
@@ -102,30 +130,8 @@ def games(out: Path, **options: Any) -> None:
 @click.argument("name", required=False)
 def plans(name: str | None) -> None:
     """List the shipped plans, or print one to edit."""
-    from colony.experiments.plan import SHIPPED, find_plan, read_plan
-
     if name:
         click.echo(find_plan(name).read_text("utf-8"), nl=False)
-    for each, path in () if name else SHIPPED.items():
+        return
+    for each, path in SHIPPED.items():
         click.echo(f"{each:<14}{read_plan(path)[0].title}")
-
-
-def _describe(summary: Summary, folder: Path) -> None:
-    click.echo(
-        f"{summary.generations:,} generations on {summary.model}: {summary.crashes:,} crashes, "
-        f"{summary.coverage:.0%} of the archive filled, {len(summary.lessons)} lessons.\n"
-        f"{summary.model_calls:,} model calls, cost {summary.cost}."
-    )
-    if summary.unborn:
-        click.echo(f"{summary.unborn:,} calls gave no code; the journal says why.")
-    for board, leader in summary.boards.items():
-        facts = ", ".join(f"{value} {name}" for name, value in leader.details.items())
-        click.echo(f"On the {board} board, {leader.name} leads: {facts or leader.score}")
-    if summary.simulated and "general" in summary.boards:
-        click.echo("The simulated model wrote only what it knows by heart: nothing was discovered.")
-    for winner in summary.winners:
-        click.echo(f"On unseen questions, {winner}")
-    for each in summary.records:
-        score = f"won {each.wins}, drew {each.draws}, lost {each.losses}"
-        click.echo(f"On new maps, {summary.champion} v {each.opponent}: {score}")
-    click.echo(f"Report: {folder / REPORT}")

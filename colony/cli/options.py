@@ -12,8 +12,12 @@ from lessonledger import LedgerError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+MODEL_SETTINGS: Final = (
+    *("llm", "model", "max_tokens", "temperature", "deadline", "budget", "price"),
+    *("heed", "mistakes", "superstition"),
+)
 _HELP: Final = {
-    "generations": "How many to breed (15 under merge). Raise it to extend a finished run.",
+    "generations": "How many a colony breeds. Under merge, the default is 15.",
     "seed": "With the simulated model, the same seed gives the same run.",
     "task": "arena, matmul, gsm8k, games, or your own module:object.",
     "breeder": "How children are made: mutate, merge or orchestrate.",
@@ -65,13 +69,29 @@ class Commands(click.Group):
             ctx.exit(130)
 
 
-def setting_options(*names: str) -> Callable[[F], F]:
-    """Options for these settings, or for all. One that is not given is None, or empty."""
+workers_option = click.option(
+    "--workers", type=click.IntRange(1, 256), help="Processes.  [default: one a core]"
+)
+
+
+def worker_options(command: F) -> F:
+    """Where an experiment's colonies run, and where they keep what they share."""
+    memory = "The server, database or file to share.  [default: a file in the folder]"
+    command = click.option("--scheduler", help="A Dask scheduler to run colonies on.")(command)
+    return click.option("--memory", help=memory)(workers_option(command))
+
+
+def setting_options(*names: str, **defaults: object) -> Callable[[F], F]:
+    """Options for these settings, or for all. One that is not given is None, or empty.
+
+    `defaults` are shown in the help, for a command whose own differ from those of `Settings`.
+    """
 
     def decorate(command: F) -> F:
         for field in reversed(fields(Settings)):
             if field.name in names or not names:
-                command = _option(field.name, field.type, getattr(Settings(), field.name))(command)
+                default = defaults.get(field.name, getattr(Settings(), field.name))
+                command = _option(field.name, field.type, default)(command)
         return command
 
     return decorate

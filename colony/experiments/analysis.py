@@ -1,6 +1,5 @@
 """From colonies to findings. The colony is the unit: its children are not independent."""
 
-from collections import Counter
 from collections.abc import Mapping
 from itertools import combinations
 from typing import Literal
@@ -9,35 +8,14 @@ from msgspec import Struct
 
 from colony.experiments import intervals
 from colony.experiments.intervals import Estimate
-from colony.experiments.plan import METRICS, Plan, Prediction
-from colony.lessons.teacher import Fate
+from colony.experiments.plan import METRICS, Plan, Prediction, Registration
+from colony.experiments.sharing import Pool
 from colony.models.cost import Cost
 from colony.report.summary import Summary
 from colony.settings import Settings
 
 Results = Mapping[str, Mapping[int, Summary]]
 """The finished colonies, by arm and seed."""
-
-
-class Registration(Struct, frozen=True):
-    format: int
-    id: str
-    sha256: str
-    at: str
-    plan: Plan
-
-
-class Pool(Struct, frozen=True):
-    """What a shared memory says at the end, on one arm's model."""
-
-    lessons: list[Fate]
-    family_action: str | None
-    family_reason: str
-
-    def __str__(self) -> str:
-        counts = Counter(str(each.action) for each in self.lessons)
-        each = ", ".join(f"{action} on {count}" for action, count in sorted(counts.items()))
-        return f"{each} of the lessons, and {self.family_action} on them as a family"
 
 
 class ArmFindings(Struct, frozen=True):
@@ -73,6 +51,19 @@ class Findings(Struct, frozen=True):
         return self.registration.plan
 
     @property
+    def complete(self) -> bool:
+        return all(arm.colonies == len(self.plan.seed_list) for arm in self.arms)
+
+    @property
+    def caveats(self) -> list[str]:
+        return [
+            f"The colonies of the arm “{name}” learn from one another, so its interval leaves out "
+            "the luck that they share."
+            for name in self.plan.arms
+            if self.plan.shares(name) and Settings.of(self.plan.settings_of(name)).arm == "pooled"
+        ]
+
+    @property
     def metrics(self) -> list[str]:
         return [name for name in METRICS if any(name in arm.means for arm in self.arms)]
 
@@ -91,17 +82,8 @@ def analyse(
         if (difference := _difference(plan, results, plan.metric, second, first))
     }
     grades = [_grade(plan, results, each, arms[each.arm]) for each in plan.predictions]
-    settings = {name: Settings.of(plan.settings_of(name)) for name in plan.arms}
-    caveats = [
-        f"The colonies of {name} learn from one another, so its interval leaves out the luck "
-        "that they share."
-        for name in plan.arms
-        if plan.shares(name) and settings[name].arm == "pooled"
-    ]
-    simulated = any(each.simulated for each in settings.values())
-    return Findings(
-        registration, simulated, list(arms.values()), contrasts, grades, troubles + caveats
-    )
+    simulated = any(Settings.of(plan.settings_of(name)).simulated for name in plan.arms)
+    return Findings(registration, simulated, list(arms.values()), contrasts, grades, troubles)
 
 
 def _arm(plan: Plan, name: str, colonies: Mapping[int, Summary], pool: Pool | None) -> ArmFindings:
@@ -115,7 +97,11 @@ def _arm(plan: Plan, name: str, colonies: Mapping[int, Summary], pool: Pool | No
         Settings.of(plan.settings_of(name)).model_name,
         len(colonies),
         values[plan.metric],
-        {metric: intervals.mean(each) for metric, each in values.items() if each},
+        {
+            metric: intervals.mean(each).within(METRICS[metric].least, METRICS[metric].most)
+            for metric, each in values.items()
+            if each
+        },
         sum(each.trials for each in summaries),
         sum(each.canonised for each in summaries),
         pool,
@@ -125,28 +111,32 @@ def _arm(plan: Plan, name: str, colonies: Mapping[int, Summary], pool: Pool | No
 
 
 def _values(colonies: Mapping[int, Summary], metric: str) -> dict[int, float]:
-    values = {seed: METRICS[metric](summary) for seed, summary in sorted(colonies.items())}
+    values = {seed: METRICS[metric].of(summary) for seed, summary in sorted(colonies.items())}
     return {seed: value for seed, value in values.items() if value is not None}
 
 
 def _difference(
     plan: Plan, results: Results, metric: str, arm: str, against: str | None
 ) -> Estimate | None:
-    ours = _values(results[arm], metric)
-    theirs = dict.fromkeys(ours, 0.0) if against is None else _values(results[against], metric)
-    if plan.analysis == "welch" and against is not None:
-        return intervals.welch([*ours.values()], [*theirs.values()]) if ours and theirs else None
-    differences = [ours[seed] - theirs[seed] for seed in ours if seed in theirs]
-    return intervals.mean(differences) if differences else None
+    """Against no arm, it is the difference from zero."""
+    ours, (_, least, most) = _values(results[arm], metric), METRICS[metric]
+    if against is None:
+        return intervals.mean([*ours.values()]).within(least, most) if ours else None
+    theirs = _values(results[against], metric)
+    if plan.analysis == "welch":
+        found = intervals.welch([*ours.values()], [*theirs.values()]) if ours and theirs else None
+    else:
+        differences = [ours[seed] - theirs[seed] for seed in ours if seed in theirs]
+        found = intervals.mean(differences) if differences else None
+    return found and found.within(least - most, most - least)
 
 
 def _grade(plan: Plan, results: Results, prediction: Prediction, arm: ArmFindings) -> Grade:
     if prediction.expect in ("acts", "holds_back"):
-        if arm.pool is None:
+        if arm.pool is None or not arm.colonies:
             return Grade(prediction, "undecided", "no decisions")
-        acts = any(each.action == "act" for each in arm.pool.lessons)
-        right = acts == (prediction.expect == "acts")
-        return Grade(prediction, "confirmed" if right else "refuted", str(arm.pool))
+        right = arm.pool.acts == (prediction.expect == "acts")
+        return Grade(prediction, "confirmed" if right else "refuted", f"it {arm.pool}")
     metric = prediction.metric or plan.metric
     found = _difference(plan, results, metric, prediction.arm, prediction.against)
     if found is None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean, variance
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 _FEWEST_TO_TRUST_A_TIE = 5
 
@@ -17,6 +18,12 @@ class Estimate(Struct, frozen=True):
     high: float
     detectable: float
     """The least true difference from zero that would be found four times in five."""
+
+    def within(self, least: float, most: float) -> "Estimate":
+        """Without values that cannot be true. It covers the truth as often as before."""
+        if math.isinf(self.low):
+            return self
+        return replace(self, low=max(self.low, least), high=min(self.high, most))
 
     @property
     def centre(self) -> str:

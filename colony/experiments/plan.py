@@ -1,30 +1,43 @@
 """An experiment, as its author states it before any run."""
 
 import hashlib
+import math
+import os
+import secrets
 import tomllib
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Any, Final, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
+from colony.folder import FORMAT, REPORT, SUMMARY, read_versioned, refuse_overwriting, write_json
 from colony.report.summary import Summary
-from colony.settings import Settings, Share
+from colony.settings import Settings, Share, without_password
 
+REGISTRATION: Final = "registration.json"
 SHIPPED: Final = {path.stem: path for path in sorted(Path(__file__).parent.glob("plans/*.toml"))}
 
-#: Each gives one number for a colony, or None where the colony has none.
-METRICS: Final[dict[str, Callable[[Summary], float | None]]] = {
-    "crash_rate": lambda summary: summary.crash_rate,
-    "late_crash_rate": lambda summary: summary.halves[1].crash_rate,
-    "trial_effect": lambda summary: summary.trial_effect,
-    "coverage": lambda summary: summary.coverage,
-    "strength": lambda summary: summary.strength,
-    "top_tool_share": lambda summary: summary.top_tool_share,
-    "best_score": lambda summary: summary.best_score,
-    "general_board": lambda summary: summary.leading_score("general"),
-    "commutative_board": lambda summary: summary.leading_score("commutative"),
+
+class Metric(NamedTuple):
+    of: Callable[[Summary], float | None]
+    """A colony's figure, or None where it has none."""
+    least: float = 0.0
+    most: float = 1.0
+
+
+METRICS: Final = {
+    "crash_rate": Metric(lambda summary: summary.crash_rate),
+    "late_crash_rate": Metric(lambda summary: summary.halves[1].crash_rate),
+    "trial_effect": Metric(lambda summary: summary.trial_effect, -1.0),
+    "coverage": Metric(lambda summary: summary.coverage),
+    "strength": Metric(lambda summary: summary.strength),
+    "top_tool_share": Metric(lambda summary: summary.top_tool_share),
+    "best_score": Metric(lambda summary: summary.best_score, -math.inf, math.inf),
+    "general_board": Metric(lambda summary: summary.leading_score("general"), -math.inf),
+    "commutative_board": Metric(lambda summary: summary.leading_score("commutative"), -math.inf),
 }
 _SET_BY_THE_EXPERIMENT: Final = ("seed", "agent", "memory")
 
@@ -76,6 +89,17 @@ class Plan(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def seed_list(self) -> list[int]:
         return list(range(self.seeds)) if isinstance(self.seeds, int) else self.seeds
 
+    @property
+    def sha256(self) -> str:
+        """For a plan that was built by code. That of a file is the hash of its text."""
+        return hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()
+
+    def twin_alone(self, arm: str) -> str | None:
+        """The arm that differs from a sharing one only in that each colony has its own memory."""
+        settings = self.settings_of(arm)
+        twins = (each for each in self.arms if self.settings_of(each) == settings)
+        return next((each for each in twins if not self.shares(each)), None)
+
     def shares(self, arm: str) -> bool:
         return bool((self.settings | self.arms[arm]).get("share"))
 
@@ -89,12 +113,42 @@ class Plan(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if not isinstance((self.settings | self.arms[name]).get("share", False), bool):
             raise ValueError(f"in the arm {name}: `share` must be true or false")
         try:
-            Settings.of(chosen)
+            storable_settings(chosen)
         except ValueError as error:
             raise ValueError(f"in the arm {name}: {error}") from None
 
 
-def find_plan(name: str | Path) -> Path:
+class Registration(Struct, frozen=True):
+    format: int
+    id: str
+    sha256: str
+    at: str
+    plan: Plan
+
+
+def register(folder: Path, plan: Plan, sha256: str) -> Registration:
+    path = folder / REGISTRATION
+    if not path.exists():
+        refuse_overwriting(folder, SUMMARY, REPORT)
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        write_json(path, Registration(FORMAT, secrets.token_hex(4), sha256, now, plan))
+    registration = read_versioned(path, Registration)
+    if registration.sha256 != sha256:
+        raise ValueError(
+            f"{folder} was registered with another plan, on {registration.at}. "
+            "A changed plan is a new experiment: choose another folder"
+        )
+    return registration
+
+
+def storable_settings(chosen: dict[str, Any]) -> Settings:
+    settings = Settings.of(chosen)
+    if settings.llm != without_password(settings.llm):
+        raise ValueError("Plans are stored, so give the key in COLONY_API_KEY, not in `llm`")
+    return settings
+
+
+def find_plan(name: str | os.PathLike[str]) -> Path:
     if Path(name).is_file():
         return Path(name)
     if str(name) not in SHIPPED:

@@ -1,27 +1,35 @@
-"""Where colonies run: on this machine's cores, or on a Dask cluster."""
+"""Where colonies run: on this machine's cores, or on a Dask cluster.
+
+Jobs come in lanes. Those of one lane run in turn, and different lanes run at the same time.
+"""
 
 import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
 from typing import TypeVar
 
 from arena.tournament import follow_parent, usable_cores
+from colony.errors import StopError
 
 A = TypeVar("A")
 B = TypeVar("B")
 
 
-def on_processes(work: Callable[[A], B], jobs: Sequence[A], workers: int | None) -> Iterator[B]:
-    """Results as they come."""
-    workers = min(workers or usable_cores(), len(jobs))
+def on_processes(
+    work: Callable[[A], B], lanes: Sequence[Sequence[A]], workers: int | None
+) -> Iterator[tuple[A, B]]:
+    """Each job with its result, as they come."""
+    workers = min(workers or usable_cores(), len(lanes))
     if workers <= 1:
-        yield from map(work, jobs)
+        yield from ((job, work(job)) for lane in lanes for job in lane)
         return
     others = set(multiprocessing.active_children())
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), follow_parent) as pool:
         try:
-            for future in as_completed([pool.submit(work, job) for job in jobs]):
-                yield future.result()
+            yield from ((job, future.result()) for job, future in _done(pool, work, lanes))
+        except BrokenProcessPool:
+            raise StopError("A worker was killed. The same command resumes") from None
         except BaseException:
             # A colony can be killed at any point, so Ctrl-C need not wait for one.
             for process in set(multiprocessing.active_children()) - others:
@@ -29,12 +37,27 @@ def on_processes(work: Callable[[A], B], jobs: Sequence[A], workers: int | None)
             raise
 
 
-def on_cluster(work: Callable[[A], B], jobs: Sequence[A], scheduler: str) -> Iterator[B]:
+def on_cluster(
+    work: Callable[[A], B], lanes: Sequence[Sequence[A]], scheduler: str
+) -> Iterator[tuple[A, B | str]]:
+    """A job that Dask gave up, because workers kept dying under it, has a message as its result."""
     try:
         import distributed
     except ImportError:
         raise ValueError("--scheduler needs Dask: pip install 'lessonledger[cluster]'") from None
     with distributed.Client(scheduler, set_as_default=False) as client:
-        futures = client.map(work, jobs, pure=False)
-        for future in distributed.as_completed(futures, loop=client.loop):
-            yield future.result()
+        for job, future in _done(client.get_executor(pure=False), work, lanes):
+            given_up = isinstance(future.exception(), distributed.KilledWorker)
+            yield job, "the workers that ran it died" if given_up else future.result()
+
+
+def _done(
+    executor: Executor, work: Callable[[A], B], lanes: Sequence[Sequence[A]]
+) -> Iterator[tuple[A, Future[B]]]:
+    running = {executor.submit(work, lane[0]): lane for lane in lanes}
+    while running:
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            job, *rest = running.pop(future)
+            yield job, future
+            if rest:
+                running[executor.submit(work, rest[0])] = rest

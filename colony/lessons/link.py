@@ -52,7 +52,7 @@ class Link:
         self.flush()
 
     def attempt(self, step: str, work: Callable[[str], T]) -> T | None:
-        """`work` is given the key for its write."""
+        """One try, not journalled: None if it fails. `work` is given the key for its write."""
         if self._away_until is not None and time.monotonic() < self._away_until:
             return None
         self._away_until = None

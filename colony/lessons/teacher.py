@@ -13,6 +13,10 @@ from colony.prompts import prompt
 from lessonledger import Decision, Learned, Lesson
 from lessonledger.wire.observations import Observed
 
+#: An effect's estimate, then the ends of its interval.
+Effect = tuple[float | None, float | None, float | None]
+NO_EFFECT_KNOWN: Effect = (None, None, None)
+
 
 class Fate(Struct, frozen=True):
     """A lesson as this colony treats it, beside what the pooled evidence says."""
@@ -24,8 +28,11 @@ class Fate(Struct, frozen=True):
     action: str | None = None
     basis: str | None = None
     reason: str = "The memory was away."
-    effect: tuple[float | None, float | None, float | None] = (None, None, None)
-    """On the crash rate: the estimate, then the ends of its interval."""
+    effect: Effect = NO_EFFECT_KNOWN
+
+    @property
+    def decided(self) -> bool:
+        return self.action not in (None, "trial")
 
     @classmethod
     def of(cls, decision: Decision, standing: str | None = None) -> "Fate":
@@ -42,10 +49,10 @@ class Fate(Struct, frozen=True):
 
 
 def ripe_again(seen: Observed) -> bool:
-    """At the 5th, 20th, 80th… sighting.
+    """Whether to distil a lesson now: at a failure's 5th, 20th, 80th… sighting.
 
-    Of many agents, just one sees each count. And a failure that goes on gets another lesson, in
-    case the first was wrong.
+    Only one colony sees each count, so only one pays for the lesson. A failure that goes on gets
+    another lesson, in case the first was wrong.
     """
     return seen.ripe and any(seen.count == 5 * 4**power for power in range(16))
 
@@ -88,8 +95,8 @@ class Teacher:
                 else Fate(each.id, each.text, standing)
                 for each, standing in standings.items()
             ]
-        if fates and fates != link.journal.get("fates", list[Fate]):
-            link.journal.add("fates", fates)
+        if fates:
+            link.journal.update("fates", fates)
 
     def _distil(self, child: Child, error: str) -> str:
         request = prompt(

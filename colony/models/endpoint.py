@@ -1,6 +1,5 @@
 """Any server that speaks OpenAI's chat completions."""
 
-import json
 import os
 import time
 from datetime import UTC, datetime
@@ -11,14 +10,15 @@ import httpx
 import stamina
 
 from colony.errors import NoReplyError, OutageError, StopError
-from colony.models import Reply, Usage
-from colony.models.replies import without_reasoning
+from colony.models import Reply
+from colony.models.completions import parsed, reply_in, storable
 from colony.prompts import Prompt
 from colony.settings import Settings, without_password
 
 _ATTEMPTS: Final = 5
 _LARGEST_BODY: Final = 8_000_000
-_HOPELESS: Final = (401, 402, 403, 404)
+#: Statuses below 500 that are worth another try. 498 is Groq's, when it has no capacity.
+_PASSING: Final = (408, 409, 429, 498)
 _OPENAI_KEY_HOSTS: Final = ("api.openai.com", "localhost", "127.0.0.1", "::1")
 
 
@@ -71,29 +71,28 @@ class Endpoint:
         except (TimeoutError, httpx.ReadTimeout):
             # Not tried again: the provider may be working on it still, and will bill it.
             return Reply(problem=f"no reply within {self._settings.deadline:g} seconds")
-        answer = _parsed(text)
+        answer = parsed(text)
         if response.is_success and answer.get("choices") and not answer.get("error"):
-            return _reply(answer)
+            return reply_in(answer)
+        # OpenAI's reasoning models refuse `max_tokens`, and Ollama ignores the other name.
         wants_other_name = response.status_code == 400 and "max_completion_tokens" in text
         if wants_other_name and limit_name == "max_tokens":
             self._limit_name = "max_completion_tokens"
             return self._attempt(prompt, deadline)
-        raise self._refusal(response, answer.get("error") or text)
+        raise self._refusal(response, answer.get("error") or text, deadline - time.monotonic())
 
     def _body(self, prompt: Prompt, limit_name: str) -> dict[str, Any]:
         settings = self._settings
-        messages = [
-            {"role": "system", "content": prompt.system},
-            *({"role": role, "content": text} for role, text in prompt.earlier),
-            {"role": "user", "content": prompt.user},
-        ]
-        body: dict[str, Any] = {"model": settings.model, "messages": messages}
-        body[limit_name] = settings.max_tokens
-        if prompt.stop:
-            body["stop"] = prompt.stop
-        return (
-            body if settings.temperature is None else body | {"temperature": settings.temperature}
-        )
+        turns = [("system", prompt.system), *prompt.earlier, ("user", prompt.user)]
+        # Anthropic refuses a blank message or stop sequence.
+        body = {
+            "model": settings.model,
+            "messages": [{"role": role, "content": text} for role, text in turns if text.strip()],
+            limit_name: settings.max_tokens,
+            "stop": [each for each in prompt.stop if each.strip()] or None,
+            "temperature": settings.temperature,
+        }
+        return {name: value for name, value in body.items() if value is not None}
 
     def _post(self, body: dict[str, Any], deadline: float) -> tuple[httpx.Response, str]:
         left = max(deadline - time.monotonic(), 0.001)
@@ -116,7 +115,7 @@ class Endpoint:
             raise _PassingError(f"{address} cannot be reached: {cause}") from None
         return response, content.decode(errors="replace")
 
-    def _refusal(self, response: httpx.Response, error: Any) -> Exception:
+    def _refusal(self, response: httpx.Response, error: Any, seconds_left: float) -> Exception:
         fields = error if isinstance(error, dict) else {"message": error}
         status = response.status_code
         if response.is_success:
@@ -124,22 +123,37 @@ class Endpoint:
             status = fields["code"] if isinstance(fields.get("code"), int) else 502
         said = " ".join(self._discreet(str(fields.get("message", error))).split())[:300]
         message = f"the model's server answered {response.status_code}: {said}"
-        if status in _HOPELESS or "insufficient_quota" in (fields.get("type"), fields.get("code")):
+        if _is_hopeless(status, fields):
             hint = " (The key is read from COLONY_API_KEY.)" if status == 401 else ""
             return StopError(message + hint)
-        if status in (408, 429) or status >= 500:
-            return _PassingError(message, _seconds(response.headers.get("retry-after", "")))
-        return NoReplyError(message)
+        if status not in _PASSING and status < 500:
+            return NoReplyError(message)
+        wait = _seconds(response.headers.get("retry-after", ""))
+        if wait is not None and wait > seconds_left:
+            return StopError(f"{message} (It asks for a wait of {wait:,.0f} s, past `deadline`.)")
+        return _PassingError(message, wait)
 
     def _discreet(self, text: str) -> str:
         """Servers quote a key that they refuse, and messages go into the journal."""
-        return _storable(text.replace(self._key, "[key]") if self._key else text)
+        return storable(text.replace(self._key, "[key]") if self._key else text)
 
 
 def _api_key(url: httpx.URL) -> str:
     """OpenAI's key is not handed to another company just because it is in the environment."""
     fallback = os.environ.get("OPENAI_API_KEY", "") if url.host in _OPENAI_KEY_HOSTS else ""
     return (os.environ.get("COLONY_API_KEY") or fallback).strip()
+
+
+def _is_hopeless(status: int, error: dict[str, Any]) -> bool:
+    """Whether every other call would be refused too."""
+    match error:
+        case {"type": "insufficient_quota"} | {"code": "insufficient_quota"}:
+            return True
+        case {"message": str(message)} if "credit balance is too low" in message:  # Anthropic
+            return True
+        case {"metadata": {"flagged_input": _}}:  # OpenRouter's 403 for this one prompt
+            return False
+    return 300 <= status < 400 or 401 <= status <= 405
 
 
 def _pause_for(error: BaseException) -> bool | float:
@@ -153,47 +167,3 @@ def _seconds(retry_after: str) -> float | None:
         return max(0.0, (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds())
     except (TypeError, ValueError):
         return None
-
-
-def _parsed(text: str) -> dict[str, Any]:
-    try:
-        answer = json.loads(text)
-    except (ValueError, RecursionError):
-        return {}
-    return answer if isinstance(answer, dict) else {}
-
-
-def _reply(answer: dict[str, Any]) -> Reply:
-    usage = _usage(answer.get("usage"))
-    match answer["choices"]:
-        case [{"finish_reason": "length"} as choice, *_]:
-            return Reply(_content(choice), usage, "the reply was cut short by the token limit")
-        case [{"finish_reason": "error" | "content_filter" as reason}, *_]:
-            return Reply("", usage, f"the provider ended the reply: {reason}")
-        case [dict(choice), *_] if without_reasoning(text := _content(choice)):
-            return Reply(text, usage)
-    return Reply("", usage, "the reply was empty, or all reasoning")
-
-
-def _content(choice: dict[Any, Any]) -> str:
-    match choice:
-        case {"message": {"content": str(text)}}:
-            return _storable(text)
-    return ""
-
-
-def _usage(reported: Any) -> Usage | None:
-    match reported:
-        case {"prompt_tokens": int(read), "completion_tokens": int(written)}:
-            match reported:
-                case {"prompt_tokens_details": {"cached_tokens": int(cached)}} | {
-                    "prompt_cache_hit_tokens": int(cached)
-                }:
-                    return Usage(read, written, min(cached, read))
-            return Usage(read, written)
-    return None
-
-
-def _storable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, and UTF-8 cannot."""
-    return text.encode(errors="replace").decode()

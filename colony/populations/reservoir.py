@@ -36,8 +36,8 @@ class Reservoir:
 
     def admit(self, child: Child) -> bool:
         """A program has one place, or writing it often would multiply its weight and its luck."""
-        words = child.candidate.source.split()
-        if any(each.candidate.source.split() == words for each in self._members):
+        words = child.candidate.words
+        if any(each.candidate.words == words for each in self._members):
             return False
         self._members.append(child)
         if len(self._members) <= CAPACITY:

@@ -24,7 +24,7 @@ class TopFifth:
         by_score = sorted([child, *self.members], key=lambda each: -each.score)
         different: dict[tuple[str, ...], Child] = {}
         for each in by_score:
-            different.setdefault(tuple(each.candidate.source.split()), each)
+            different.setdefault(each.candidate.words, each)
         # Scores on different boards cannot be compared, so the boards take places in turn.
         ranks, taken = {}, Counter[str]()
         for each in different.values():

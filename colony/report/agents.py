@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from colony.breeders.outer_loop import FIRST_INSTRUCTIONS, Rewrite
 from colony.parts import Child
 from colony.populations.pareto import front
-from colony.report.charts import AMBER, BLUE, FAINT, _chart
+from colony.report import charts
+from colony.report.charts import AMBER, BLUE, FAINT
 from colony.report.history import History
 
 
@@ -38,15 +40,12 @@ class Agents(NamedTuple):
 
     @property
     def chart(self) -> Markup:
-        return _front_chart(self.measured, self.front)
+        return charts.chart(self._draw, size=(charts.WIDE, 3.0), shares=True)
 
-
-def _front_chart(everyone: list[Child], unbeaten: list[Child]) -> Markup:
-    charts: dict[str, Markup] = {}
-    with _chart(charts, "front", size=(11.2, 3.0), shares=True) as axes:
-        axes.plot(*_spots(everyone), "o", color=FAINT, ms=4, alpha=0.5, clip_on=False)
-        axes.plot(*_spots(unbeaten), "o", color=BLUE, ms=7, clip_on=False)
-        for seed in (each for each in everyone if each.number == 0):
+    def _draw(self, axes: Axes) -> None:
+        axes.plot(*_spots(self.measured), "o", color=FAINT, ms=4, alpha=0.5, clip_on=False)
+        axes.plot(*_spots(self.front), "o", color=BLUE, ms=7, clip_on=False)
+        for seed in (each for each in self.measured if each.number == 0):
             spot = seed.evaluation.details["tokens"], seed.score
             axes.plot(*spot, "o", color=AMBER, ms=11, fillstyle="none", clip_on=False)
             axes.annotate(seed.name, spot, (8, -12), textcoords="offset points", color=AMBER)
@@ -54,7 +53,6 @@ def _front_chart(everyone: list[Child], unbeaten: list[Child]) -> Markup:
         axes.set_xlim(left=0)
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
         axes.xaxis.set_major_formatter("{x:,.0f}")
-    return charts["front"]
 
 
 def _spots(children: list[Child]) -> np.ndarray:

@@ -1,8 +1,8 @@
 """Charts as SVG, to set into a page."""
 
 import io
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Final
 
 import matplotlib
@@ -16,6 +16,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from colony.report.history import History
 
 BLUE, AMBER, ROSE, FAINT, LINE = "#4cd3f5", "#ffb24d", "#ff7b93", "#909cb5", "#252e42"
+WIDE: Final = 11.2
 _MOST_POINTS: Final = 1_000
 _STYLE: Final[Any] = {
     "svg.fonttype": "none",
@@ -41,32 +42,29 @@ _STYLE: Final[Any] = {
 
 
 def run_charts(history: History) -> dict[str, Markup]:
-    if len(history.children) < 2:
-        return {}
     children = history.children
+    if len(children) < 2:
+        return {}
     numbers = [child.number for child in children]
-    crashed = [child.status == "crashed" for child in children]
-    lengths = [len(child.candidate.source) for child in children]
-    charts: dict[str, Markup] = {}
-    with _chart(charts, "crashes", shares=True) as axes:
-        _area(axes, _rolling(numbers, crashed), ROSE)
-    with _chart(charts, "length") as axes:
-        _area(axes, _rolling(numbers, lengths), AMBER)
-        axes.set_ylim(bottom=0)
-    with _chart(charts, "coverage", shares=True) as axes:
-        _area(axes, _thinned(history.coverage_curve), BLUE)
-    if history.exam and history.exam.curve:
-        with _chart(charts, "strength", shares=True) as axes:
-            _area(axes, history.exam.curve, BLUE, marker="o", clip_on=False)
-    with _chart(charts, "lineage", size=(11.2, 3.2)) as axes:
-        _lineage(axes, history)
+    crashes = _rolling(numbers, [child.status == "crashed" for child in children])
+    lengths = _rolling(numbers, [len(child.candidate.source) for child in children])
+    coverage = _thinned(history.coverage_curve)
+    charts = {
+        "crashes": chart(partial(_area, crashes, ROSE), shares=True),
+        "length": chart(partial(_area, lengths, AMBER)),
+        "coverage": chart(partial(_area, coverage, BLUE), shares=True),
+        "lineage": chart(partial(_lineage, history), size=(WIDE, 3.2)),
+    }
+    if history.exam and (curve := history.exam.curve):
+        strength = partial(_area, curve, BLUE, marker="o", clip_on=False)
+        charts["strength"] = chart(strength, shares=True)
     return charts
 
 
 def colonies_chart(arms: Mapping[str, tuple[Sequence[float], float, float, float]]) -> Markup:
     """For each arm: its colonies' values, their mean, and the ends of its interval."""
-    charts: dict[str, Markup] = {}
-    with _chart(charts, "arms", size=(11.2, 0.7 + 0.55 * len(arms))) as axes:
+
+    def draw(axes: Axes) -> None:
         for row, (values, mean, low, high) in enumerate(arms.values()):
             axes.plot(values, [row + 0.22] * len(values), "o", color=FAINT, alpha=0.55, ms=4.5)
             axes.plot([low, high], [row, row], color=BLUE, lw=3, solid_capstyle="round")
@@ -75,19 +73,15 @@ def colonies_chart(arms: Mapping[str, tuple[Sequence[float], float, float, float
         axes.set(ylim=(len(arms) - 0.4, -0.5), xlabel="")
         axes.grid(visible=False)
         axes.grid(axis="x")
-        axes.xaxis.set_major_locator(MaxNLocator())
+        axes.xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-    return charts["arms"]
+
+    return chart(draw, size=(WIDE, 0.7 + 0.55 * len(arms)))
 
 
-@contextmanager
-def _chart(
-    charts: dict[str, Markup],
-    name: str,
-    *,
-    size: tuple[float, float] = (5.4, 2.3),
-    shares: bool = False,
-) -> Iterator[Axes]:
+def chart(
+    draw: Callable[[Axes], None], *, size: tuple[float, float] = (5.4, 2.3), shares: bool = False
+) -> Markup:
     with matplotlib.rc_context(_STYLE):
         figure = Figure(size, layout="constrained")
         axes = figure.subplots()
@@ -96,18 +90,19 @@ def _chart(
         if shares:
             axes.set_ylim(0, 1)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
-        yield axes
+        draw(axes)
         svg = io.StringIO()
-        unsigned = dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        figure.savefig(svg, format="svg", transparent=True, metadata=unsigned)
-    charts[name] = Markup("<svg" + svg.getvalue().partition("<svg")[2])
+        no_metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        figure.savefig(svg, format="svg", transparent=True, metadata=no_metadata)
+    return Markup("<svg" + svg.getvalue().partition("<svg")[2])
 
 
-def _area(axes: Axes, points: Any, colour: str, **style: Any) -> None:
+def _area(points: Any, colour: str, axes: Axes, **style: Any) -> None:
     x, y = np.transpose(points)
     axes.plot(x, y, color=colour, lw=2, **style)
     axes.fill_between(x, y, color=colour, alpha=0.12, lw=0)
     axes.set_xlim(0, max(x[-1], 1))
+    axes.set_ylim(bottom=0)
 
 
 def _rolling(numbers: Sequence[int], values: Sequence[float]) -> Any:
@@ -118,10 +113,11 @@ def _rolling(numbers: Sequence[int], values: Sequence[float]) -> Any:
 
 
 def _thinned(points: Any) -> Any:
+    """Evenly spaced, and ending with the last."""
     return points[:: -(1 + len(points) // _MOST_POINTS)][::-1]
 
 
-def _lineage(axes: Axes, history: History) -> None:
+def _lineage(history: History, axes: Axes) -> None:
     spot = {child.name: (child.number, child.score) for child in history.scored}
     kept = _thinned([child for child in history.scored if child.name in history.admitted])
     edges = [[spot[child.parents[0]], spot[child.name]] for child in kept if child.parents]

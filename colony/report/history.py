@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from colony.assembly import population_of
 from colony.breeders.library import Lift
 from colony.breeders.merging.claims import draws_in
+from colony.exams import Exam
 from colony.folder import JOURNAL, read_run
 from colony.journal import Entries
 from colony.lessons.science import Trial
 from colony.lessons.teacher import Fate
 from colony.models.cost import Call
-from colony.parts import Child, Exam
+from colony.parts import Child
 from colony.populations.archive import Archive
 
 
@@ -59,8 +60,8 @@ class History:
 
         self.population = population_of(self.run.settings)
         self.admitted = {child.name for child in self.scored if self.population.admit(child)}
+        # Coverage is always measured on an archive, whichever population the run used.
         self.archive = Archive()
-        """Coverage means the same thing whichever population the run used."""
         self.coverage_curve = []
         for child in self.scored:
             self.archive.admit(child)
@@ -68,11 +69,10 @@ class History:
 
     @property
     def champion(self) -> Child | None:
-        """Of the first seed's board, if there are several."""
+        """The exam's, or else the best child on the first seed's board."""
         if self.exam:
             return self.named[self.exam.champion]
-        leaders = self.records(self.scored[0].evaluation.board) if self.scored else [None]
-        return leaders[-1]
+        return self.records(self.scored[0].evaluation.board)[-1] if self.scored else None
 
     def records(self, board: str) -> list[Child]:
         """Each child that outscored all before it on one board."""

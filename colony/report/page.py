@@ -17,7 +17,7 @@ from colony.report.summary import Summary
 
 if TYPE_CHECKING:
     from colony.experiments.analysis import Findings
-    from colony.games import Descent
+    from colony.experiments.games import Descent
 
 
 def write_report(folder: Path, history: History, summary: Summary) -> None:
@@ -56,8 +56,9 @@ def write_games_report(folder: Path, descent: "Descent") -> None:
     write_text(folder / REPORT, _templates().get_template("games.html").render(descent=descent))
 
 
-def experiment_text(findings: "Findings") -> str:
-    return _templates().get_template("experiment.md").render(findings=findings, plan=findings.plan)
+def findings_text(template: str, findings: "Findings") -> str:
+    """For a terminal."""
+    return _templates().get_template(template).render(findings=findings, plan=findings.plan)
 
 
 @cache
@@ -71,8 +72,15 @@ def _templates() -> jinja2.Environment:
     )
     for name, form in {"percent": ".0%", "whole": ",.0f", "score": ".4g"}.items():
         templates.filters[name] = partial(_formatted, form=form)
+    templates.filters["points"] = lambda share: "–" if share is None else f"{100 * share:+.1f}"
+    templates.filters["printable"] = _printable
     templates.filters["tally"] = lambda groups: Counter(chain.from_iterable(groups))
     return templates
+
+
+def _printable(text: str) -> str:
+    """A model wrote it, and in a terminal control characters have powers."""
+    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def _formatted(value: float | None, form: str) -> str:

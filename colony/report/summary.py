@@ -7,10 +7,11 @@ from typing import Any
 
 from msgspec import Struct
 
+from colony.exams import Record, Winner
 from colony.folder import FORMAT
 from colony.lessons.teacher import Fate
 from colony.models.cost import Cost
-from colony.parts import Child, Record, Winner
+from colony.parts import Child
 from colony.report.history import History
 
 

@@ -1,11 +1,17 @@
-"""What can be bred."""
+"""What can be bred: loading a task, and calling it."""
 
+import math
 import pkgutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
+from random import Random
 from typing import cast
 
-from colony.parts import Task
+from msgspec.structs import replace
+
+from colony.errors import CrashError
+from colony.parts import Candidate, Child, Evaluation, Task
 from colony.settings import Settings
 
 _MEMBERS = ("brief", "language", "trait_names", "seeds", "evaluate")
@@ -13,9 +19,9 @@ _MEMBERS = ("brief", "language", "trait_names", "seeds", "evaluate")
 
 def load_task(settings: Settings) -> Task:
     if settings.task == "arena":
-        from colony.tasks.duel import Duel
+        from colony.tasks.duel import Duel, rules_of
 
-        return Duel.of(settings)
+        return Duel(rules_of(settings), settings.maps)
     if settings.task == "matmul":
         from colony.tasks.matmul import Matmul
 
@@ -33,6 +39,20 @@ def load_task(settings: Settings) -> Task:
             f"`task` must be arena, matmul, gsm8k, games or module:object, not {settings.task!r}"
         )
     return _users_task(settings.task)
+
+
+def evaluated(task: Task, candidate: Candidate, rivals: Sequence[Child], rng: Random) -> Evaluation:
+    """The task's verdict in plain, finite numbers, which can be ranked and journalled."""
+    try:
+        evaluation = task.evaluate(candidate, rivals, rng)
+    except CrashError as error:
+        return Evaluation(error=str(error))
+    if not isinstance(evaluation, Evaluation) or len(evaluation.traits) != 2:
+        raise ValueError(f"A task must give an Evaluation with two traits, not {evaluation!r}")
+    score, across, up = map(float, (evaluation.score, *evaluation.traits))
+    if not all(map(math.isfinite, (score, across, up))):
+        return Evaluation(error=evaluation.error or "Its score or a trait is not a finite number")
+    return replace(evaluation, score=score, traits=(across, up))
 
 
 def _users_task(name: str) -> Task:

@@ -14,7 +14,8 @@ from msgspec.structs import asdict, replace
 
 import arena
 from colony.errors import CrashError
-from colony.parts import Candidate, Child, Evaluation, Exam
+from colony.exams import Exam
+from colony.parts import Candidate, Child, Evaluation
 from colony.prompts import render
 from colony.settings import Settings
 from colony.tasks.duel import rules_of

@@ -8,6 +8,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -107,17 +108,22 @@ def test_watch_keeps_a_replay_that_is_named_like_its_page():
     assert "destroy an input" in arena("watch r.html", status=2).stderr
 
 
+def ready_workers(process):
+    """A worker starts its second thread once it has set Ctrl-C aside."""
+    return sum(each.num_threads() > 1 for each in psutil.Process(process.pid).children())
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
 @pytest.mark.parametrize("ending", ["ctrl-c", "kill"])
 def test_a_tournament_can_be_stopped_and_leaves_no_workers(ending):
     command = [sys.executable, "-c", "from arena.cli import main; main()", "tournament"]
-    command += ["--seeds", "2000", "--workers", "2", "--replays", "out"]
+    command += ["--seeds", "2000", "--workers", "2"]
     # A shell's background jobs inherit an ignored SIGINT.
     heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     options = {"stderr": subprocess.PIPE, "start_new_session": True, "preexec_fn": heed_ctrl_c}
     with subprocess.Popen(command, **options) as process:
         try:
-            while process.poll() is None and len(list(Path().glob("out/*"))) < 17:
+            while process.poll() is None and ready_workers(process) < 2:
                 time.sleep(0.05)
             if ending == "kill":
                 process.kill()

@@ -1,5 +1,6 @@
 import itertools
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -15,6 +16,14 @@ from tests.colony.toys import TOY
 def _no_keys(monkeypatch):
     for name in ("COLONY_API_KEY", "OPENAI_API_KEY"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def _same_coins(monkeypatch):
+    """A real model's run gets a random identity, from which the memory's coins follow."""
+    runs = itertools.count()
+    counted = SimpleNamespace(token_hex=lambda _: f"{next(runs):06x}" * 2)
+    monkeypatch.setattr("colony.folder.secrets", counted)
 
 
 @pytest.fixture

@@ -67,6 +67,8 @@ def scripted(children):
     waiting = list(children)
 
     def answer(request):
+        if len(request["messages"]) == 1:
+            return completion("Hello.")
         system, task, *rest = (message["content"] for message in request["messages"])
         if "## Instructions" in task:
             return completion(f"```python\n{waiting.pop(0)}\n```")

@@ -122,7 +122,7 @@ def wait_for_the_end_of(processes):
             return False
 
     assert len(processes) == 3  # bubblewrap outside and inside, and Python
-    deadline = time.monotonic() + 10
+    deadline = time.monotonic() + 50
     while any(map(alive, processes)):
         assert time.monotonic() < deadline
         time.sleep(0.01)

@@ -1,5 +1,4 @@
 from collections import Counter
-from itertools import count
 
 import pytest
 from scipy.stats import fisher_exact
@@ -13,23 +12,7 @@ from lessonledger import Memory, UnavailableError
 from lessonledger.methods.learning import advice_in
 from lessonledger.remote import Remote
 from tests.colony.provider import completion
-from tests.colony.toys import PROOFREADER, attempts
-
-ADVICE = "Never write boom."
-
-
-def pupil(crashes):
-    """A model that writes a crash if `crashes(has the advice, number of the child)`."""
-    numbers = count(1)
-
-    def answer(request):
-        prompt = request["messages"][-1]["content"]
-        if prompt.startswith("## Failure"):
-            return completion(ADVICE)
-        number = next(numbers)
-        return completion("boom" if crashes(ADVICE in prompt, number) else f"x = {number}")
-
-    return answer
+from tests.colony.toys import ADVICE, PROOFREADER, attempts, pupil
 
 
 @pytest.fixture

@@ -22,6 +22,12 @@ def test_run_extend_report_and_rescore(colony):
     assert "evaluated again" in colony("rescore", "run", "--rule", "hp=1")
 
 
+def test_a_simulated_run_that_shares_a_memory_is_told_to_take_a_seed(colony):
+    shared = ("--generations", 0, "--memory", "shared.db", *QUICK)
+    assert "its own --seed" in colony("run", "--out", "a", *shared)
+    assert "its own --seed" not in colony("run", "--out", "b", "--seed", 1, *shared)
+
+
 def test_a_refused_key_is_an_error_that_says_where_keys_go(colony, provider):
     provider.answer = in_turn(refusal(401, "Bad key"))
     real = ("--llm", provider.url, "--model", "m", "--task", TOY, "--price", "1,2.5")
@@ -42,6 +48,7 @@ def test_a_refused_key_is_an_error_that_says_where_keys_go(colony, provider):
         (("--task", "json:JSONDecoder"), "lacks brief"),
         (("--breeder", "stork"), "stork"),
         (("--project", "a b"), "project"),
+        (("--memory", "localhost:8420"), "without its http://"),
     ],
 )
 def test_bad_settings_are_named_and_leave_no_folder(colony, options, cause):

@@ -16,6 +16,8 @@ PRICE = [2, 10, 0.5]
         (USAGE | {"prompt_cache_hit_tokens": 800}, "measured", 0.0018, 0.0018),
         (USAGE | {"prompt_tokens_details": {"cached_tokens": 0}}, "measured", 0.003, 0.003),
         (USAGE | {"prompt_tokens_details": None}, "bounded", 0.0015, 0.003),
+        (USAGE | {"total_tokens": 1100}, "bounded", 0.0015, 0.003),
+        (USAGE | {"total_tokens": 1200}, "bounded", 0.0025, 0.004),  # 100 tokens of reasoning
         (USAGE, "bounded", 0.0015, 0.003),
         (None, "unknown", None, None),
     ],

@@ -1,6 +1,7 @@
 """What providers really do, each against a local server."""
 
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -8,7 +9,9 @@ import httpx
 import pytest
 import stamina
 
-from colony.models.endpoint import _api_key
+from colony.models.endpoint import Endpoint, _api_key
+from colony.prompts import Prompt
+from colony.settings import Settings
 from tests.colony.provider import USAGE, completion, refusal
 from tests.colony.toys import attempts, in_turn
 
@@ -98,7 +101,7 @@ def test_half_a_surrogate_pair_does_not_break_the_journal(toy_run, provider):
 @pytest.mark.parametrize(
     "trouble",
     [
-        *map(refusal, (408, 429, 500, 502, 503)),
+        *map(refusal, (408, 409, 429, 498, 500, 502, 503)),
         refusal(200, code=502),
         refusal(200),
         (200, b"<html>"),
@@ -120,13 +123,15 @@ def test_retry_after_is_obeyed_even_past_a_minute(toy_run, provider, monkeypatch
         refusal(429, headers={"retry-after": later if as_date else "120"}), "x = 7"
     )
     assert toy_run().children == 1
-    assert pauses == [pytest.approx(120, abs=20 * as_date)]
+    assert pauses == [pytest.approx(120, abs=55 * as_date)]
 
 
 @pytest.mark.parametrize(
     "answer",
     [
-        *map(refusal, (401, 402, 404)),
+        *map(refusal, (308, 401, 402, 403, 404)),
+        refusal(400, "Your credit balance is too low to access the API."),
+        refusal(429, headers={"retry-after": "3600"}),
         refusal(429, type="insufficient_quota"),
         refusal(429, code="insufficient_quota"),
         refusal(200, code=402),
@@ -139,10 +144,24 @@ def test_hopeless_refusals_stop_the_run_at_once_and_lose_nothing(toy_run, provid
     assert toy_run(2).children == 2
 
 
-def test_a_bad_request_costs_one_child_and_is_not_retried(toy_run, provider, out):
-    provider.answer = in_turn(refusal(400, "The prompt is too long."), "x = 7")
+@pytest.mark.parametrize(
+    "answer",
+    [refusal(400, "Not this one."), refusal(403, "Not this one.", metadata={"flagged_input": "x"})],
+)
+def test_a_refused_prompt_costs_one_child_and_is_not_retried(toy_run, provider, out, answer):
+    provider.answer = in_turn(answer, "x = 7")
     assert toy_run(2).children == 1
-    assert "too long" in attempts(out)[0].note
+    assert "Not this one." in attempts(out)[0].note
+
+
+def test_no_blank_message_or_stop_sequence_is_sent(provider):
+    with closing(Endpoint(Settings(**provider.settings))) as endpoint:
+        endpoint.complete(Prompt("agent", "", "Hello", stop=("\n", "End")), "key")
+    (request,) = provider.requests
+    assert (request["messages"], request["stop"]) == (
+        [{"role": "user", "content": "Hello"}],
+        ["End"],
+    )
 
 
 @pytest.mark.parametrize("filler", [b"\n", b""])

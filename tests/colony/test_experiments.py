@@ -1,17 +1,22 @@
 import hashlib
 import json
+import re
+import socket
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from scipy import stats
 
 from colony.experiments import intervals, run_experiment
-from colony.experiments.plan import SHIPPED, read_plan
+from colony.experiments.jobs import jobs_of, repeatable_lanes
+from colony.experiments.plan import SHIPPED, Registration, read_plan
+from colony.experiments.pooling import pooling_plan
 from colony.running import checked_task
 from colony.settings import Settings
 from lessonledger import Memory
 from tests.colony.provider import refusal
-from tests.colony.toys import PROOFREADER, TOY, in_turn
+from tests.colony.toys import ADVICE, PROOFREADER, TOY, in_turn, pupil
 
 HEAD = 'title = "A <test>"\nseeds = 3\nmetric = "crash_rate"\nanalysis = "paired"\n'
 PLAN = f"""{HEAD}
@@ -60,11 +65,54 @@ def test_a_plan_is_registered_run_and_graded(plan, out, colony):
     assert "another plan" in colony("experiment", plan(text + "#"), "--out", out, status=1)
 
 
-def test_local_processes_share_one_file(plan, out):
-    findings = run_experiment(plan(POOLED), out, workers=2)
-    project = f"all-{findings.registration.id}"
-    with Memory.open(out / "memory.db", project=project, encoder="none") as memory:
+def test_a_plan_with_a_shared_memory_repeats_on_any_number_of_workers(plan, tmp_path):
+    path = plan(POOLED + f'arms.none = {{ task = "{PROOFREADER}", generations = 1, arm = "none" }}')
+    one, two = (run_experiment(path, tmp_path / str(n), workers=n) for n in (1, 2))
+    assert [arm.values for arm in one.arms] == [arm.values for arm in two.arms]
+    assert one.arms[0].pool.lessons == two.arms[0].pool.lessons != []
+    pool = two.arms[0].pool
+    with Memory.open(pool.memory, project=pool.project, encoder="none") as memory:
         assert Counter(e.agent for e in memory.episodes()) == {f"all-{n}": 25 for n in range(3)}
+
+
+def test_only_simulated_colonies_take_turns(provider):
+    def lanes(**settings):
+        registration = Registration(1, "id", "", "", pooling_plan(3, **settings))
+        return [len(lane) for lane in repeatable_lanes(jobs_of(registration, Path(), "m", None))]
+
+    assert (lanes(), lanes(**provider.settings)) == ([3, 1, 1, 1], [1] * 6)
+
+
+def test_pool_says_what_was_learned_together_and_not_alone(colony, provider, server, project):
+    provider.answer = pupil(lambda advised, _: not advised)
+    real = ("--task", TOY, "--llm", provider.url, "--model", "m", "--generations", 11)
+    shared = ("--memory", server.url, "--project", project, "--workers", 1)
+    printed = colony("pool", "--colonies", 5, *real, *shared)
+    assert re.search(rf"^act .* 0 of 5 +{ADVICE}$", printed, re.M)
+    for text in (printed, Path("pool/report.html").read_text()):
+        assert "Together, the 5 colonies decided 1 of 1 lessons: 1 proven to help." in text
+        assert "Alone, none of the 5 decided any lesson." in text
+        assert f"{server.url}/projects/{project}" in text
+    with Memory(server.url, project=project, model="m") as memory:
+        assert memory.should_act(ADVICE).evidence.agents == 5
+
+
+def test_pool_divides_its_budget_and_fails_if_a_colony_does(colony, provider):
+    real = ("--task", TOY, "--llm", provider.url, "--model", "m", "--budget", "5calls")
+    command = ("pool", *real, "--colonies", 2, "--no-control", "--workers", 1)
+    provider.answer = in_turn(refusal(402, "No credit"), "x = 1")
+    assert "seed 0, is left out" in colony(*command, status=1)
+    assert "--db" in colony(*command)
+    assert len(provider.requests) == 1 + 2 * 2
+
+
+def test_no_colony_starts_if_the_shared_memory_is_away(colony, monkeypatch):
+    monkeypatch.setattr("lessonledger.remote._FIRST_PAUSE", 0)
+    with socket.socket() as closed:  # it holds the port, and does not listen
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        assert "cannot be reached" in colony("pool", "--memory", url, status=1)
+    assert not list(Path("pool").rglob("journal.jsonl"))
 
 
 def test_on_a_dask_cluster_with_one_served_memory(plan, out, server):
@@ -76,7 +124,7 @@ def test_on_a_dask_cluster_with_one_served_memory(plan, out, server):
         )
         with distributed.Client(cluster) as client:
             done = client.run(lambda dask_worker: dask_worker.state.executed_count)
-    assert sorted(done.values()) == [1, 2]
+    assert (len(done), sum(done.values())) == (2, 3)
     assert findings.arms[0].pool.lessons
     with Memory(server.url, project=f"all-{findings.registration.id}") as memory:
         assert Counter(e.agent for e in memory.episodes()) == {f"all-{n}": 25 for n in range(3)}
@@ -102,6 +150,7 @@ def test_a_failed_colony_is_named_and_tried_again(plan, out, provider):
         ("heed = 0", "hede = 0", "arm deaf.*hede"),
         ("heed = 0", "seed = 0", "cannot set `seed`"),
         ("heed = 0", 'task = "chess"', "chess"),
+        ("heed = 0", 'llm = "http://me:pw@127.0.0.1", model = "m"', "COLONY_API_KEY"),
         ("share = true", "share = false", "must `share`"),
         ("arms.none", 'arms."../up"', "matching regex"),
     ],
@@ -130,6 +179,15 @@ def test_intervals_agree_with_scipy():
     ):
         assert (ours.low, ours.high) == pytest.approx(theirs.confidence_interval())
     assert str(intervals.mean([0.5])) == str(intervals.mean([0.5, 0.5])) == "50.0 (no interval)"
+
+
+def test_an_interval_holds_only_possible_values(plan, out, provider):
+    arm = f'task = "{TOY}", generations = 1, arm = "none", model = "m", llm = "{provider.url}"'
+    provider.answer = in_turn("boom", "x = 1", "x = 1", "boom", "x = 1")
+    path = plan(f"{HEAD}settings = {{ {arm} }}\narms = {{ a = {{}}, b = {{}} }}")
+    findings = run_experiment(path, out, workers=1)
+    assert str(findings.arms[0].means["crash_rate"]) == "33.3 (0.0 to 100.0)"
+    assert str(findings.contrasts["b − a"]) == "0.0 (−100.0 to 100.0)"
 
 
 def test_the_detectable_effect_is_found_four_times_in_five():

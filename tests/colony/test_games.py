@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from colony import Candidate, CrashError, run_colony
-from colony.games import _effects
+from colony.experiments.games import _effects
 from colony.models.simulated.crafts import Games as Craft
 from colony.report.history import History
 from colony.settings import Settings

@@ -81,7 +81,6 @@ def test_a_run_that_dies_before_any_line_ends_as_an_unbroken_one(tmp_path, monke
 
 
 def test_sigkill_changes_nothing_in_the_arena(tmp_path):
-    whole = run_colony(tmp_path / "whole", generations=60, maps=0, rules={"ticks": 6}, report=False)
     out = tmp_path / "broken"
     process = start("--out", out, "--generations", 10**6, "--maps", 0, "--rule", "ticks=6")
     path = out / "journal.jsonl"
@@ -90,8 +89,11 @@ def test_sigkill_changes_nothing_in_the_arena(tmp_path):
         time.sleep(0.005)
     process.kill()
     process.communicate()
-    assert publish(out, report=False).ended == "interrupted"
-    assert run_colony(out, generations=60, report=False) == whole
+    killed = publish(out, report=False)
+    assert killed.ended == "interrupted"
+    settings = {"generations": killed.generations + 30, "report": False}
+    whole = run_colony(tmp_path / "whole", maps=0, rules={"ticks": 6}, **settings)
+    assert run_colony(out, **settings) == whole
     assert evidence(out) == evidence(tmp_path / "whole")
 
 

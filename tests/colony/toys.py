@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import count
 
 from colony import Candidate, Evaluation
 from colony.models.simulated.mistakes import MISTAKES
@@ -9,6 +10,7 @@ from colony.report.history import History
 from colony.tasks.duel import Duel
 from tests.colony.provider import completion
 
+ADVICE = "Never write boom."
 TOY = "tests.colony.toys:Toy"
 PROOFREADER = "tests.colony.toys:Proofreader"
 #: The real arena, with no more than a short smoke test.
@@ -41,6 +43,20 @@ class Proofreader(Toy):
             if mistake.code in candidate.source:
                 return Evaluation(error=mistake.error)
         return Evaluation(score=rng.random(), traits=(rng.random(), rng.random()))
+
+
+def pupil(crashes):
+    """A model that writes a crash if `crashes(has the advice, number of the child)`."""
+    numbers = count(1)
+
+    def answer(request):
+        prompt = request["messages"][-1]["content"]
+        if prompt.startswith("## Failure"):
+            return completion(ADVICE)
+        number = next(numbers)
+        return completion("boom" if crashes(ADVICE in prompt, number) else f"x = {number}")
+
+    return answer
 
 
 def in_turn(*answers):

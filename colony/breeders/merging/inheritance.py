@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import Final, Literal
 
-from colony.breeders import Bench
+from colony.breeders import Kit
 from colony.breeders.merging import prose
 from colony.errors import NoReplyError
 from colony.parts import Child, Mind
@@ -33,13 +33,13 @@ def mind_of(parent: Child) -> Mind:
     return parent.candidate.mind or founder(parent.name)
 
 
-def inherit(bench: Bench, number: int, parents: Sequence[Child], rng: Random) -> Mind:
+def inherit(kit: Kit, number: int, parents: Sequence[Child], rng: Random) -> Mind:
     """Its `claims` are all that were handed down, before any is withheld."""
-    if bench.settings.inheritance == "none":
-        return founder(f"{bench.settings.seed} {number}")
+    if kit.settings.inheritance == "none":
+        return founder(f"{kit.settings.seed} {number}")
     minds = [mind_of(parent) for parent in parents]
-    origin, text = _knowledge(bench, number, parents)
-    inheritance, claims = _budgeted(text, bench.settings.words)
+    origin, text = _knowledge(kit, number, parents)
+    inheritance, claims = _budgeted(text, kit.settings.words)
     habits = minds[0].habits if len(minds) == 1 else [rng.choice(each.habits) for each in minds]
     return Mind(
         habits=tuple(dict.fromkeys(habits)),
@@ -55,7 +55,7 @@ def inherit(bench: Bench, number: int, parents: Sequence[Child], rng: Random) ->
 
 
 def _knowledge(
-    bench: Bench, number: int, parents: Sequence[Child]
+    kit: Kit, number: int, parents: Sequence[Child]
 ) -> tuple[Literal["synthesis", "key sentences", "copy"], str]:
     minds = [mind_of(parent) for parent in parents]
     claims = prose.claim_lines(prose.in_turn(*(each.claims for each in minds)))
@@ -63,14 +63,14 @@ def _knowledge(
         return "copy", "\n".join([*claims, minds[0].report, minds[0].inheritance])
     request = prompt(
         "synthesise",
-        bench.task.brief,
-        language=bench.task.language,
+        kit.task.brief,
+        language=kit.task.language,
         parents=list(zip(parents, minds, strict=True)),
-        words=bench.settings.words,
+        words=kit.settings.words,
         most_claims=prose.MOST_CLAIMS,
     )
     try:
-        if synthesis := bench.model.ask(f"synthesise/{number}", request):
+        if synthesis := kit.model.ask(f"synthesise/{number}", request):
             return "synthesis", synthesis
     except NoReplyError:
         pass

@@ -10,7 +10,8 @@ from typing import Final
 import msgspec
 
 import arena
-from colony.parts import Candidate, Child, Evaluation, Exam
+from colony.exams import Exam
+from colony.parts import Candidate, Child, Evaluation
 from colony.prompts import render
 from colony.settings import Settings
 from colony.tasks.duel.bots import BREEDING_MAPS, SPARRING, bot_of, tally
@@ -28,10 +29,6 @@ class Duel:
         """With no `maps` there is only the smoke test, which is enough to count crashes."""
         self.rules, self._maps = rules, maps
         self.brief = render("arena", rules=rules)
-
-    @classmethod
-    def of(cls, settings: Settings) -> "Duel":
-        return cls(rules_of(settings), settings.maps)
 
     def seeds(self) -> Mapping[str, Candidate]:
         files = sorted((Path(__file__).parent / "seeds").glob("*.js"))

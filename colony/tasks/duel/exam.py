@@ -7,8 +7,9 @@ from statistics import fmean
 from typing import Final, Literal
 
 import arena
+from colony.exams import Exam, Record
 from colony.folder import write_text
-from colony.parts import Child, Exam, Record
+from colony.parts import Child
 from colony.tasks.duel.bots import (
     EXAM_MAPS,
     PLAYOFF_MAPS,

@@ -13,9 +13,10 @@ import msgspec
 
 from colony.bubblewrap import check_sandbox
 from colony.errors import NoReplyError
+from colony.exams import Exam
 from colony.journal import Journal
 from colony.models.metered import MeteredModel
-from colony.parts import Candidate, Child, Evaluation, Exam
+from colony.parts import Candidate, Child, Evaluation
 from colony.prompts import render
 from colony.settings import Settings
 from colony.tasks.gsm8k.agent import MOST_CALLS, Answer, Proctor

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Final
 
-from colony.parts import Child, Exam, Winner
+from colony.exams import Exam, Winner
+from colony.parts import Child
 from colony.populations.pareto import front, rank
 from colony.tasks.gsm8k.agent import Proctor
 from colony.tasks.gsm8k.intervals import paired_difference, wilson

@@ -1,18 +1,17 @@
 """Evolving the game: breed rules, then see what it is worth to carry a colony down their line."""
 
-import hashlib
+import math
 import os
 from pathlib import Path
 from typing import Any, Final
 
-import msgspec
 from msgspec import Struct
 
 from colony.assembly import open_memory
 from colony.errors import StopError
-from colony.experiments import run_plan
+from colony.experiments import run_experiment
 from colony.experiments.analysis import Findings
-from colony.experiments.plan import Plan, Prediction
+from colony.experiments.plan import Plan, Prediction, storable_settings
 from colony.folder import (
     FORMAT,
     REPORT,
@@ -24,19 +23,18 @@ from colony.folder import (
     write_json,
 )
 from colony.lessons import FAMILY, METRIC
-from colony.lessons.teacher import Fate
+from colony.lessons.teacher import NO_EFFECT_KNOWN, Effect, Fate
 from colony.models.cost import Cost
 from colony.parts import Child
 from colony.report.history import History
 from colony.report.summary import Summary
 from colony.running import checked_task, run_colony
-from colony.settings import Budget, Settings, without_password
+from colony.settings import Budget, Settings
 from lessonledger import Memory
 
+GENERATIONS_IN_A_GAME: Final = 20
 _CHOICES: Final = "choices.json"
 _SET_HERE: Final = ("task", "breeder", "memory", "agent", "inherit")
-
-Effect = tuple[float | None, float | None, float | None]
 
 
 class _Choices(Struct, frozen=True):
@@ -84,10 +82,13 @@ def evolve_games(
     """
     from colony.report.page import write_games_report
 
-    folder, chosen = Path(out).absolute(), _checked({"generations": 20, **settings})
+    folder, chosen = (
+        Path(out).absolute(),
+        _checked({"generations": GENERATIONS_IN_A_GAME, **settings}),
+    )
     if min(games, steps, colonies) < 1:
         raise ValueError("`games`, `steps` and `colonies` must each be at least 1")
-    chosen["budget"] = _share(chosen.get("budget"), 1 + colonies * (1 + 2 * steps))
+    chosen["budget"] = Budget.parse(chosen.get("budget")).share(1 + colonies * (1 + 2 * steps))
     if not (folder / "games").exists():
         refuse_overwriting(folder, SUMMARY, REPORT)
     with held(folder):
@@ -96,20 +97,9 @@ def evolve_games(
         bred = run_colony(folder / "games", progress=progress, **breeding)
         if bred.ended == "error":
             raise StopError(f"Stopped: {bred.reason}")
-        seeds = [chosen.get("seed", 0) + each for each in range(colonies)]
-        shared = {name: value for name, value in chosen.items() if name != "seed"}
-        done, ancestors = [], None
-        for number, game in enumerate(_line(History(folder / "games"), steps)):
-            plan = _plan(number, game, seeds, shared, ancestors)
-            sha256 = hashlib.sha256(msgspec.json.encode(plan, order="sorted")).hexdigest()
-            place = folder / f"game-{number}"
-            findings = run_plan(plan, sha256, place, workers=workers, progress=progress)
-            if any(arm.colonies < colonies for arm in findings.arms):
-                raise StopError(f"Stopped in game {number}: {findings.troubles[0]}")
-            ancestors = place / next(reversed(plan.arms))
-            done.append(Step(game, str(Settings.of(plan.settings).conditions["game"]), findings))
-        assert ancestors is not None
-        descent = _descent(bred, done, ancestors / str(seeds[0]))
+        line = _line(History(folder / "games"), steps)
+        played, last_colony = _play(folder, line, chosen, colonies, workers, progress)
+        descent = _descent(bred, played, last_colony)
         write_json(folder / SUMMARY, descent)
         write_games_report(folder, descent)
     return descent
@@ -118,10 +108,7 @@ def evolve_games(
 def _checked(chosen: dict[str, Any]) -> dict[str, Any]:
     if taken := [name for name in _SET_HERE if name in chosen]:
         raise ValueError(f"`{taken[0]}` cannot be chosen when games are bred")
-    settings = Settings.of(chosen | {"task": "games"})
-    if settings.llm != without_password(settings.llm):
-        raise ValueError("Plans are stored, so give the key in COLONY_API_KEY, not in `llm`")
-    checked_task(settings)
+    checked_task(storable_settings(chosen | {"task": "games"}))
     return chosen
 
 
@@ -135,30 +122,44 @@ def _keep_choices(folder: Path, chosen: dict[str, Any]) -> None:
     write_json(folder / _CHOICES, _Choices(FORMAT, chosen))
 
 
-def _share(budget: str | None, runs: int) -> str | None:
-    if budget is None:
-        return None
-    whole = Budget.parse(budget)
-    if whole.calls < whole.dollars:
-        return f"{int(whole.calls // runs)}calls"
-    return f"{int(whole.dollars / runs * 1e6) / 1e6:f}usd"
-
-
 def _line(history: History, steps: int) -> list[Child]:
     """The origin, and up to `steps` of the champion's line, evenly spaced and ending with it."""
     assert history.champion is not None
     line = history.ancestry(history.champion)
-    places = {-(-(len(line) - 1) * step // steps) for step in range(steps + 1)}
+    places = {math.ceil((len(line) - 1) * step / steps) for step in range(steps + 1)}
     return [line[place] for place in sorted(places)]
 
 
+def _play(
+    folder: Path,
+    line: list[Child],
+    chosen: dict[str, Any],
+    colonies: int,
+    workers: int | None,
+    progress: bool,
+) -> tuple[list[Step], Path]:
+    """An experiment in each game. Also gives the folder of a colony that was carried to the end."""
+    seeds = [chosen.get("seed", 0) + each for each in range(colonies)]
+    shared = {name: value for name, value in chosen.items() if name != "seed"}
+    played, ancestors = [], folder
+    for number, game in enumerate(line):
+        plan = _plan(number, game, seeds, shared, ancestors)
+        place = folder / f"game-{number}"
+        findings = run_experiment(plan, place, workers=workers, progress=progress)
+        if not findings.complete:
+            raise StopError(f"Stopped in game {number}: {findings.troubles[0]}")
+        played.append(Step(game, Settings.of(plan.settings).conditions["game"], findings))
+        ancestors = place / ("carried" if number else "afresh")
+    return played, ancestors / str(seeds[0])
+
+
 def _plan(
-    number: int, game: Child, seeds: list[int], shared: dict[str, Any], ancestors: Path | None
+    number: int, game: Child, seeds: list[int], shared: dict[str, Any], ancestors: Path
 ) -> Plan:
     rules = shared.get("rules", {}) | game.evaluation.details["rules"]
     arms: dict[str, dict[str, Any]] = {"afresh": {}}
     predictions = []
-    if ancestors is not None:
+    if number:
         arms["carried"] = {"inherit": str(ancestors)}
         versus: dict[str, Any] = {"arm": "carried", "against": "afresh"}
         predictions = [
@@ -202,4 +203,4 @@ def _effects(memory: Memory, lesson: str, steps: list[Step]) -> list[Effect]:
         for game in group.breakdown or ():
             found = game.episodes or game
             effects[game.label] = found.estimate, found.low, found.high
-    return [effects.get(step.condition, (None, None, None)) for step in steps]
+    return [effects.get(step.condition, NO_EFFECT_KNOWN) for step in steps]

@@ -9,9 +9,10 @@ from typing import Final
 from msgspec.structs import replace
 
 from colony.breeders.library import Lift
+from colony.exams import Exam
 from colony.folder import JOURNAL, MEMORY, ancestor_of, read_run
 from colony.journal import Entries, Journal
-from colony.parts import Candidate, Child, Exam, Population
+from colony.parts import Candidate, Child, Population
 from colony.settings import Settings
 
 _HEIRS: Final = 4

@@ -1,0 +1,71 @@
+"""What colonies learned through one memory, beside what the same colonies learned alone."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from colony.experiments.jobs import Job
+from colony.lessons import FAMILY, METRIC
+from colony.lessons.teacher import Fate
+from colony.report.summary import Summary
+from colony.settings import without_password
+
+
+class PooledLesson(Struct, frozen=True):
+    fate: Fate
+    had_alone: int
+    """How many of the colonies with a memory each wrote a lesson in the same words."""
+    agreed_alone: int
+    """How many of those reached the same decision."""
+
+
+class Pool(Struct, frozen=True):
+    """What a shared memory says at the end, on one arm's model."""
+
+    memory: str
+    project: str
+    lessons: list[PooledLesson]
+    family_reason: str
+    decided_alone: list[int]
+    """For each colony with a memory of its own, how many lessons it decided. Empty with no such."""
+
+    @classmethod
+    def read(cls, job: Job, alone: Sequence[Summary]) -> "Pool":
+        with job.memory() as memory:
+            fates = [Fate.of(each) for each in memory.decisions(family=FAMILY, metric=METRIC)]
+            groups = []
+            if fates:  # a family with no lessons has no report
+                groups = memory.report(family=FAMILY, model=memory.model, metric=METRIC).groups
+        lessons = []
+        for fate in sorted(fates, key=lambda each: (not each.decided, each.effect[0] or 0)):
+            same = [own for colony in alone for own in colony.lessons if own.text == fate.text]
+            agreed = sum(fate.decided and own.action == fate.action for own in same)
+            lessons.append(PooledLesson(fate, len(same), agreed))
+        return cls(
+            str(without_password(job.settings["memory"])),
+            job.settings["project"],
+            lessons,
+            groups[0].reason if groups else "The memory has no evidence from these colonies.",
+            [sum(own.decided for own in colony.lessons) for colony in alone],
+        )
+
+    @property
+    def dashboard(self) -> str | None:
+        served = self.memory.startswith(("http://", "https://"))
+        return f"{self.memory.rstrip('/')}/projects/{self.project}" if served else None
+
+    @property
+    def acts(self) -> bool:
+        return any(each.fate.action == "act" for each in self.lessons)
+
+    def __str__(self) -> str:
+        fates = [each.fate for each in self.lessons if each.fate.decided]
+        kinds = [(each.action, each.basis == "family") for each in fates]
+        counts = {
+            "proven to help": kinds.count(("act", False)),
+            "followed because their family is proven": kinds.count(("act", True)),
+            "to avoid": sum(each.action == "avoid" for each in fates),
+            "of no use": sum(each.action == "inert" for each in fates),
+        }
+        parts = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+        return f"decided {len(fates)} of {len(self.lessons)} lessons" + (parts and f": {parts}")
