@@ -24,19 +24,19 @@ _NO_CONDITIONS = Raw(b"{}")
 
 
 # These read the same JSON as the types in `ledger.facts`, in half the time: they check nothing,
-# leave conditions undecoded, and have a number for every part that is absent.
+# and leave conditions undecoded.
 class _Arm(Struct, frozen=True, gc=False):
-    count: float = 0.0
-    mean: float = 0.0
-    sd: float = -1.0
-    total: float = 0.0
+    total: int
+    count: int = 0
+    mean: float | None = None
+    sd: float | None = None
 
 
 class _Paired(Struct, frozen=True, gc=False):
-    treated_only: float = 0.0
-    control_only: float = 0.0
-    both: float = 0.0
-    neither: float = 0.0
+    treated_only: int
+    control_only: int
+    both: int
+    neither: int
 
 
 class _Run(Struct, kw_only=True, gc=False):
@@ -51,9 +51,9 @@ class _Statement(_Run, kw_only=True):
 
     lesson: str
     wording: str | None = None
-    treated: _Arm = _Arm()
-    control: _Arm = _Arm()
-    paired: _Paired = _Paired()
+    treated: _Arm | None = None
+    control: _Arm | None = None
+    paired: _Paired | None = None
     verdict: str | None = None
     dataset: str | None = None
     shared_control: float = 1.0
@@ -118,13 +118,9 @@ class Records:
         self, log: Log, wordings: Collection[str] | None, retracted: Mapping[int, int], until: int
     ) -> None:
         run = ("agent", "model", "metric", "conditions")
-        arms = [
-            f"{arm}.{each}" for arm in ("treated", "control") for each in _Arm.__struct_fields__
-        ]
-        pairs = [f"paired.{each}" for each in _Paired.__struct_fields__]
         self.statements = Columns(
-            labels=(*run, "lesson", "verdict", "dataset", "ran_at"),
-            numbers=(*arms, *pairs, "shared_control", "planned_share"),
+            labels=(*run, "lesson", "verdict", "dataset", "ran_at", "treated", "control", "paired"),
+            numbers=("shared_control", "planned_share"),
         )
         """Trials and verdicts. Here and in `coins`, `lesson` is the wording that was tested."""
         self.outcomes = Columns(labels=run, numbers=("value", "residual"))

@@ -1,5 +1,6 @@
 """Many lessons' entries in one pass, which reads an episode once however many of them it tested."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from itertools import chain, starmap
 from typing import Any
@@ -7,14 +8,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, ScalarSelect, Select, bindparam, case, literal_column, select
 
 from memory_service.ledger.chain import Record
-from memory_service.ledger.facts import EpisodeOpened, TrialRun, VerdictGiven
+from memory_service.ledger.facts import EpisodeOpened, TrialRun
 from memory_service.ledger.log import RECORDS, Event, Log, decode_fact
 from memory_service.ledger.sql import Among, Row, Statement, listed, matching
 from memory_service.ledger.tables import events
 
 from .entries import Entry, of_episode, of_statement
 from .episodes import unpack_episode
-from .mentions import WHOLE_MEMORY
 from .tables import episodes, mentions
 
 _PAGE = 2_000
@@ -52,18 +52,19 @@ _BETWEEN = _with_state(
 
 
 def entries_of(
-    log: Log, wordings: Collection[str] | None, retracted: Mapping[int, int], until: int
+    log: Log, wordings: Collection[str], models: list[str], retracted: Mapping[int, int], until: int
 ) -> Iterator[Entry]:
-    """The entries of some wordings, or of all, in the order in which they were begun."""
-    only = next(iter(wordings)) if wordings and len(wordings) == 1 else None
+    """The trials and coins of some wordings on some models, in the order in which they began."""
+    only = next(iter(wordings)) if len(wordings) == 1 else None
+    # Most events of other models need not be decoded.
+    names_a_model = re.compile("|".join(re.escape(listed([name])[1:-1]) for name in models)).search
     for seq, body, state in chain.from_iterable(evidence_pages(log, wordings, until)):
-        fact = decode_fact(body)
-        if isinstance(fact, EpisodeOpened):
-            for entry in of_episode(unpack_episode(state), fact, retracted, until, only):
-                if entry.wording in wordings if wordings else entry.wording != WHOLE_MEMORY:
-                    yield entry
-        elif isinstance(fact, TrialRun | VerdictGiven) and seq not in retracted:
+        fact = decode_fact(body) if names_a_model(body) else None
+        if isinstance(fact, TrialRun) and fact.model in models and seq not in retracted:
             yield of_statement(seq, fact)
+        elif isinstance(fact, EpisodeOpened) and fact.model in models:
+            entries = of_episode(unpack_episode(state), fact, retracted, until, only)
+            yield from (entry for entry in entries if entry.wording in wordings)
 
 
 def keyed_trials(

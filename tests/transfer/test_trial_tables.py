@@ -1,5 +1,6 @@
 import json
 from datetime import date
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -9,6 +10,7 @@ from memory_service.transfer.reading import ReadError, read_file
 from tests.shared_data import DATA, needs_data
 from tests.transfer.tables import COUNTS, MEANS, bodies, keys, workbook
 
+WORKBOOKS = Path(__file__).with_name("workbooks")
 ROWS = "café,2026-01-31,14,1200,9,1000\nopen,2026-02-01,11,950,10,800\n"
 CLEAN = f"map,day,{COUNTS}\n{ROWS}"
 SEMICOLONS = CLEAN.replace(",", ";")
@@ -111,6 +113,18 @@ def test_merged_cells_and_further_sheets_are_read(read):
     rows = [["lesson", *COUNTS.split(",")], ["Merged.", 1, 2, 1, 2], [None, 0, 2, 1, 2]]
     reading = read(workbook(merged="A2:A3", One=rows, Two=rows), "trials.xlsx")
     assert [body["text"] for body in bodies(reading)] == ["Merged."] * 4
+
+
+@pytest.mark.parametrize("suffix", ["xls", "ods"])
+def test_other_spreadsheet_formats_give_what_xlsx_does(read, suffix):
+    """The files are the workbooks of the two tests above, saved again by Gnumeric."""
+    sheets, merged = (
+        read((WORKBOOKS / f"{name}.{suffix}").read_bytes(), f"trials.{suffix}")
+        for name in ("sheets", "merged")
+    )
+    assert bodies(sheets) == bodies(read(CLEAN))
+    assert sheets.places == ["sheet 'Runs', row 4", "sheet 'Runs', row 5"]
+    assert merged.texts == ["Merged."] * 4
 
 
 def test_json_flat_or_nested_gives_what_csv_does(read):
@@ -227,7 +241,7 @@ def test_errors_name_the_place_the_value_and_the_fix(read, text, message):
     ("name", "text", "message"),
     [
         ("bare.csv", CLEAN, "no lesson column. Add one, or pass --lesson"),
-        ("trials.xlsx", CLEAN, "workbook cannot be opened"),
+        *((f"trials.{end}", CLEAN, "workbook cannot be opened") for end in ("xlsx", "xls", "ods")),
         ("trials.jsonl", '{"a": 1}\n\n{"a": }', "line 3, character 7: not valid JSON"),
         ("trials.jsonl", '{"a": "\\ud800"}', "line 1: .*surrogate"),
         ("trials.jsonl", '{"treated_count": 1}', "line 1: the record lacks treated_total"),

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple
 
 from lessonledger.wire.common import Scalar, as_term
 from memory_service.evidence import meta
@@ -57,11 +58,10 @@ class Body:
     def trials(self) -> meta.Trials:
         """Each at its full weight, as it counts for its own lesson."""
         treated, control = self._arm("treated"), self._arm("control")
-        kind = np.where(self.numbers("treated.sd") < 0, COUNTS, MEANS)
-        columns = np.array([kind, *treated, *control, np.zeros(len(kind)), np.ones(len(kind))])
-        if (is_paired := treated[2] == 0).any():
-            cells = ("treated_only", "control_only", "both", "neither")
-            pairs = paired_row(*(self.numbers(f"paired.{cell}")[is_paired] for cell in cells))
+        kind = np.where(np.isnan(treated[1]), COUNTS, MEANS)
+        columns = np.nan_to_num([kind, *treated, *control, np.zeros(len(kind)), np.ones(len(kind))])
+        if (is_paired := np.isnan(treated[2])).any():
+            pairs = paired_row(*self._measured("paired")[:, is_paired])
             columns[:-1, is_paired] = np.broadcast_arrays(*pairs)
         return meta.Trials(*columns)
 
@@ -101,10 +101,15 @@ class Body:
         return meta.Coins(episode, chance, given > 0, value, residual)
 
     def _arm(self, arm: str) -> tuple[Floats, Floats, Floats]:
-        count, mean, sd, total = (
-            self.numbers(f"{arm}.{field}") for field in ("count", "mean", "sd", "total")
-        )
-        return count + mean, np.maximum(sd, 0), total
+        """Its count or mean, its sd and its total."""
+        total, count, mean, sd = self._measured(arm)
+        return np.where(np.isnan(mean), count, mean), sd, total
+
+    def _measured(self, field: str) -> Floats:
+        """The four numbers of each trial's arm or pairs, with NaN for what it lacks."""
+        labels = self.labels(field)
+        distinct = [astuple(each) if each else (None,) * 4 for each in labels.names]
+        return np.array(distinct, float).reshape(-1, 4).T.take(labels.codes, axis=1)
 
     def _grouping(self, field: str) -> Labels[Any]:
         if not self.has_episodes:

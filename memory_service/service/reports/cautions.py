@@ -9,7 +9,7 @@ import numpy as np
 
 from lessonledger.wire.reports import Period, SplitCheck
 from memory_service.evidence import meta
-from memory_service.evidence.meta.terms import COUNTS, MEANS, PAIRED
+from memory_service.evidence.meta.terms import PAIRED
 from memory_service.evidence.reasons import counted
 from memory_service.views.columns import decode_conditions
 
@@ -156,21 +156,20 @@ def _dominant_agent(body: Body) -> Iterator[str]:
 
 def _undeclared_sharing(body: Body) -> Iterator[str]:
     """Looks for conditions under which several lessons all report the very same control arm."""
-    lessons, trials = body.of_trials(body.by_lesson), body.trials
+    lessons = body.of_trials(body.by_lesson)
     if len(lessons.names) < _FEWEST_SHARING:
         return
-    arms = np.array([trials.control_value, trials.control_sd, trials.control_total])
-    telling = (trials.kind == MEANS) | (trials.kind == COUNTS) & (arms[0] > 0) & (arms[0] < arms[2])
+    controls, datasets = body.labels("control"), body.labels("dataset")
+    telling = controls.where(lambda arm: arm and (arm.sd is not None or 0 < arm.count < arm.total))
     rows = np.flatnonzero(telling & (body.numbers("shared_control") == 1))
-    datasets = body.labels("dataset")
     settings = body.by_conditions.codes[rows] * len(datasets.names) + datasets.codes[rows]
     _, first, settings = np.unique(settings, return_index=True, return_inverse=True)
-    differs = (arms[:, rows] != arms[:, rows[first]][:, settings]).any(axis=0)
-    alike = np.bincount(settings, differs)[settings] == 0
+    arms = controls.codes[rows]
+    alike = np.bincount(settings, arms != arms[first][settings])[settings] == 0
     settings, count = settings[alike], len(lessons.names)
     uses = np.unique(settings * count + lessons.codes[rows[alike]]) // count
     sharing = np.count_nonzero(np.bincount(uses)[settings] >= _FEWEST_SHARING)
-    if sharing > len(trials) / 2:
+    if sharing > len(lessons) / 2:
         yield (
             f"{sharing:,} trials of different lessons repeat a control arm. If it was one group, "
             "these intervals are too narrow: record such trials with shared_control."

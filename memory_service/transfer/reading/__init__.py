@@ -9,15 +9,16 @@ from .lessons.ace_playbook import is_playbook, read_playbook
 from .lessons.memory_exports import read_export
 from .lessons.rule_files import read_rules
 from .results import ReadError, Reading
+from .tables.delimited import delimited_table, names_trial_columns
 from .tables.records import json_records, record_table
-from .tables.sheets import delimited_table, names_trial_columns, workbook_tables
+from .tables.workbooks import workbook_tables
 from .text import read_text, tidy
 from .trials import read_trials
 
 __all__ = ["ReadError", "Reading", "read_file"]
 
 MAX_FILE_BYTES = 200_000_000
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
 DELIMITED = (".csv", ".tsv")
 MARKDOWN = (".md", ".markdown", ".mdc")

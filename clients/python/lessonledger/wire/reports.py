@@ -29,7 +29,7 @@ from .lessons import Lesson
 from .metrics import Kind
 
 
-class Estimate(Struct, frozen=True, kw_only=True):
+class Estimate(Struct, frozen=True, kw_only=True, gc=False):
     estimate: float | None
     se: float | None
     low: float | None
@@ -209,7 +209,7 @@ class Difference(Estimate, frozen=True, kw_only=True):
     """Bonferroni's, for all the comparisons of this kind in the report."""
 
 
-class ReceiverRow(Struct, frozen=True, kw_only=True):
+class ReceiverRow(Struct, frozen=True, kw_only=True, gc=False):
     lesson: str
     text: str
     cells: list[Cell]

@@ -13,6 +13,7 @@ from .table import Cell, Table
 MAX_MAGNITUDE = 1e18
 
 _GROUPING = {".": ",", ",": "."}
+_PLAINLY = str.maketrans(",", ".", " '’")
 # India groups digits as 12,34,567.
 _LAKHS = {".": r"|[1-9]\d?(?:,\d\d)+,\d{3}", ",": ""}
 _PATTERNS = {
@@ -31,7 +32,7 @@ def _value(text: str, mark: str) -> float | None:
         text = unicodedata.normalize("NFKC", text).replace("−", "-")
     if not _PATTERNS[mark].fullmatch(text):
         return None
-    return float(re.sub(f"[{_GROUPING[mark]} '’]", "", text).replace(",", "."))
+    return float(text.replace(_GROUPING[mark], "").translate(_PLAINLY))
 
 
 class Numbers:

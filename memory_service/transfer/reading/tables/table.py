@@ -164,4 +164,5 @@ def _is_filled(line: Line, names: list[str]) -> bool:
                 f"{place}, column {index + 1}: {quoted(cells[index])} lies beyond the last named "
                 "column. Name its column, or put quotes round the value that holds a separator."
             )
-    return any(map("".__ne__, map(str, compress(cells, names))))
+    named = list(compress(cells, names))
+    return named.count("") < len(named)

@@ -30,6 +30,7 @@ def read_trials(tables: Sequence[Table], defaults: Mapping[str, str]) -> Reading
             for place, fields in trials_from_rows(table, numbers, details):
                 reading.add(place, NewTrial(**fields, key=keys.of(_identity(fields))))
         reading.warnings += [*table.warnings, *_overruled(table, defaults)]
+    reading.warnings = list(dict.fromkeys(reading.warnings))
     if not reading.items:
         raise ReadError("The file holds no trials. Add a row for each beneath the column names.")
     if len(reading.tasks) == len(reading.items):
