@@ -58,27 +58,34 @@ class Labelled:
         groups = (names[start : start + size] for start in range(0, len(names), size))
         return [[id for id, name in enumerate(self.subject_of) if name in each] for each in groups]
 
-    def measure(self, rule, size):
-        """Return a share for each of `COLUMNS`. A task is unrelated if no lesson is its own."""
-        given, possible = Counter(), Counter()
+    def searches(self, size):
+        """Search each project for each task. Yield it, the task's own lessons, and the hits."""
         for project, (subject, task, vectors) in product(self.projects(size), self.tasks):
-            hits = self.index.search(task, vectors, VOTERS, Filter(among=project))
-            chosen = {hit.id for hit in rule(hits, self.index, len(project))}
-            if own := {id for id in project if self.subject_of[id] == subject}:
-                given.update(own=len(chosen & own), served=bool(chosen & own))
-                given.update(other=len(chosen - own))
-                possible.update(own=len(own), served=1, other=len(project) - len(own))
-            else:
-                given["stray"] += bool(chosen)
-                possible["stray"] += 1
-        return {column: given[column] / possible[column] for column in +possible}
+            own = {id for id in project if self.subject_of[id] == subject}
+            yield project, own, self.index.search(task, vectors, VOTERS, Filter(among=project))
+
+
+def measure(rule, index, searches):
+    """Return a share for each of `COLUMNS`. A task is unrelated if no lesson is its own."""
+    given, possible = Counter(), Counter()
+    for project, own, hits in searches:
+        chosen = {hit.id for hit in rule(hits, index, len(project))}
+        if own:
+            given.update(own=len(chosen & own), served=bool(chosen & own), other=len(chosen - own))
+            possible.update(own=len(own), served=1, other=len(project) - len(own))
+        else:
+            given["stray"] += bool(chosen)
+            possible["stray"] += 1
+    return {column: given[column] / possible[column] for column in +possible}
 
 
 def report(encoder):
     print("| Set | Project | Rule |", " | ".join(COLUMNS.values()), "|\n" + "| --- " * 7 + "|")
     for name, file in SETS.items():
         labelled = Labelled(encoder, file)
-        for project, rule in product(PROJECTS, RULES):
-            shares = labelled.measure(RULES[rule], PROJECTS[project])
-            cells = [f"{shares[column]:.0%}" if column in shares else "" for column in COLUMNS]
-            print(f"| {name} | {project} | {rule} |", " | ".join(cells), "|")
+        for project, size in PROJECTS.items():
+            searches = list(labelled.searches(size))
+            for title, rule in RULES.items():
+                shares = measure(rule, labelled.index, searches)
+                cells = [f"{shares[column]:.0%}" if column in shares else "" for column in COLUMNS]
+                print(f"| {name} | {project} | {title} |", " | ".join(cells), "|")

@@ -20,7 +20,7 @@ def objection(a: Reading, b: Reading) -> str | None:
         return "scope words differ"
     if replaces_a_word(a, b):
         return "a word is replaced"
-    if flips_polarity(a, b) or _denies_more(a, b) or _denies_more(b, a):
+    if _negations_differ(a, b):
         return "a negation differs"
     if swaps_roles(a, b) or _reorders_a_list(a, b):
         return "roles are swapped"
@@ -38,6 +38,7 @@ def overlap(a: Reading, b: Reading) -> float:
 
 
 def replaces_a_word(a: Reading, b: Reading) -> bool:
+    """Does each have a term, an owner ("your") or a kind of link that the other lacks?"""
     ours, theirs = set(a.terms), set(b.terms)
     if not (ours and theirs) or (ours - theirs and theirs - ours):
         return True
@@ -49,18 +50,13 @@ def replaces_a_word(a: Reading, b: Reading) -> bool:
     return any(kin & (a.links - b.links) and kin & (b.links - a.links) for kin in _LINK_FAMILIES)
 
 
-def flips_polarity(a: Reading, b: Reading) -> bool:
-    """Is something asked for in one and ruled out in the other?"""
-    ours, theirs = a.polarities, b.polarities
-    return any(not ours[term] & theirs[term] for term in ours.keys() & theirs.keys())
-
-
 def forbids(a: Reading, b: Reading) -> bool:
     """Does a negation in one fall squarely on something that the other asks for?"""
     return any(
-        other.polarities.get(head) == {False}
+        term in other.asked_for - other.ruled_out
         for one, other in ((a, b), (b, a))
-        for head in one.denied
+        if one.ruled_out
+        for term in one.forbidden
     )
 
 
@@ -120,16 +116,10 @@ def qualifies(longer: Reading, shorter: Reading) -> bool:
     return False
 
 
-def _denies_more(a: Reading, b: Reading) -> bool:
-    """Catch a negation of a word that only one has, or of none ("..., but not always")."""
-
-    def denied(reading: Reading) -> set[str]:
-        return {word.key for word in reading.words if word.negated and word.names_something}
-
-    def parity(reading: Reading) -> int:
-        return sum(word.kind is Kind.NEGATION for word in reading.words) % 2
-
-    return bool(denied(a) - denied(b)) or parity(a) != parity(b)
+def _negations_differ(a: Reading, b: Reading) -> bool:
+    """Counting them catches one that falls on no term, as in "..., but not always"."""
+    negations = sum(word.kind is Kind.NEGATION for word in (*a.words, *b.words))
+    return negations % 2 == 1 or a.ruled_out != b.ruled_out
 
 
 def _frame(reading: Reading) -> list[str]:
@@ -156,7 +146,7 @@ def _places(words: list[Word]) -> Iterator[dict[str, set[str]]]:
     for places in (keys[:-2], keys[2:], governors):
         slots: dict[str, set[str]] = {}
         for word, place in zip(words, places, strict=True):
-            if word.names_something:
+            if word.is_term:
                 slots.setdefault(word.key, set()).add(place)
         yield slots
 

@@ -1,32 +1,31 @@
 """A lesson as the guards see it: a row of words, each with its kind and its polarity."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
 from memory_service.similarity import grammar
 from memory_service.similarity.wording import canonical
 
-_REWRITES = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"\b(?:can't|cannot)\b", "can not"),
-        (r"\bwon't\b", "will not"),
-        (r"(?<=\w)n't\b", " not"),
-        (r"(?<=\w)'(?:s|re|ll|ve)\b", ""),
-        (r"\b(?:instead of|rather than)\b", ", not"),
-        (r"\b(prior|refrain) (?:to|from)\b", r"\1"),
-        (r"\bin order to\b", "to"),
-        (r"\band use\b", ", use"),
-        (r"\b(?:make sure|be sure|remember(?= to\b))(?: to)?\b", "ensure"),
-        (r"\bstop(?= \w+ing\b)", "not"),
-        (r"\bnot always\b", "sometimes not"),
-        (r" [-–] |—", " , "),
-    )
-]
+_PHRASES = {
+    r"\b(?:can't|cannot)\b": "can not",
+    r"\bwon't\b": "will not",
+    r"(?<=\w)n't\b": " not",
+    r"(?<=\w)'(?:s|re|ll|ve)\b": "",
+    r"\b(?:instead of|rather than)\b": ", not",
+    r"\bprior (?:to|from)\b": "prior",
+    r"\brefrain (?:to|from)\b": "refrain",
+    r"\bin order to\b": "to",
+    r"\band use\b": ", use",
+    r"\b(?:make sure|be sure|remember(?= to\b))(?: to)?\b": "ensure",
+    r"\bstop(?= \w+ing\b)": "not",
+    r"\bnot always\b": "sometimes not",
+    r" [-–] |—": " , ",
+}
+"""Contractions and set phrases, and the plain words that stand for each. They apply in order."""
+_ANY_PHRASE = re.compile("|".join(_PHRASES))
 _PLAIN = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 PAUSE = ","
 _BEGINS_CLAUSE = {PAUSE, "but", "then", "before", "after", *grammar.CONJUNCTIONS}
@@ -49,55 +48,62 @@ class Word(NamedTuple):
     kind: Kind
     negated: bool
     text: str
+    is_term: bool
+    """Whether it names something, as content words and literals do."""
+
+
+class Reading:
+    """Most comparisons end early, so what few of them need is worked out on demand."""
+
+    def __init__(self, words: list[Word]) -> None:
+        self.words = words
+        self._terms = [word for word in words if word.is_term]
+        self.terms = [word.key for word in self._terms]
 
     @property
-    def names_something(self) -> bool:
-        return self.kind is Kind.CONTENT or self.kind is Kind.LITERAL
+    def literals(self) -> list[str]:
+        """In order, but those that are ruled out come last: "not A, B" reads as "B, not A"."""
+        literals = (word for word in self._terms if word.kind is Kind.LITERAL)
+        return [word.key for word in sorted(literals, key=lambda word: word.negated)]
+
+    @cached_property
+    def scopes(self) -> set[str]:
+        return {word.key for word in self.words if word.kind is Kind.SCOPE}
+
+    @property
+    def links(self) -> set[str]:
+        return {word.key for word in self.words if word.kind is Kind.LINK}
+
+    @property
+    def spellings(self) -> set[str]:
+        """The terms as they were written."""
+        return {word.text for word in self._terms}
+
+    @property
+    def asked_for(self) -> set[str]:
+        return {word.key for word in self._terms if not word.negated}
+
+    @property
+    def ruled_out(self) -> set[str]:
+        return {word.key for word in self._terms if word.negated}
+
+    @property
+    def forbidden(self) -> set[str]:
+        """The first term under each negation."""
+        runs = (run for negated, run in groupby(self.words, lambda word: word.negated) if negated)
+        return {key for run in runs for key in [word.key for word in run if word.is_term][:1]}
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
-    words: tuple[Word, ...]
-    terms: tuple[str, ...]
-    """The content words and literals, in order."""
-    literals: tuple[str, ...]
-    """In order, but those that are ruled out come last: "not A, B" reads as "B, not A"."""
-    scopes: frozenset[str]
-    links: frozenset[str]
-    spellings: frozenset[str]
-    """The terms as they were written."""
-    polarities: dict[str, set[bool]]
-    """For each term: True if it is ruled out somewhere, False if it is asked for."""
-    denied: frozenset[str]
-    """The first term under each negation."""
-
-
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=4096)
 def read(text: str) -> Reading:
-    words = tuple(_mark(_split(text)))
-    by_polarity = sorted(words, key=lambda word: word.negated)
-    named = [word for word in words if word.names_something]
-    polarities: dict[str, set[bool]] = {}
-    for word in named:
-        polarities.setdefault(word.key, set()).add(word.negated)
-    runs = groupby(words, key=lambda word: word.negated)
-    denied = ([word.key for word in run if word.names_something] for on, run in runs if on)
-    return Reading(
-        words,
-        terms=tuple(word.key for word in named),
-        literals=tuple(word.key for word in by_polarity if word.kind is Kind.LITERAL),
-        scopes=frozenset(word.key for word in words if word.kind is Kind.SCOPE),
-        links=frozenset(word.key for word in words if word.kind is Kind.LINK),
-        spellings=frozenset(word.text for word in named),
-        polarities=polarities,
-        denied=frozenset(terms[0] for terms in denied if terms),
-    )
+    return Reading(_mark(_split(text)))
 
 
 def _split(text: str) -> list[str]:
     text = canonical(text)
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)
+    if _ANY_PHRASE.search(text):
+        for phrase, plain in _PHRASES.items():
+            text = re.sub(phrase, plain, text)
     tokens = []
     for token in text.split():
         bare = token.rstrip(",;:.")
@@ -117,18 +123,21 @@ def _mark(tokens: list[str]) -> list[Word]:
             negated, clause = False, len(words)
         if negated and token in _EXCEPTIONS:
             # "Never merge without a review" is "merge only with a review".
-            kept = [word for word in words[clause:] if word.kind is not Kind.NEGATION]
-            words[clause:] = [word._replace(negated=False) for word in kept]
-            words += [Word(*_classify(said), False, said) for said in ("only", _EXCEPTIONS[token])]
+            kept = [word.text for word in words[clause:] if word.kind is not Kind.NEGATION]
             negated = False
-            continue
-        key, kind = _classify(token)
-        negated ^= kind is Kind.NEGATION and token != "nor"
-        words.append(Word(key, kind, negated, token))
+            words[clause:] = [_word(text, negated) for text in (*kept, "only", _EXCEPTIONS[token])]
+        else:
+            negated ^= token in grammar.NEGATIONS and token != "nor"
+            words.append(_word(token, negated))
     return words
 
 
 @lru_cache(maxsize=16384)
+def _word(token: str, negated: bool) -> Word:
+    key, kind = _classify(token)
+    return Word(key, kind, negated, token, is_term=kind in (Kind.CONTENT, Kind.LITERAL))
+
+
 def _classify(token: str) -> tuple[str, Kind]:
     if token == PAUSE:
         return token, Kind.PAUSE
@@ -153,7 +162,7 @@ def _classify(token: str) -> tuple[str, Kind]:
 def snowball(word: str) -> str:
     import snowballstemmer
 
-    return str(snowballstemmer.stemmer("english").stemWord(word))  # one each: it holds state
+    return str(snowballstemmer.stemmer("english").stemWord(word))  # a stemmer is not thread-safe
 
 
 def _stem(word: str) -> str:

@@ -137,7 +137,7 @@ def test_the_server_answers_and_takes_evidence_while_the_encoder_works(file, mon
             lesson = {"text": WALLS, "agent": "a"}
             remembering = asyncio.create_task(http.post(f"{project}/lessons", json=lesson))
             assert await asyncio.to_thread(started.wait, 60)
-            arm = {"n": 10, "successes": 5}
+            arm = {"count": 5, "total": 10}
             trial = {"text": SCHEMA, "agent": "a", "model": "m", "treated": arm, "control": arm}
             meanwhile = [
                 await http.get("/health"),

@@ -1,20 +1,16 @@
 import numpy as np
-import pytest
 
-from benchmarks.meaning.relevance import Labelled, by_own_score
+from benchmarks.meaning.relevance import Labelled, by_own_score, measure
 from memory_service.similarity.catalogue import Entry
 from memory_service.similarity.index import LessonIndex
 from memory_service.similarity.ranking import Hit
 from memory_service.similarity.relevance import relevant
 
 
-@pytest.fixture(scope="module")
-def labelled(encoder):
-    return Labelled(encoder, "tasks.json")
-
-
-def test_votes_find_more_of_a_subject_and_serve_no_more_strangers(labelled):
-    ours, plain = labelled.measure(relevant, 5), labelled.measure(by_own_score, 5)
+def test_votes_find_more_of_a_subject_and_serve_no_more_strangers(encoder):
+    labelled = Labelled(encoder, "tasks.json")
+    searches = list(labelled.searches(5))
+    ours, plain = (measure(rule, labelled.index, searches) for rule in (relevant, by_own_score))
     assert ours["own"] >= plain["own"] + 0.02
     assert ours["other"] <= 0.2
     assert ours["stray"] <= plain["stray"] + 0.02
