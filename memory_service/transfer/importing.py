@@ -2,26 +2,31 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from lessonledger.errors import LedgerError, TooLargeError
 from lessonledger.wire.common import MAX_BODY_BYTES
 from lessonledger.wire.transfers import Import, Imported
-from memory_service.service import Project
-from memory_service.service.transfers.imports import Progress, import_items
 
+from .progress import Progress
 from .reading import Reading
 from .reading.tables import columns
+
+if TYPE_CHECKING:
+    from memory_service.service import Project
 
 _FLAGS = ("lesson", "model", "metric", "goal", "agent")
 
 
 def import_into(
-    project: Project, reading: Reading, *, dry_run: bool, progress: Progress = lambda _: None
+    project: "Project", reading: Reading, *, dry_run: bool, progress: Progress = lambda _: None
 ) -> Imported:
     """Straight into a store, where a request may be of any size."""
+    # Not at the top, so that an import through a server does not load the service.
+    from memory_service.service.transfers.imports import import_items
+
     with _by_place(reading):
         return import_items(project, _request(reading, dry_run), progress)
 

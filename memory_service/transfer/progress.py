@@ -1,8 +1,11 @@
 """A progress bar, drawn on stderr only when that is a terminal."""
 
+from collections.abc import Callable
 from typing import NoReturn
 
 from tqdm import tqdm
+
+Progress = Callable[[int], object]
 
 
 def progress_bar(doing: str, total: int | None = None, unit: str = "") -> "tqdm[NoReturn]":

@@ -4,9 +4,6 @@ from collections.abc import Iterator
 
 from lessonledger.wire.lessons import Lesson, Remembered
 from lessonledger.wire.transfers import Imported
-from memory_service.evidence.reasons import counted
-from memory_service.service.prompts import block
-from memory_service.views.lessons import LessonRecord
 
 from .reading.results import Reading, quoted
 
@@ -19,7 +16,9 @@ _RELATIONS = {
 
 
 def summary(reading: Reading, imported: Imported, project: str, *, dry_run: bool) -> Iterator[str]:
-    amount = counted(imported.new, reading.kind.removesuffix("s"))
+    amount = (
+        f"{imported.new:,} {reading.kind.removesuffix('s') if imported.new == 1 else reading.kind}"
+    )
     known = f"; {imported.known:,} already there" if imported.known else ""
     verb = "Would import" if dry_run else "Imported"
     yield f"{verb} {amount} into {project!r}{known}. Read as: {reading.format}."
@@ -56,10 +55,18 @@ def _on_lessons(reading: Reading, answers: list[Remembered | None]) -> Iterator[
         if lines:
             yield f"{heading}: {len(lines):,}"
             yield from _first(lines)
-    distinct = {answer.id: LessonRecord(answer.id, answer.text) for *_, answer in known}
-    size = len(block(list(distinct.values()))[1])
-    yield (
-        f"Size: {counted(len(distinct), 'distinct lesson')}, {size:,} characters (about "
+    yield _size({answer.id: answer.text for *_, answer in known})
+
+
+def _size(lessons: dict[str, str]) -> str:
+    # Not at the top, so that an import of trials through a server does not load the service.
+    from memory_service.evidence.reasons import counted
+    from memory_service.service.prompts import block
+    from memory_service.views.lessons import LessonRecord
+
+    size = len(block([LessonRecord(id, text) for id, text in lessons.items()])[1])
+    return (
+        f"Size: {counted(len(lessons), 'distinct lesson')}, {size:,} characters (about "
         f"{round(size / _CHARACTERS_IN_A_TOKEN):,} tokens) in a prompt."
     )
 

@@ -33,7 +33,6 @@ _environment.globals.update(
     ACTIONS=figures.ACTIONS,
     BASES=figures.BASES,
     MOST_ROWS=40,
-    Axis=axis.Axis,
     lines_axis=axis.lines_axis,
     can_be_retracted=events.can_be_retracted,
     describe=events.describe,

@@ -107,7 +107,7 @@ def test_a_late_outcome_takes_the_place_of_its_expiry(memory):
     lesson = memory.remember("A.")
     for number in range(20):
         memory.episode(key=f"e{number}").report(number % 2 > 0)
-    late = memory.episode()
+    late = memory.episode(key="late")
     memory.declare_metric("success", window=0.001)
     time.sleep(0.002)
     expired = memory.report(lesson).groups[0].episodes

@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from lessonledger import Memory
 
@@ -10,6 +10,7 @@ from lessonledger import Memory
 def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("install chromium")
+    expect.set_options(timeout=60_000)  # Only a failure waits so long, however busy the machine.
     with sync_playwright() as playwright:
         arguments = ["--disable-background-networking"]
         yield playwright.chromium.launch(executable_path=chromium, args=arguments)

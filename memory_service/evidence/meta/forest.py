@@ -30,14 +30,12 @@ class ForestRow:
 
 
 def forest(trials: Trials, tau2: float | None = None, limit: int | None = None) -> list[ForestRow]:
-    """A row for each trial with both arms, in order, or for the `limit` heaviest of them.
+    """A row for each trial, in order, or for the `limit` heaviest of them.
 
     `tau2` is that of the pooled random effects, and gives `random_weight`.
     """
-    indices = np.flatnonzero(trials.has_both_arms)
-    if not len(indices):
+    if not len(trials):
         return []
-    trials = trials.usable
     terms = trials.terms
     shown = np.sort(np.argsort(-terms.weight, kind="stable")[:limit])
 
@@ -54,7 +52,7 @@ def forest(trials: Trials, tau2: float | None = None, limit: int | None = None) 
     ends = np.clip([effect - below, effect + above], -bound, bound).astype(object)
     ends[:, ~known] = None
     columns = (
-        indices[shown],
+        shown,
         effect,
         *ends,
         terms.weight[shown] / terms.weight.sum(),

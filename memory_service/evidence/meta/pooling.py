@@ -25,8 +25,6 @@ _GOOD_SIGN = {"increase": 1, "decrease": -1}
 
 @dataclass(slots=True)
 class Pooled:
-    """A trial with an empty arm compares nothing: only `split` takes it into account."""
-
     trials: int = 0
     treated: int = 0
     control: int = 0
@@ -58,20 +56,19 @@ def pool(
     good_sign = _GOOD_SIGN[goal]
     shares = np.where(trials.kind == PAIRED, np.nan, np.array(planned_share, dtype=float))
     split = check_split(trials.treated_total, trials.control_total, shares)
-    usable = trials.usable
-    if not len(usable):
+    if not len(trials):
         return Pooled(split=split)
 
-    terms = usable.terms
+    terms = trials.terms
     sums = size_weighted(terms)
     effect = Estimate(*interval(sums.effect.item(), sums.variance.item()))
     common, random = common_effect(terms), random_effects(terms)
     # Two trials leave random effects one degree of freedom, which disagrees with nearly anything.
-    methods = (effect, common, random if len(usable) > 2 else None)
+    methods = (effect, common, random if len(trials) > 2 else None)
     return Pooled(
-        trials=len(usable),
-        treated=int(usable.treated_total.sum()),
-        control=int(usable.control_total.sum()),
+        trials=len(trials),
+        treated=int(trials.treated_total.sum()),
+        control=int(trials.control_total.sum()),
         effect=effect,
         treated_mean=sums.treated_mean.item(),
         control_mean=sums.control_mean.item(),

@@ -1,6 +1,5 @@
 """Trials pooled by a label: for breakdowns, and for the analysis clustered by agent."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +16,6 @@ from .trials import Trials
 class Subgroup(Estimate):
     """The size-weighted effect of the trials with one label. For yes/no, `p` is the CMH test's."""
 
-    label: Hashable
     p: float | None
     trials: int
     treated: int
@@ -36,8 +34,7 @@ class Clustered(Estimate):
 
 
 def breakdown(trials: Trials, labels: Labels[Any]) -> list[Subgroup]:
-    """One subgroup for each label that has a trial with both arms."""
-    trials, labels = _usable(trials, labels)
+    """One subgroup for each label."""
     if not labels.names:
         return []
     pooled = size_weighted(trials.terms, labels.codes)
@@ -49,16 +46,10 @@ def breakdown(trials: Trials, labels: Labels[Any]) -> list[Subgroup]:
     )
     ends = zip(*intervals(pooled.effect, pooled.variance), strict=True)
     p = p_values(pooled.effect, pooled.null_variance)
-    return list(map(Subgroup, *ends, labels.names, p, *(column.tolist() for column in columns)))
-
-
-def _usable(trials: Trials, labels: Labels[Any]) -> tuple[Trials, Labels[Any]]:
-    usable = trials.usable
-    return usable, labels if usable is trials else labels.take(trials.has_both_arms)
+    return list(map(Subgroup, *ends, p, *(column.tolist() for column in columns)))
 
 
 def clustered(trials: Trials, agents: Labels[Any]) -> Clustered | None:
-    trials, agents = _usable(trials, agents)
     pooled = size_weighted(trials.terms, agents.codes)
     size = np.maximum(np.abs(pooled.treated_mean), np.abs(pooled.control_mean))
     return _across(pooled.effect, size)

@@ -46,7 +46,7 @@ class Totals:
 
 
 def trial_totals(trials: Trials, labels: Codes, count: int) -> Totals:
-    """For trials that all have both arms, labelled with numbers below `count`."""
+    """The labels are numbers below `count`."""
     table = np.zeros((len(fields(Totals)), count))
     if not len(trials):
         return Totals(*table)

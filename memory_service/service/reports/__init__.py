@@ -1,4 +1,8 @@
-"""Why the service believes what it does: pooled reports, and what the dashboard shows."""
+"""Why the service believes what it does.
+
+A report goes `pooled` → `gathering` → a `body` for each model and metric → `groups` and
+`receivers`. The dashboard also reads `board`, `testimony` and `timeline`.
+"""
 
 from .pooled import pool_evidence, report_on
 

@@ -16,7 +16,10 @@ from memory_service.views.rulings import Rulings
 
 
 class Body:
-    """A grouping of it is a `Labels` with a row for each trial, and then one for each coin."""
+    """A *coin* is one lesson under test in one episode.
+
+    A *grouping*, such as `by_agent`, has a label for each trial and then one for each coin.
+    """
 
     def __init__(
         self, records: Records, rulings: Rulings, trials: Codes, coins: Codes, *, has_retested: bool

@@ -14,7 +14,7 @@ from memory_service.evidence.reasons import counted
 from memory_service.views.columns import decode_conditions
 
 from .body import Body
-from .receivers import Column
+from .receivers import Receiver
 
 _WIDELY_DIFFERENT = 0.75
 _FEWEST_SHARING = 3
@@ -66,9 +66,9 @@ def _days(body: Body) -> list[str | None]:
 
 
 def warnings_on(
-    column: Column, pooled: meta.Pooled, split: SplitCheck | None, by: str | None
+    receiver: Receiver, pooled: meta.Pooled, split: SplitCheck | None, by: str | None
 ) -> list[str]:
-    body = column.body
+    body = receiver.body
     return [
         *_broken_split(split),
         *_disagreement(pooled),
@@ -76,7 +76,7 @@ def warnings_on(
         *_uneven_trials(pooled),
         *_dominant_agent(body),
         *_undeclared_sharing(body),
-        *_beyond_the_gate(column),
+        *_beyond_the_gate(receiver),
         *_unknown_key(body, by),
     ]
 
@@ -176,8 +176,8 @@ def _undeclared_sharing(body: Body) -> Iterator[str]:
         )
 
 
-def _beyond_the_gate(column: Column) -> Iterator[str]:
-    if column.body.has_retested or any(case.pool.retired_at for case in column.cases):
+def _beyond_the_gate(receiver: Receiver) -> Iterator[str]:
+    if receiver.body.has_retested or any(case.pool.retired_at for case in receiver.cases):
         yield (
             "This pools evidence from before a retest or a retirement, which the decision and "
             "its any-time interval no longer count."

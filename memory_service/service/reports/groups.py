@@ -12,14 +12,14 @@ from memory_service.views.columns import decode_conditions
 
 from .body import Body
 from .cautions import split_check, warnings_on
+from .conversions import as_wire, episode_effects, fields_of
 from .gathering import Gathered
-from .receivers import Column
-from .shapes import as_wire, episode_effects, fields_of
+from .receivers import Receiver
 from .standing import standing_of
 
 
-def group_of(column: Column, gathered: Gathered, query: wire.ReportQuery) -> wire.Group:
-    body, metric = column.body, column.decider.metric
+def group_of(receiver: Receiver, gathered: Gathered, query: wire.ReportQuery) -> wire.Group:
+    body, metric = receiver.body, receiver.decider.metric
     pooled = meta.pool(
         body.pooled_trials,
         metric.goal or "increase",
@@ -27,15 +27,15 @@ def group_of(column: Column, gathered: Gathered, query: wire.ReportQuery) -> wir
         planned_share=body.numbers("planned_share"),
     )
     split = split_check(body, pooled.split)
-    forest = _forest(column, pooled, query.limit)
-    first, *others = column.lessons
+    forest = _forest(receiver, pooled, query.limit)
+    first, *others = receiver.lessons
     return wire.Group(
-        model=column.decider.model,
+        model=receiver.decider.model,
         metric=metric.name,
         goal=metric.goal,
         kind=metric.kind,
-        **standing_of(column, query)._asdict(),
-        lessons=len(column.lessons),
+        **standing_of(receiver, query)._asdict(),
+        lessons=len(receiver.lessons),
         lesson=None if others else Lesson(first.id, first.text),
         trials=pooled.trials,
         agents=len(body.by_agent.names),
@@ -51,12 +51,12 @@ def group_of(column: Column, gathered: Gathered, query: wire.ReportQuery) -> wir
         random_effects=as_wire(pooled.random_effects, wire.RandomEffects),
         clustered=as_wire(pooled.clustered or _clustered_episodes(body), wire.Clustered),
         episodes=episode_effects(body.episode_totals(body.whole), 1, metric)[0],
-        breakdown=None if query.by is None else _breakdown(column, query.by),
+        breakdown=None if query.by is None else _breakdown(receiver, query.by),
         forest=forest,
         remainder=_remainder(body, forest),
         split=split,
-        rejected_alone=_rejected_alone(column, gathered),
-        warnings=warnings_on(column, pooled, split, query.by),
+        rejected_alone=_rejected_alone(receiver, gathered),
+        warnings=warnings_on(receiver, pooled, split, query.by),
     )
 
 
@@ -65,15 +65,15 @@ def _clustered_episodes(body: Body) -> meta.Clustered | None:
     return meta.clustered_totals(body.totals(body.by_agent)) if body.has_episodes else None
 
 
-def _forest(column: Column, pooled: meta.Pooled, limit: int) -> list[wire.TrialRow]:
-    body = column.body
+def _forest(receiver: Receiver, pooled: meta.Pooled, limit: int) -> list[wire.TrialRow]:
+    body = receiver.body
     trials, rows = body.pooled_trials, []
     tau2 = pooled.random_effects.tau2 if pooled.random_effects else None
     for row in meta.forest(trials, tau2, limit):
         place = row.index
         treated, control = trials.treated_total.item(place), trials.control_total.item(place)
         counts = trials.kind.item(place) != MEANS
-        lesson = column.lessons[body.by_lesson.codes.item(place)]
+        lesson = receiver.lessons[body.by_lesson.codes.item(place)]
         rows.append(
             wire.TrialRow(
                 seq=body.seqs.item(place),
@@ -107,14 +107,14 @@ def _remainder(body: Body, forest: list[wire.TrialRow]) -> wire.Remainder | None
     return wire.Remainder(**fields_of(effect), trials=len(rest), weight=weight)
 
 
-def _breakdown(column: Column, by: str) -> list[wire.Subgroup]:
-    body = column.body
+def _breakdown(receiver: Receiver, by: str) -> list[wire.Subgroup]:
+    body = receiver.body
     grouping = {"agent": body.by_agent, "lesson": body.by_lesson}.get(by) or body.by_condition(by)
     # The labels that have trials come first.
     of_trials = meta.breakdown(body.trials_for(grouping), body.of_trials(grouping))
     episodes = body.episode_totals(grouping)
-    of_episodes = episode_effects(episodes, len(grouping.names), column.decider.metric)
-    texts = [lesson.text for lesson in column.lessons] if by == "lesson" else ()
+    of_episodes = episode_effects(episodes, len(grouping.names), receiver.decider.metric)
+    texts = [lesson.text for lesson in receiver.lessons] if by == "lesson" else ()
     return [
         wire.Subgroup(
             estimate=part.estimate if part else None,
@@ -134,9 +134,9 @@ def _breakdown(column: Column, by: str) -> list[wire.Subgroup]:
     ]
 
 
-def _rejected_alone(column: Column, gathered: Gathered) -> list[wire.Rejection]:
-    found, decider = [], column.decider
-    for lesson, case, cell in zip(column.lessons, column.cases, column.cells, strict=True):
+def _rejected_alone(receiver: Receiver, gathered: Gathered) -> list[wire.Rejection]:
+    found, decider = [], receiver.decider
+    for lesson, case, cell in zip(receiver.lessons, receiver.cases, receiver.cells, strict=True):
         if cell.action != "act" or (case.pinned and not case.pool.helps):
             continue
         verdicts = gathered.last_verdicts(lesson.id, decider.model, decider.metric.name)

@@ -17,7 +17,7 @@ from ..dispatch import handles
 from ..project import Project
 from .gathering import Gathered
 from .groups import group_of
-from .receivers import Column, receiver_table
+from .receivers import Receiver, receiver_table
 
 _INTERVALS = {
     "any_time": ["action", "any_time", "e_benefit", "e_harm", "discovery"],
@@ -44,15 +44,15 @@ def report_on(views: Views, query: ReportQuery, records: Records | None = None) 
         wordings = _wordings(views, evidence.rulings, query, lesson)
         records = Records(log, wordings, evidence.rulings.retracted, until)
     gathered = Gathered(records, evidence.rulings, query)
-    columns = [
-        Column(Decider(views, model, metric, until=until, evidence=evidence), body)
+    receivers = [
+        Receiver(Decider(views, model, metric, until=until, evidence=evidence), body)
         for (model, metric), body in gathered.bodies().items()
     ]
     return Report(
-        groups=[group_of(column, gathered, query) for column in columns],
+        groups=[group_of(receiver, gathered, query) for receiver in receivers],
         receivers=[
             receiver_table(list(same_metric))
-            for _, same_metric in groupby(columns, lambda column: column.decider.metric.name)
+            for _, same_metric in groupby(receivers, lambda receiver: receiver.decider.metric.name)
         ],
         project=log.project,
         lesson=Lesson(lesson.id, lesson.text) if lesson else None,

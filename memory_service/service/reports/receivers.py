@@ -14,7 +14,7 @@ from memory_service.evidence import gate, meta
 
 from ..deciding import Decider
 from .body import Body
-from .shapes import effects_on
+from .conversions import effects_on
 
 # Pairs grow as the square of this, so only the models with the most evidence are compared.
 _MOST_COMPARED = 12
@@ -23,7 +23,7 @@ _BELIEFS_AT_ONCE = 1_000
 Pair = tuple[int, int]
 
 
-class Column:
+class Receiver:
     """One model and metric: its evidence, and the gate's word on each of its lessons."""
 
     def __init__(self, decider: Decider, body: Body) -> None:
@@ -35,16 +35,15 @@ class Column:
         self.lessons = [lessons[id] for id in ids]
         self.cases = list(map(decider.case, self.lessons))
         self.totals = body.totals(body.by_lesson)
-        unproven = [case for case in self.cases if not (case.pool.helps or case.pool.harms)]
-        for start in range(0, len(unproven) if len(ids) > 1 else 0, _BELIEFS_AT_ONCE):
-            gate.weigh_beliefs(unproven[start : start + _BELIEFS_AT_ONCE])
+        if len(ids) > 1:
+            _weigh_beliefs(self.cases)
 
     @cached_property
     def cells(self) -> list[Cell]:
         """One for each of `lessons`."""
         body, count = self.body, len(self.lessons)
         episodes = body.episode_totals(body.by_lesson)
-        columns = (
+        rows = zip(
             effects_on(self.decider.metric, self.totals),
             map(self.decider.judge, self.lessons),
             np.bincount(body.by_lesson.codes[: len(body.seqs)], minlength=count).tolist(),
@@ -52,6 +51,7 @@ class Column:
             self.totals.control_means(),
             self.cases,
             self._discoveries(),
+            strict=True,
         )
         return [
             Cell(
@@ -64,14 +64,13 @@ class Column:
                 basis=judgement.basis,
                 trials=trials,
                 episodes=tasks,
-                control_mean=control_mean,
+                control_mean=mean,
                 e_benefit=case.pool.e_benefit,
                 e_harm=case.pool.e_harm,
-                discovery=discovery,
+                discovery=flag,
             )
-            for (estimate, se, low, high), judgement, trials, tasks, control_mean, case, discovery
-            in zip(*columns, strict=True)
-        ]  # fmt: skip
+            for (estimate, se, low, high), judgement, trials, tasks, mean, case, flag in rows
+        ]
 
     def _discoveries(self) -> list[Literal["benefit", "harm"] | None]:
         """A lesson looked at alone is not one among many, whatever the project holds."""
@@ -83,10 +82,17 @@ class Column:
         return ["harm" if harm else "benefit" if benefit else None for benefit, harm in flags]
 
 
-def receiver_table(columns: Sequence[Column]) -> ReceiverTable:
-    """For the columns of one metric, in the order of their models' names."""
-    cells = [cell for column in columns for cell in column.cells]
-    lessons = [lesson for column in columns for lesson in column.lessons]
+def _weigh_beliefs(cases: list[gate.Case]) -> None:
+    """Ahead of judging them, for those whose answer can turn on it."""
+    open_cases = [case for case in cases if not (case.pool.helps or case.pool.harms)]
+    for start in range(0, len(open_cases), _BELIEFS_AT_ONCE):
+        gate.weigh_beliefs(open_cases[start : start + _BELIEFS_AT_ONCE])
+
+
+def receiver_table(receivers: Sequence[Receiver]) -> ReceiverTable:
+    """For the receivers of one metric, in the order of their models' names."""
+    cells = [cell for receiver in receivers for cell in receiver.cells]
+    lessons = [lesson for receiver in receivers for lesson in receiver.lessons]
     places = defaultdict(list)
     for place, lesson in enumerate(lessons):
         places[lesson.seq].append(place)
@@ -99,29 +105,29 @@ def receiver_table(columns: Sequence[Column]) -> ReceiverTable:
         )
         for seq, own in sorted(places.items())
     }
-    models = [column.decider.model for column in columns]
+    models = [receiver.decider.model for receiver in receivers]
     overall = []
-    if len(columns) > 1:
-        totals = meta.Totals.joined(column.totals for column in columns)
+    if len(receivers) > 1:
+        totals = meta.Totals.joined(receiver.totals for receiver in receivers)
         pairs = list(_pairs(totals, places.values()))
         found = _differences(totals, [cell.model for cell in cells], pairs)
         for (place, _), difference in zip(pairs, found, strict=True):
             rows[lessons[place].seq].differences.append(difference)
-        overall = _overall(columns, models)
-    metric = columns[0].decider.metric.name
+        overall = _overall(receivers, models)
+    metric = receivers[0].decider.metric.name
     return ReceiverTable(
         metric=metric, models=models, rows=list(rows.values()), differences=overall
     )
 
 
-def _overall(columns: Sequence[Column], models: list[str]) -> list[Difference]:
+def _overall(receivers: Sequence[Receiver], models: list[str]) -> list[Difference]:
     """Only like with like: two models that tested the same lessons, or lessons of one family."""
     tested: list[object] = []
-    for column in columns:
-        family, *others = {lesson.family for lesson in column.lessons}
-        tested.append(family if family and not others else set(column.body.by_lesson.names))
-    totals = meta.Totals.joined(column.body.totals(column.body.whole) for column in columns)
-    pairs = _pairs(totals, [range(len(columns))])
+    for receiver in receivers:
+        family, *others = {lesson.family for lesson in receiver.lessons}
+        tested.append(family if family and not others else set(receiver.body.by_lesson.names))
+    totals = meta.Totals.joined(receiver.body.totals(receiver.body.whole) for receiver in receivers)
+    pairs = _pairs(totals, [range(len(receivers))])
     return _differences(totals, models, [(a, b) for a, b in pairs if tested[a] == tested[b]])
 
 

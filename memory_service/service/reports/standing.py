@@ -11,7 +11,7 @@ from memory_service.evidence.gate import Judgement, Kin
 from memory_service.evidence.reasons import counted
 from memory_service.evidence.tally import Tally
 
-from .receivers import Column
+from .receivers import Receiver
 
 _FAMILY_REASONS = {
     "act": "The family is proven to help, even without its best lesson.",
@@ -28,8 +28,8 @@ class Standing(NamedTuple):
     any_time: AnyTime | None
 
 
-def standing_of(column: Column, query: ReportQuery) -> Standing:
-    decider, lessons = column.decider, column.lessons
+def standing_of(receiver: Receiver, query: ReportQuery) -> Standing:
+    decider, lessons = receiver.decider, receiver.lessons
     if len(lessons) == 1 and query.family is None:
         decision = decider.decide(lessons[0], parse_where(query.where))
         effect, evidence = decision.effect, decision.evidence

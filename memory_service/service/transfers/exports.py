@@ -1,7 +1,5 @@
 """The log as it is stored, for another store to take in."""
 
-from datetime import datetime, timedelta
-
 from msgspec import Raw
 
 from lessonledger.wire import transfers as wire
@@ -12,7 +10,6 @@ from memory_service.ledger.log import Log, as_datetime, project_names
 from ..dispatch import handles
 from ..project import Project
 
-_EPOCH, _TICK = as_datetime(0), timedelta(microseconds=1)
 _PAGE_CHARACTERS = 4_000_000
 _FETCH = 250
 
@@ -32,14 +29,14 @@ def export_events(project: Project, query: wire.ExportQuery) -> Page[wire.Export
         for record in Log(session, project.name).records(query.after, min(_FETCH, query.limit)):
             if record.seq > query.until:
                 break
-            events.append(exported(record))
+            events.append(_exported(record))
             size += len(record.body) + len(record.prose or "")
             if len(events) == query.limit or size > _PAGE_CHARACTERS:
                 return Page(events, record.seq if record.seq < query.until else None)
     return Page(events, None)
 
 
-def exported(record: Record) -> wire.ExportedEvent:
+def _exported(record: Record) -> wire.ExportedEvent:
     return wire.ExportedEvent(
         project=record.project,
         seq=record.seq,
@@ -55,34 +52,9 @@ def exported(record: Record) -> wire.ExportedEvent:
     )
 
 
-def record_of(event: wire.ExportedEvent) -> Record:
-    prose = str(event.prose, "utf-8")
-    return Record(
-        event.project,
-        event.seq,
-        _microseconds(event.at),
-        event.kind,
-        str(event.fact, "utf-8"),
-        event.key,
-        event.request_hash,
-        event.text_hash,
-        event.hash,
-        event.salt,
-        None if prose == "null" else prose,
-    )
-
-
-def head_of(end: wire.ChainEnd) -> Head:
-    return Head(end.events, _microseconds(end.at), end.hash)
-
-
 def _end_of(log: Log) -> wire.ChainEnd:
     """Looks past the head, so that a damaged one cannot keep events out of an export."""
     last: Head | Record = log.head
     for record in log.records(log.head.seq):
         last = record
     return wire.ChainEnd(log.project, last.seq, as_datetime(last.at), last.hash)
-
-
-def _microseconds(at: datetime) -> int:
-    return (at - _EPOCH) // _TICK

@@ -11,7 +11,7 @@ Name = tuple[str, ...]
 
 
 class Tasks(NamedTuple):
-    """The rows of a per-task file, in their order. `wire.transfers.Tasks` is the same as text."""
+    """The rows of a per-task file, in their order, parsed from a `wire.transfers.Tasks`."""
 
     outcomes: str
     columns: dict[str, list[str]]
@@ -21,13 +21,6 @@ class Tasks(NamedTuple):
     def parse(cls, text: str) -> "Tasks":
         outcomes, *lines = text.split("\n")
         return cls(outcomes, {name: cells for name, *cells in map(str.split, lines)})
-
-    def __str__(self) -> str:
-        lines = (" ".join([name, *cells]) for name, cells in self.columns.items())
-        return "\n".join([self.outcomes, *lines])
-
-    def in_any_order(self) -> list[tuple[Name, str]]:
-        return sorted(zip(self.names(sorted(self.columns)), self.outcomes, strict=True))
 
     def names(self, columns: list[str]) -> list[Name]:
         cells = (self.columns[column] for column in columns)

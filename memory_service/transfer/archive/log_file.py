@@ -1,6 +1,7 @@
 """The log as a file: a header that says where each chain ends, then one event on each line."""
 
 from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import BinaryIO
 
 import msgspec
@@ -10,14 +11,14 @@ from lessonledger.errors import InvalidInputError
 from lessonledger.wire.common import Page
 from lessonledger.wire.transfers import ChainEnd, ExportedEvent
 from memory_service.ledger import chain
-from memory_service.ledger.chain import Record
-from memory_service.service.transfers.exports import head_of, record_of
-from memory_service.service.transfers.imports import Progress
+from memory_service.ledger.chain import Head, Record
 
+from ..progress import Progress
 from .files import read_versioned
 
 FORMAT, VERSION = "lessonledger-export", 1
 
+_EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 _LONGEST_HEADER = 50_000_000
 _encode_lines = msgspec.json.Encoder().encode_lines
 _decode_event = msgspec.json.Decoder(ExportedEvent).decode
@@ -46,7 +47,7 @@ def write_log(
             page = fetch(end, int(after))
             file.write(_encode_lines(page.items))
             progress(len(page.items))
-            yield from map(record_of, page.items)
+            yield from map(_record_of, page.items)
             after = page.next
 
     file.write(_encode_lines([Header(FORMAT, VERSION, list(ends))]))
@@ -55,7 +56,7 @@ def write_log(
         records = written(end)
         if problem := chain.check(records, head_of(end))[1]:
             problems.append(f"{end.project}: {problem}")
-        for _ in records:
+        for _ in records:  # The check stops at the first fault, and the export must not.
             pass
     return problems
 
@@ -80,7 +81,7 @@ class LogReader:
                     f"{end.events:,} in {end.project!r}. Copy or export it again."
                 )
             try:
-                record = record_of(_decode_event(line))
+                record = _record_of(_decode_event(line))
             except (ValueError, RecursionError) as error:
                 raise self.error(f"this is not a whole event ({error})") from None
             if record.project != end.project:
@@ -102,3 +103,28 @@ class LogReader:
             if not line.isspace():
                 return line
         return None
+
+
+def _record_of(event: ExportedEvent) -> Record:
+    prose = str(event.prose, "utf-8")
+    return Record(
+        event.project,
+        event.seq,
+        _microseconds(event.at),
+        event.kind,
+        str(event.fact, "utf-8"),
+        event.key,
+        event.request_hash,
+        event.text_hash,
+        event.hash,
+        event.salt,
+        None if prose == "null" else prose,
+    )
+
+
+def head_of(end: ChainEnd) -> Head:
+    return Head(end.events, _microseconds(end.at), end.hash)
+
+
+def _microseconds(at: datetime) -> int:
+    return (at - _EPOCH) // _TICK

@@ -11,11 +11,10 @@ from memory_service.ledger import chain
 from memory_service.ledger.chain import Record
 from memory_service.ledger.database import Database
 from memory_service.ledger.log import Log, project_names
-from memory_service.service.transfers.exports import head_of
-from memory_service.service.transfers.imports import Progress
 from memory_service.views.project import rebuild
 
-from .log_file import LogReader
+from ..progress import Progress
+from .log_file import LogReader, head_of
 
 _FLUSH_EVERY = 2_000
 

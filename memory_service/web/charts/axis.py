@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from memory_service.evidence.effect import Interval
@@ -33,7 +34,7 @@ class Axis:
         """From 0 to 100, with whatever is beyond the axis at its end."""
         return round(min(100, max(0, 100 * (value - self.low) / (self.high - self.low))), 2)
 
-    @property
+    @cached_property
     def ticks(self) -> list[tuple[float, str]]:
         least = (self.high - self.low) / _MOST_STEPS
         power = 10.0 ** math.floor(math.log10(least))

@@ -4,6 +4,7 @@ from typing import Any
 
 from lessonledger.errors import NotFoundError
 from lessonledger.wire.common import parse_moment
+from lessonledger.wire.decisions import Decision
 from lessonledger.wire.reports import ReportQuery
 from memory_service.ledger.facts import Quarantined
 from memory_service.ledger.log import as_datetime
@@ -14,6 +15,7 @@ from memory_service.service.reports.timeline import timeline
 from memory_service.views.columns import Records
 from memory_service.views.project import Views
 
+from ..charts.axis import Axis
 from ..charts.history import History
 from ..documents.outline import INTERVALS
 from .choice import units_on
@@ -86,13 +88,24 @@ def lesson(visit: Visit, id: str) -> str:
             # Retracting a quarantine would bring back far more than this lesson.
             quarantined=archival and isinstance(views.log[archival].fact, Quarantined),
             moment=views.log[subject.until],
-            decisions=[(each.decide(record), units_on(each)) for each in subject.deciders],
+            decisions=_decisions(subject),
             writings=testimony.events_at(views, writings[start : start + _WORDINGS]),
             times_written=len(writings),
             later=start + _WORDINGS if len(writings) > start + _WORDINGS else None,
             related=[(views.lessons[other], relation) for other, relation in related.items()],
             evidence=_evidence(subject) if subject.has_short_history else None,
         )
+
+
+def _decisions(subject: _Subject) -> list[tuple[Decision, Axis]]:
+    """The decisions on one metric share an axis."""
+    decisions = [decider.decide(subject.record) for decider in subject.deciders]
+    units = {decider.metric.name: units_on(decider) for decider in subject.deciders}
+    axes = {
+        metric: Axis(units[metric], (each.effect for each in decisions if each.metric == metric))
+        for metric in units
+    }
+    return [(decision, axes[decision.metric]) for decision in decisions]
 
 
 def evidence(visit: Visit, id: str) -> str:

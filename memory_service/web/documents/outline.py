@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from lessonledger.wire.reports import Difference, Group, ReceiverTable, Report
+from lessonledger.wire.reports import Cell, Difference, Group, ReceiverTable, Report
 from memory_service.evidence.reasons import counted
 
 from .. import figures
@@ -103,7 +103,7 @@ def _receivers(table: ReceiverTable, units: Units) -> Iterator[Block]:
         ["Lesson", "Model", "Action", _effect_column(units), "Interval", "Control", "Discovery"],
         [
             [
-                *(row.text, cell.model, cell.action, units.effect(cell.estimate)),
+                *(row.text, cell.model, _action(cell), units.effect(cell.estimate)),
                 *(units.range(cell), units.level(cell.control_mean), cell.discovery or ""),
             ]
             for row in table.rows
@@ -114,6 +114,13 @@ def _receivers(table: ReceiverTable, units: Units) -> Iterator[Block]:
         yield Heading(3, "Differences between models")
         columns = ["Lesson", "Models", "Difference", "Interval", "p", "Adjusted p"]
         yield Table(columns, [[text, *_difference(each, units)] for text, each in compared])
+
+
+def _action(cell: Cell) -> str:
+    """With its basis, where the lesson's own interval does not explain it."""
+    if cell.basis is None or cell.basis == "own":
+        return cell.action
+    return f"{cell.action} ({figures.BASES[cell.basis]})"
 
 
 def _difference(found: Difference, units: Units) -> list[str]:

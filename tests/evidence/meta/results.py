@@ -3,8 +3,34 @@ from dataclasses import asdict, astuple, dataclass
 
 import numpy as np
 
-from memory_service.evidence.meta import Trials, contrasts, trial_totals
+from memory_service.evidence import meta
+from memory_service.evidence.meta import contrasts, trial_totals
+from memory_service.evidence.meta.terms import COUNTS, MEANS
+from memory_service.evidence.meta.trials import paired_row
 from tests.shared_data import DATA
+
+
+class Trials(meta.Trials):
+    """Built from columns, or from single numbers that hold for every trial."""
+
+    @classmethod
+    def counts(cls, treated_count, treated_total, control_count, control_total):
+        return cls.of(COUNTS, treated_count, 0, treated_total, control_count, 0, control_total, 0)
+
+    @classmethod
+    def means(
+        cls, treated_mean, treated_sd, treated_total, control_mean, control_sd, control_total
+    ):
+        treated = treated_mean, treated_sd, treated_total
+        return cls.of(MEANS, *treated, control_mean, control_sd, control_total, 0)
+
+    @classmethod
+    def paired(cls, treated_only, control_only, both, neither):
+        return cls.of(*paired_row(*map(np.asarray, (treated_only, control_only, both, neither))))
+
+    @classmethod
+    def of(cls, *columns):
+        return cls(*np.array(np.broadcast_arrays(*columns, 1), float).reshape(9, -1))
 
 
 def rows_of(name):
@@ -40,7 +66,7 @@ class Difference:
 
 
 def difference(first, second):
-    sides = [trials.usable for trials in (first, second)]
+    sides = first, second
     if not all(sides):
         return None
     ((found, p),) = contrasts(*(trial_totals(t, np.zeros(len(t), np.intp), 1) for t in sides))

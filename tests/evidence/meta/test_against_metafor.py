@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from memory_service.evidence.meta import Trials, pool
-from tests.evidence.meta.results import flat
+from memory_service.evidence.meta import pool
+from tests.evidence.meta.results import Trials, flat
 
 AWKWARD = [
     ("counts", [[14], [20], [9], [20]]),

@@ -4,8 +4,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from memory_service.evidence.meta import Labels, Trials, breakdown, check_split, pool
-from tests.evidence.meta.results import flat, rows_of, trials_of
+from memory_service.evidence.meta import Labels, breakdown, check_split, pool
+from tests.evidence.meta.results import Trials, flat, rows_of, trials_of
 from tests.shared_data import DATA, needs_data
 
 pytestmark = needs_data
@@ -71,11 +71,11 @@ def test_chain_of_thought_on_big_bench_hard():
 
 def test_no_thoughtsource_prompt_is_significant():
     rows = rows_of("prompts/thoughtsource_prompts.csv")
-    trials, labels = trials_of(rows), [(row["lesson"], row["model"]) for row in rows]
-    groups = breakdown(trials, Labels.of(labels))
+    trials, labels = trials_of(rows), Labels.of((row["lesson"], row["model"]) for row in rows)
+    groups = breakdown(trials, labels)
     closest = min(groups, key=lambda group: group.p)
-    assert (len(groups), closest.label[1]) == (54, "gpt-4")
+    assert (len(groups), labels.names[groups.index(closest)][1]) == (54, "gpt-4")
     assert (closest.estimate, closest.p) == pytest.approx((0.071, 0.055), abs=5e-4)
-    for group in groups:
-        own = trials[np.array([label == group.label for label in labels])]
+    for code in range(len(groups)):
+        own = trials[labels.codes == code]
         assert pool(own, "increase").random_effects.sign == 0

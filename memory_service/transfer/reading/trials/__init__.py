@@ -25,7 +25,7 @@ def read_trials(tables: Sequence[Table], defaults: Mapping[str, str]) -> Reading
             for place, fields, tasks in trials_from_tasks(table, details):
                 key = keys.of((_identity(fields), tasks.in_any_order()))
                 reading.add(place, NewTrial(**fields, key=key))
-                reading.tasks[key] = str(tasks)
+                reading.tasks[key] = tasks.as_text()
         else:
             for place, fields in trials_from_rows(table, numbers, details):
                 reading.add(place, NewTrial(**fields, key=keys.of(_identity(fields))))

@@ -3,11 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from lessonledger.wire.transfers import IMPORT_AGENT
 from lessonledger.wire.trials import Paired
-from memory_service.service.transfers.tasks import Tasks
 
 from ..results import fingerprint
 from ..tables.table import Cell, Table, required
@@ -23,6 +22,21 @@ _ONE_TRIAL_FOR_EACH = ("text", "model", "metric", "goal", "agent", "dataset")
 _FINGERPRINT_DIGITS = 12
 
 Columns = Mapping[str, list[Any]]
+
+
+class Tasks(NamedTuple):
+    outcomes: str
+    columns: dict[str, list[str]]
+    """From the fingerprint of each column's name to those of its cells."""
+
+    def as_text(self) -> str:
+        """As `wire.transfers.Tasks` describes."""
+        lines = (" ".join([name, *cells]) for name, cells in self.columns.items())
+        return "\n".join([self.outcomes, *lines])
+
+    def in_any_order(self) -> list[str]:
+        cells = (self.columns[name] for name in sorted(self.columns))
+        return sorted(map("".join, zip(*cells, self.outcomes, strict=True)))
 
 
 def trials_from_tasks(
