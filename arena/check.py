@@ -1,6 +1,8 @@
 """Smoke tests for a new bot and for a new tool."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Final
 
 import msgspec
 
@@ -10,6 +12,10 @@ from arena.match import play
 from arena.referee import Fault
 from arena.replay import Replay
 from arena.rules import STANDARD_RULES, Rules
+
+#: A tool is tried inside this bot, in a match against that one.
+_HOST: Final = BASELINES["hunter"]
+_OPPONENT: Final = BASELINES["wanderer"]
 
 
 class Check(msgspec.Struct, frozen=True):
@@ -52,21 +58,25 @@ def check_tool(
     `example` is a call, such as `lib.distance(state.me, state.enemy)`, to run on every tick of
     a match. Without it the tool's body is compiled, but not run.
     """
-    host, opponent = BASELINES["hunter"], BASELINES["wanderer"]
     # The host's helpers are hidden, so that a tool cannot lean on them by accident.
     source = f"""
         const act = ((example, play) => (state, lib) => (example(state, lib), play(state)))(
           (state, lib) => {{ {example or ""}\n }},
-          (() => {{ {host.source}\n return act; }})(),
+          (() => {{ {_HOST.source}\n return act; }})(),
         );"""
     tools = (*(other for other in library if other.name != tool.name), tool)
-    replay = play(Bot(tool.name, source, tools), opponent, 0, rules)
+    replay = play(Bot(tool.name, source, tools), _OPPONENT, 0, rules)
     fault = None
     if replay.faults[0]:
         # Its line would be one of the source above, which the caller never saw.
         fault = msgspec.structs.replace(replay.faults[0][0], line=None)
     elif example is not None and tool.name not in replay.result.bots[0].tool_calls:
         fault = Fault(0, "answer", f"the example never calls lib.{tool.name}")
-    elif replay.moves != play(host, opponent, 0, rules).moves:
+    elif replay.moves != _moves_with_no_tool(rules):
         fault = Fault(0, "answer", f"lib.{tool.name} changes the state or the built-ins")
     return Check(fault, (replay,))
+
+
+@lru_cache(maxsize=8)
+def _moves_with_no_tool(rules: Rules) -> tuple[str, str]:
+    return play(_HOST, _OPPONENT, 0, rules).moves

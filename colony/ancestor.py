@@ -24,7 +24,7 @@ def take_over(
     folder: Path,
     journal: Journal,
 ) -> dict[str, Candidate]:
-    """More seeds, by name. All is copied once, so a resumed run reads nothing of its ancestor's."""
+    """The ancestor's best programs, as more seeds. A resumed run has its own copy of everything."""
     if (ancestor := ancestor_of(settings)) is None:
         return {}
 

@@ -34,17 +34,17 @@ from colony.settings import Settings
 from lessonledger import Memory
 
 
-class Scheme(NamedTuple):
+class _Scheme(NamedTuple):
     """A breeder, with the population that suits it."""
 
     population: Callable[[Settings], Population]
     breeder: Callable[[Kit], Breeder]
 
 
-SCHEMES: Final = {
-    "mutate": Scheme(lambda _: Archive(), Mutation),
-    "merge": Scheme(lambda settings: TopFifth(settings.population), Merging),
-    "orchestrate": Scheme(lambda _: Reservoir(), Orchestration),
+_SCHEMES: Final = {
+    "mutate": _Scheme(lambda _: Archive(), Mutation),
+    "merge": _Scheme(lambda settings: TopFifth(settings.population), Merging),
+    "orchestrate": _Scheme(lambda _: Reservoir(), Orchestration),
 }
 _ARMS: Final[dict[str, Callable[[Teacher], Arm]]] = {
     "pooled": Pooled,
@@ -53,18 +53,12 @@ _ARMS: Final[dict[str, Callable[[Teacher], Arm]]] = {
 }
 
 
-def scheme_of(settings: Settings) -> Scheme:
-    if settings.breeder not in SCHEMES:
-        raise ValueError(f"`breeder` must be {' or '.join(SCHEMES)}, not {settings.breeder!r}")
-    return SCHEMES[settings.breeder]
-
-
 def population_of(settings: Settings) -> Population:
-    return scheme_of(settings).population(settings)
+    return _SCHEMES[settings.breeder].population(settings)
 
 
 def assemble(run: Run, task: Task, folder: Path, cleanup: ExitStack) -> Colony:
-    settings, scheme = run.settings, scheme_of(run.settings)
+    settings = run.settings
     if settings.inherit:
         # With its ancestor's seed, it would repeat the same luck and count it as new evidence.
         settings = replace(settings, seed=int(run.id, 16))
@@ -83,7 +77,7 @@ def assemble(run: Run, task: Task, folder: Path, cleanup: ExitStack) -> Colony:
     if settings.arm != "none":
         arm = _ARMS[settings.arm](Teacher(link(settings.project), task, model))
     population = population_of(settings) if settings.lineage else NoLineage(population_of(settings))
-    breeder = scheme.breeder(Kit(settings, task, model, journal, link, folder))
+    breeder = _SCHEMES[settings.breeder].breeder(Kit(settings, task, model, journal, link, folder))
     return Colony(
         task, population, breeder, arm, journal, settings.seed, settings.concurrency, founders
     )

@@ -43,7 +43,7 @@ class Colony:
                 self.breeder.reflect(child, self.population.members, rng)
                 yield child
 
-    def finish(self) -> None:
+    def close(self) -> None:
         self.arm.finish()
         self.breeder.finish()
 

@@ -48,6 +48,7 @@ class Evaluation(Struct, frozen=True, omit_defaults=True):
     losses: int = 0
     tool_calls: dict[str, int] = {}
     details: dict[str, Any] = {}
+    """Whatever else the task wants to keep in the journal, as JSON."""
     board: str = ""
     """Scores are comparable only within one board."""
 
@@ -68,6 +69,7 @@ class Child(Struct, frozen=True, kw_only=True, omit_defaults=True):
     candidate: Candidate = Candidate("")
     evaluation: Evaluation = Evaluation()
     note: str = ""
+    """Why it is unborn."""
 
     @property
     def score(self) -> float:
@@ -122,7 +124,7 @@ class Breeder(Protocol):
 
     parent_count: int
     litter: int
-    """Children to a generation."""
+    """How many children make one generation."""
 
     def prepare(self, orders: Sequence[Order]) -> None:
         """Work that must be done in order. Called before each batch, and again on resuming."""

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from colony.assembly import assemble, scheme_of
+from colony.assembly import assemble
 from colony.errors import BudgetSpentError, StopError
 from colony.exams import Examiner
 from colony.folder import JOURNAL, SUMMARY, held, plan_run, save_run, write_json
@@ -48,7 +48,6 @@ def run_colony(
 
 def checked_task(settings: Settings) -> Task:
     """Refuse bad settings before a folder is tied to them."""
-    scheme_of(settings)
     checked_project(settings.project)
     check_budget_can_be_kept(settings)
     return load_task(settings)
@@ -69,16 +68,14 @@ def publish(folder: Path, *, report: bool = True) -> Summary:
 def _evolve(colony: Colony, generations: int, progress: bool) -> Ending:
     litter = colony.breeder.litter
     bred = sum(child.number > 0 for child in children_in(colony.journal))
-    generations = max(generations, bred // litter)
+    generations = max(generations, bred // litter)  # a run can be extended, but never cut back
+    children = colony.evolve(generations)
+    if progress:
+        children = _with_progress(children, colony, generations * litter)
     ending = Ending("finished", "", litter, colony.task.language, colony.task.trait_names)
     try:
-        try:
-            children = colony.evolve(generations)
-            _exhaust(
-                _with_progress(children, colony, generations * litter) if progress else children
-            )
-        finally:
-            colony.finish()
+        with closing(colony):
+            _exhaust(children)
     except StopError as error:
         return _stopped(ending, error)
     return ending

@@ -47,7 +47,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     generations: Annotated[int, Meta(ge=0, le=10**7)] = 300
     seed: Annotated[int, Meta(ge=-(2**53), le=2**53)] = 0
     task: Name = "arena"
-    breeder: Name = "mutate"
+    breeder: Literal["mutate", "merge", "orchestrate"] = "mutate"
     concurrency: Annotated[int, Meta(ge=1, le=256)] = 1
 
     arm: Literal["pooled", "science", "naive", "none"] = "pooled"

@@ -9,17 +9,16 @@ import click
 from colony.cli.options import (
     MODEL_SETTINGS,
     Commands,
+    experiment_options,
     given,
     setting_options,
-    worker_options,
     workers_option,
 )
-from colony.cli.output import print_findings, print_run
+from colony.cli.output import print_descent, print_findings, print_run
 from colony.experiments import run_experiment
 from colony.experiments.games import GENERATIONS_IN_A_GAME, evolve_games
 from colony.experiments.plan import SHIPPED, find_plan, read_plan
 from colony.experiments.pooling import QUICK, pooling_plan
-from colony.folder import REPORT
 from colony.rescoring import RESCORED, rescore_run
 from colony.running import publish, run_colony
 
@@ -34,7 +33,7 @@ def main() -> None:
 
 
 @main.command()
-@click.option("--out", type=_FOLDER, required=True, help="The run's folder. A used one resumes.")
+@click.option("--out", type=_FOLDER, default="run", show_default=True, help="A used one resumes.")
 @setting_options()
 def run(out: Path, **options: Any) -> None:
     """Start or resume a run. With no --llm, the model is simulated.
@@ -76,9 +75,9 @@ def rescore(folder: Path, **options: Any) -> None:
 @click.option("--colonies", type=click.IntRange(2, 10_000), default=14, show_default=True)
 @click.option("--control/--no-control", default=True, help="Also run each with its own memory.")
 @click.option("--project", help="The project in the shared memory.  [default: a new one]")
-@worker_options
+@experiment_options
 @setting_options(
-    *("generations", "seed", "task", "concurrency", "library", "maps", "rules"),
+    *("generations", "seed", "task", "concurrency", "library", "maps", "rules", "encoder"),
     *MODEL_SETTINGS,
     **QUICK,
 )
@@ -92,7 +91,7 @@ def pool(out: Path, colonies: int, control: bool, **options: Any) -> None:
 @main.command()
 @click.argument("plan")
 @click.option("--out", type=_FOLDER, help="The experiment's folder.  [default: the plan's name]")
-@worker_options
+@experiment_options
 def experiment(plan: str, out: Path | None, **where: Any) -> None:
     """Run every arm of PLAN on every seed, and grade its predictions.
 
@@ -117,13 +116,7 @@ def experiment(plan: str, out: Path | None, **where: Any) -> None:
 )
 def games(out: Path, **options: Any) -> None:
     """Breed the arena's rules, carry colonies from game to game, and compare with fresh ones."""
-    descent = evolve_games(out, progress=True, **given(options))
-    click.echo(f"{descent.games.children:,} games bred on {descent.games.model}.")
-    for step in descent.steps:
-        click.echo(f"{step.game.name} scores {step.game.score:.2f}: {step.condition}")
-        for each in step.findings.grades:
-            click.echo(f"  {each.prediction.claim} {each.grade.capitalize()}: {each.found}")
-    click.echo(f"{descent.model_calls:,} model calls, cost {descent.cost}.\nReport: {out / REPORT}")
+    print_descent(evolve_games(out, progress=True, **given(options)), out)
 
 
 @main.command()

@@ -20,7 +20,7 @@ _HELP: Final = {
     "generations": "How many a colony breeds. Under merge, the default is 15.",
     "seed": "With the simulated model, the same seed gives the same run.",
     "task": "arena, matmul, gsm8k, games, or your own module:object.",
-    "breeder": "How children are made: mutate, merge or orchestrate.",
+    "breeder": "How children are made.",
     "concurrency": "Children bred at once.",
     "arm": "How lessons are treated.",
     "trial_size": "Children in each arm of a science trial.",
@@ -74,7 +74,7 @@ workers_option = click.option(
 )
 
 
-def worker_options(command: F) -> F:
+def experiment_options(command: F) -> F:
     """Where an experiment's colonies run, and where they keep what they share."""
     memory = "The server, database or file to share.  [default: a file in the folder]"
     command = click.option("--scheduler", help="A Dask scheduler to run colonies on.")(command)

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from colony.experiments.analysis import Findings
+from colony.experiments.games import Descent
 from colony.folder import REPORT
 from colony.report.summary import Summary
 
@@ -46,3 +47,13 @@ def print_findings(findings: Findings, template: str, folder: Path) -> None:
         click.echo(f"The evidence: lessonledger report {shlex.join(place)} --by agent")
     if not findings.complete:
         raise click.ClickException("Some colonies were left out. The same command tries them again")
+
+
+def print_descent(descent: Descent, folder: Path) -> None:
+    click.echo(f"{descent.games.children:,} games bred on {descent.games.model}.")
+    for step in descent.steps:
+        click.echo(f"{step.game.name} scores {step.game.score:.2f}: {step.condition}")
+        for each in step.findings.grades:
+            click.echo(f"  {each.prediction.claim} {each.grade.capitalize()}: {each.found}")
+    click.echo(f"{descent.model_calls:,} model calls, cost {descent.cost}.")
+    click.echo(f"Report: {folder / REPORT}")

@@ -136,7 +136,7 @@ def _grade(plan: Plan, results: Results, prediction: Prediction, arm: ArmFinding
         if arm.pool is None or not arm.colonies:
             return Grade(prediction, "undecided", "no decisions")
         right = arm.pool.acts == (prediction.expect == "acts")
-        return Grade(prediction, "confirmed" if right else "refuted", f"it {arm.pool}")
+        return Grade(prediction, "confirmed" if right else "refuted", f"the memory {arm.pool}")
     metric = prediction.metric or plan.metric
     found = _difference(plan, results, metric, prediction.arm, prediction.against)
     if found is None:

@@ -27,7 +27,7 @@ class Pool(Struct, frozen=True):
     lessons: list[PooledLesson]
     family_reason: str
     decided_alone: list[int]
-    """For each colony with a memory of its own, how many lessons it decided. Empty with no such."""
+    """For each colony with a memory of its own, how many lessons it decided. Empty if none ran."""
 
     @classmethod
     def read(cls, job: Job, alone: Sequence[Summary]) -> "Pool":

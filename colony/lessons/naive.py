@@ -27,4 +27,5 @@ class Naive:
         self._teacher.record_fates(dict.fromkeys(self._laws.values(), "obeyed"))
 
     def _due(self, seen: Observed) -> bool:
+        # This crash has not been counted yet.
         return self._crashes[seen.signature] >= 1 and seen.signature not in self._laws

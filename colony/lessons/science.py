@@ -16,7 +16,7 @@ from lessonledger import Lesson
 from lessonledger.wire.observations import Observed
 from lessonledger.wire.trials import Verdict
 
-#: Crashes of one kind that make a hypothesis, and that retire a law which was meant to stop them.
+#: So many crashes of one kind start a trial, or retire the lesson that was meant to stop them.
 PATIENCE: Final = 5
 
 
@@ -33,6 +33,7 @@ class Trial(Struct, frozen=True):
 
     @property
     def disputed(self) -> bool:
+        """Whether the memory would have decided otherwise."""
         return self.pool is not None and self.canonised != (self.pool == "act")
 
 
@@ -43,6 +44,7 @@ class _Hypothesis:
     places: list[bool]
     """For each child still needed, whether it gets the lesson."""
     subjects: dict[int, bool] = field(default_factory=dict)
+    """The same for each child that is being bred, by its number."""
     crashes: Counter[bool] = field(default_factory=Counter)
 
 
@@ -69,7 +71,8 @@ class Science:
             return
         signature = learned.signature
         law = self._canon.get(signature)
-        self._crashes[signature] += law is None or law.id in child.lessons
+        if law is None or law.id in child.lessons:  # a law is not blamed unless it was given
+            self._crashes[signature] += 1
         if learned.lesson and learned.lesson not in self._canon.values():
             places = [True, False] * self._settings.trial_size
             Random(f"{self._settings.seed} trial {child.number}").shuffle(places)

@@ -80,7 +80,7 @@ class Tariff:
         return min(prices), max(prices)
 
     def worst_case(self, prompt: Prompt) -> float | None:
-        """No tokeniser makes more than a token of a byte, and a chat template adds a few."""
+        """No token is shorter than a byte, and a chat template adds a few tokens of its own."""
         most_input = len(f"{prompt.system}{prompt.user}".encode()) + 100
         most_input += sum(len(text.encode()) + 20 for _, text in prompt.earlier)
         dollars = self.dollars(Usage(most_input, self._settings.max_tokens, 0))

@@ -48,12 +48,19 @@ class MeteredModel:
             raise
         dollars = self._tariff.dollars(reply.usage)
         if dollars is None and reply.problem and (worst := self._tariff.worst_case(prompt)):
-            dollars = 0.0, worst
-        outcome = reply.text, reply.problem, reply.usage, dollars
-        call = Call(prompt.purpose, prompt.user, *outcome, prompt.earlier)
+            dollars = 0.0, worst  # it may have been billed
+        call = Call(
+            prompt.purpose,
+            prompt.user,
+            reply.text,
+            reply.problem,
+            reply.usage,
+            dollars,
+            prompt.earlier,
+        )
         self._journal.add(f"call/{key}", call, durable=self._paid)
         with self._lock:
-            if prompt.system not in self._briefs:
+            if prompt.system not in self._briefs:  # journalled once, as it seldom changes
                 self._briefs.add(prompt.system)
                 self._journal.add(f"brief/{key}", prompt.system)
             self._dollars += _most_spent(call) - reserved
@@ -65,7 +72,8 @@ class MeteredModel:
 
     def _reserve(self, prompt: Prompt) -> float:
         """Calls in flight count at their worst, so that together they cannot pass the budget."""
-        worst = (self._budget.dollars < math.inf and self._tariff.worst_case(prompt)) or 0.0
+        in_dollars = self._budget.dollars < math.inf
+        worst = (self._tariff.worst_case(prompt) or 0.0) if in_dollars else 0.0
         with self._lock:
             self._check_budget(worst)
             self._calls += 1

@@ -109,7 +109,7 @@ def test_agents_run_against_an_endpoint_and_resume_without_paying_twice(provider
     champion, seed = summary.winners
     assert (champion.name, champion.right, seed.name, seed.right) == ("child-1", 3, "plain", 0)
     assert (summary.ended, summary.strength, champion.gain[0]) == ("finished", 1, 1)
-    asked = [re.findall(r"twice \d", str(each["messages"][1])) for each in provider.requests]
+    asked = [re.findall(r"twice \d", str(each["messages"][1:2])) for each in provider.requests]
     seen, unseen = ({q for some in part for q in some} for part in (asked[:-exam], asked[-exam:]))
     assert (len(seen), len(unseen), seen & unseen) == (2, 3, set())
 

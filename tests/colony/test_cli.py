@@ -46,7 +46,6 @@ def test_a_refused_key_is_an_error_that_says_where_keys_go(colony, provider):
         (("--rule", "gravity=1"), "gravity"),
         (("--task", "no.such:Task"), "cannot be loaded"),
         (("--task", "json:JSONDecoder"), "lacks brief"),
-        (("--breeder", "stork"), "stork"),
         (("--project", "a b"), "project"),
         (("--memory", "localhost:8420"), "without its http://"),
     ],

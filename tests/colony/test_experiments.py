@@ -150,6 +150,7 @@ def test_a_failed_colony_is_named_and_tried_again(plan, out, provider):
         ("heed = 0", "hede = 0", "arm deaf.*hede"),
         ("heed = 0", "seed = 0", "cannot set `seed`"),
         ("heed = 0", 'task = "chess"', "chess"),
+        ("heed = 0", 'breeder = "stork"', "stork"),
         ("heed = 0", 'llm = "http://me:pw@127.0.0.1", model = "m"', "COLONY_API_KEY"),
         ("share = true", "share = false", "must `share`"),
         ("arms.none", 'arms."../up"', "matching regex"),

@@ -1,4 +1,4 @@
-"""A child from two parents' words. It never sees their programs: language is the genome."""
+"""A child from two parents' words. It never sees their programs."""
 
 from collections.abc import Sequence
 from functools import partial

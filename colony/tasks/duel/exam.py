@@ -26,7 +26,7 @@ _LEADERS: Final = 3
 
 @dataclass(frozen=True)
 class Examination:
-    """The more `maps` that breeding used, the longer it is."""
+    """Each stage plays a multiple of `maps`, the number that breeding used."""
 
     rules: arena.Rules
     maps: int
