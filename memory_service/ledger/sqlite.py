@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
-import portalocker
 from sqlalchemy import URL, Connection, NullPool, create_engine
 
 from lessonledger.errors import UnavailableError
 
 from .database import Database
-from .sql import BusyError, Session
+from .file_lock import FileLock
+from .sql import Session
 
 _SETTINGS = (
     "synchronous = FULL",
@@ -21,14 +21,13 @@ _SETTINGS = (
     "temp_store = MEMORY",
     "cache_size = -16000",
 )
-_LOCK_NOW = portalocker.LOCK_EX | portalocker.LOCK_NB
 
 
 class SqliteDatabase(Database):
     def __init__(self, path: Path) -> None:
         # Resolved, so that every name for the file leads to the same lock.
         self._path = path.expanduser().resolve()
-        self._lock_path = f"{self._path}-lock"
+        self._lock = FileLock(self._path)
         engine = create_engine(
             URL.create("sqlite", database=str(self._path)),
             creator=self._connect,
@@ -43,7 +42,7 @@ class SqliteDatabase(Database):
     @contextmanager
     def writing(self, project: str, *, wait: bool = True) -> Iterator[Session]:
         """Unless it may `wait`, raises BusyError if another writer has the file."""
-        with self._file_lock(wait=wait), self._transaction("BEGIN IMMEDIATE") as session:
+        with self._lock.held(wait=wait), self._transaction("BEGIN IMMEDIATE") as session:
             yield session
 
     def lock_name(self, project: str) -> str:
@@ -51,14 +50,14 @@ class SqliteDatabase(Database):
 
     @contextmanager
     def migrating(self) -> Iterator[Connection]:
-        with self._file_lock(), self.engine.connect() as connection:
+        with self._lock.held(), self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
 
     def scrub(self) -> None:
-        with self.explaining_failures(), self._file_lock(), closing(self._connect()) as connection:
+        with self.explaining_failures(), self._lock.held(), closing(self._connect()) as connection:
             # Rewrites every page, since moving rows between them leaves copies in their slack.
             connection.executescript("PRAGMA temp_store = FILE; VACUUM")
             (busy, _, _) = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
@@ -67,26 +66,9 @@ class SqliteDatabase(Database):
                 f"A long read keeps the old text in {self._path}-wal. Run this again when it ends"
             )
 
-    @contextmanager
-    def _file_lock(self, *, wait: bool = True) -> Iterator[None]:
-        """Keeps writes and their checkpoints apart across processes.
-
-        SQLite up to 3.51.2 can corrupt its WAL when they overlap. The lock also makes writers
-        queue in the kernel, where SQLite's own lock would make them poll.
-        """
-        try:
-            file = open(self._lock_path, "ab", buffering=0)  # noqa: PTH123, SIM115
-        except OSError as error:
-            raise UnavailableError(f"Cannot write beside {self._path}: {error.strerror}") from error
-        with file:
-            try:
-                portalocker.lock(file, portalocker.LOCK_EX if wait else _LOCK_NOW)
-            except portalocker.AlreadyLocked:
-                raise BusyError from None
-            try:
-                yield
-            finally:
-                portalocker.unlock(file)
+    def close(self) -> None:
+        super().close()
+        self._lock.close()
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(

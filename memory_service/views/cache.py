@@ -5,8 +5,8 @@ A transaction takes them for itself, since it may change them; any that overlaps
 """
 
 import threading
+from collections import OrderedDict
 
-from cachetools import LRUCache
 from sqlalchemy import select
 
 from memory_service.ledger.chain import Head
@@ -34,13 +34,14 @@ _unpack = unpacker(Summary)
 class ViewCache:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._idle = LRUCache[str, tuple[Views, int]](_MOST_BYTES, getsizeof=lambda kept: kept[1])
+        self._idle: OrderedDict[str, tuple[Views, int]] = OrderedDict()
+        self._bytes = 0
 
     def take(self, session: Session, project: str) -> Views:
         packed, *end = session.first(_STATE, project=project) or (None,)
         head, summary = Head(*end), Summary() if packed is None else _unpack(packed)
         with self._lock:
-            views, _ = self._idle.pop(project, (None, 0))
+            views = self._remove(project)
         if views is None or views.log.head != head or views.summary != summary:
             return Views(Log(session, project, head), summary)
         views.log.resume(session)
@@ -48,10 +49,17 @@ class ViewCache:
 
     def give_back(self, views: Views) -> None:
         """Only after a commit, or a transaction that changed nothing."""
-        if (size := views.size + _BYTES_WHEN_EMPTY) > _MOST_BYTES:
-            return
-        project = views.log.project
         with self._lock:
-            other, _ = self._idle.get(project, (views, 0))
-            if other.log.head.seq <= views.log.head.seq:
-                self._idle[project] = (views, size)
+            other = self._remove(views.log.project)
+            if other is not None and other.log.head.seq > views.log.head.seq:
+                views = other
+            if (size := views.size + _BYTES_WHEN_EMPTY) <= _MOST_BYTES:
+                self._idle[views.log.project] = (views, size)
+                self._bytes += size
+            while self._bytes > _MOST_BYTES:
+                self._remove(next(iter(self._idle)))
+
+    def _remove(self, project: str) -> Views | None:
+        views, size = self._idle.pop(project, (None, 0))
+        self._bytes -= size
+        return views
