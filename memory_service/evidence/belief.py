@@ -76,10 +76,10 @@ class Fit(Struct, array_like=True):
 
 def _moments(members: Sequence[Sums]) -> Vector:
     """What each member adds to the likelihood, indexed by moment, member and τ."""
-    effect, weight = np.array([(s.benefit, s.weight) for s in members]).reshape(-1, 2).T[:, :, None]
-    widening = 1 + weight * _TAU_SQUARED
-    precision = weight / widening
-    return np.array([precision, precision * effect, precision * effect * effect, np.log(widening)])
+    terms = [(w := s.weight, w * (effect := s.benefit), w * effect * effect) for s in members]
+    weighted = np.array(terms).reshape(-1, 3).T[:, :, None]
+    widening = 1 + weighted[:1] * _TAU_SQUARED
+    return np.concatenate([weighted / widening, np.log(widening)])
 
 
 def _standardised(sums: Sums, family_sd: float) -> tuple[float, float]:

@@ -18,6 +18,8 @@ _open_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
 
 
 class Database(ABC):
+    _session_type = Session
+
     def __init__(self, engine: Engine, most_idle: int = 16) -> None:
         self.engine = engine
         self._most_idle = most_idle
@@ -59,8 +61,7 @@ class Database(ABC):
             connection, session = self._begin(begin)
             try:
                 yield session
-                session.flush()
-                session.command("COMMIT")
+                session.commit()
             except BaseException:
                 self._roll_back(connection)
                 raise
@@ -83,7 +84,7 @@ class Database(ABC):
 
     def _begin_on(self, connection: DBAPIConnection, begin: str) -> tuple[DBAPIConnection, Session]:
         try:
-            session = Session(connection.cursor(), self.engine.dialect)
+            session = self._session_type(connection.cursor(), self.engine.dialect)
             session.command(begin)
         except BaseException:
             connection.close()

@@ -12,7 +12,7 @@ from lessonledger.errors import InvalidInputError, UnavailableError
 
 from .database import Database
 from .forks import PerProcess
-from .sql import Session
+from .sql import Row, Session, Statement
 
 _MIGRATION_LOCK = ""  # no project has this name
 _LIMIT = "connection_limit"
@@ -21,10 +21,44 @@ _WAIT_SECONDS = 30
 # Each end gives up on a peer that has vanished in half a minute, not in the system's two hours.
 # Otherwise a replica whose machine lost power would keep its project's lock for as long.
 _KEEP_ALIVE = {"keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
-_UNANSWERED_MILLISECONDS = 30_000
+_CONNECTION_DEFAULTS = {
+    **_KEEP_ALIVE,
+    "connect_timeout": 10,
+    "tcp_user_timeout": 30_000,
+    "client_encoding": "utf8",
+    # A standby would answer without the latest writes.
+    "target_session_attrs": "read-write",
+}
+_HOLD_ANY_TEXT = ("UTF8", "SQL_ASCII")
+_ROWS_WORTH_A_COPY = 200
+
+
+class _PostgresSession(Session):
+    """Every statement is a round trip here, so it makes as few as it can."""
+
+    _cursor: Any
+
+    def commit(self) -> None:
+        if not 0 < sum(map(len, self._pending.values())) < _ROWS_WORTH_A_COPY:
+            return super().commit()
+        with self._cursor.connection.pipeline():
+            return super().commit()
+
+    def _send(self, statement: Statement, rows: list[Row]) -> None:
+        if len(rows) >= _ROWS_WORTH_A_COPY and (table := statement.appends_to) is not None:
+            columns = ", ".join(table.columns.keys())
+            with self._cursor.copy(f"COPY {table.name} ({columns}) FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        elif len(rows) == 1:
+            self._cursor.execute(statement.compiled(self._dialect).sql, rows[0])
+        else:
+            super()._send(statement, rows)
 
 
 class PostgresDatabase(Database):
+    _session_type = _PostgresSession
+
     def __init__(self, url: str) -> None:
         address = make_url(url).set(drivername="postgresql+psycopg")
         limit = str(address.query.get(_LIMIT, _DEFAULT_LIMIT))
@@ -32,15 +66,12 @@ class PostgresDatabase(Database):
             raise InvalidInputError(f"`{_LIMIT}` must be a whole number above 0, not {limit!r}")
         self._limit = int(limit)
         self._permits = PerProcess(lambda: threading.Semaphore(self._limit))
-        timeouts = {"connect_timeout": 10, "tcp_user_timeout": _UNANSWERED_MILLISECONDS}
         engine = create_engine(
             address.difference_update_query([_LIMIT]),
             # Transactions are begun by hand, each with the isolation that it needs.
             isolation_level="AUTOCOMMIT",
             paramstyle="format",
-            connect_args={
-                k: v for k, v in (timeouts | _KEEP_ALIVE).items() if k not in address.query
-            },
+            connect_args={k: v for k, v in _CONNECTION_DEFAULTS.items() if k not in address.query},
             poolclass=NullPool,
         )
         event.listen(engine, "connect", _configure)
@@ -92,6 +123,11 @@ def _begin_locked(name: str) -> str:
 
 
 def _configure(connection: Any, _record: object) -> None:
+    if (encoding := connection.info.parameter_status("server_encoding")) not in _HOLD_ANY_TEXT:
+        connection.close()
+        raise InvalidInputError(
+            f"The database's encoding, {encoding}, cannot hold every lesson. Create one with UTF8"
+        )
     # Every query here has an index made for it, and plans cached while a table was still small
     # would otherwise go on scanning it.
     connection.execute("SET enable_seqscan = off; SET jit = off")

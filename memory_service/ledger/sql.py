@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import msgspec
 from sqlalchemy import (
@@ -48,6 +48,12 @@ class Statement:
     @cached_property
     def tables(self) -> frozenset[object]:
         return frozenset(find_tables(self._clause, include_crud=True))
+
+    @cached_property
+    def appends_to(self) -> Table | None:
+        """The table, if this does nothing but insert whole rows."""
+        clause = self._clause
+        return cast("Table", clause.table) if isinstance(clause, Insert) and not self._suffix else None
 
     def compiled(self, dialect: Dialect) -> Compiled:
         if dialect.name not in self._compiled:
@@ -118,8 +124,9 @@ class Session:
         self._pending.setdefault(statement, []).append(row)
 
     def execute(self, statement: Statement, **parameters: Any) -> None:
-        for waiting in [each for each in self._pending if each.tables & statement.tables]:
-            self._send(waiting)
+        if self._pending:
+            for waiting in [each for each in self._pending if each.tables & statement.tables]:
+                self._send(waiting, self._pending.pop(waiting))
         self.statements_left -= 1
         if self.statements_left < 0:
             raise BusyError
@@ -138,9 +145,13 @@ class Session:
         self._cursor.execute(sql)
 
     def flush(self) -> None:
-        for statement in list(self._pending):
-            self._send(statement)
+        pending, self._pending = self._pending, {}
+        for statement, rows in pending.items():
+            self._send(statement, rows)
 
-    def _send(self, statement: Statement) -> None:
-        sql, _ = statement.compiled(self._dialect)
-        self._cursor.executemany(sql, self._pending.pop(statement))
+    def commit(self) -> None:
+        self.flush()
+        self.command("COMMIT")
+
+    def _send(self, statement: Statement, rows: list[Row]) -> None:
+        self._cursor.executemany(statement.compiled(self._dialect).sql, rows)

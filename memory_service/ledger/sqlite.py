@@ -20,6 +20,8 @@ _SETTINGS = (
     "secure_delete = ON",
     "temp_store = MEMORY",
     "cache_size = -16000",
+    # Otherwise the WAL stays as large as the largest import or rebuild made it.
+    "journal_size_limit = 64000000",
 )
 
 
