@@ -69,10 +69,10 @@ class Postgres:
     def pid(self):
         return int((self._folder / "data" / "postmaster.pid").read_text().split()[0])
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return self._url(name)
 
     def close(self):

@@ -41,7 +41,7 @@ _METRICS = "/metrics"
 RIGHTS: dict[tuple[str, str], Right | None] = {
     **{(each.method, each.route): RIGHT_NEEDED.get(each.name) for each in HANDLERS},
     **{("GET", path): "read" for path in (*PAGES, _METRICS)},
-    **{(method, path): "read" for path in _MCP for method in ("GET", "POST", "DELETE")},
+    **{("POST", path): "read" for path in _MCP},
 }
 
 

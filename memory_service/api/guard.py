@@ -1,24 +1,16 @@
 """Keeps other sites' pages away from the server, so that none can write into an agent's prompt."""
 
-import ipaddress
 from functools import lru_cache
 from urllib.parse import urlsplit
 
 from litestar.exceptions import HTTPException
 from litestar.types import Scope
 
-from lessonledger.wire.common import Problem
+from lessonledger.wire.common import Problem, is_loopback
 
 from .problems import problem
 
 _FORMS = ("/sign-in", "/sign-out")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def refusal(scope: Scope, *, needs_token: bool) -> Problem | None:

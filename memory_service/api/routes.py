@@ -7,8 +7,9 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 import msgspec
-from litestar import Request, Response
+from litestar import Request
 from litestar.handlers import HTTPRouteHandler
+from litestar.response.base import ASGIResponse
 
 from lessonledger.errors import InvalidInputError
 from lessonledger.wire.common import Operation
@@ -53,7 +54,7 @@ def route(
         except BusyError:
             return None
 
-    async def respond(request: Request[Any, Any, Any]) -> Response[bytes]:
+    async def respond(request: Request[Any, Any, Any]) -> ASGIResponse:
         project, *ids = request.path_params.values() or ["default"]
         body = query_as_json(request.scope["query_string"]) if is_query else await request.body()
         token = request.scope["auth"]
@@ -61,7 +62,7 @@ def route(
         if (answer := await perform_if_quick(act, project, body, ids)) is None:
             # Two lanes a project, so that its reads pass its waiting writes.
             answer = await lanes.run((project, is_query), partial(perform, act, project, body, ids))
-        return Response(answer, media_type="application/json")
+        return ASGIResponse(body=answer, media_type="application/json")
 
     path = operation.route.replace("}", ":str}")
     options = {"http_method": operation.method, "name": operation.name, "status_code": 200}

@@ -11,12 +11,12 @@ from functools import partial
 import uvicorn
 
 from lessonledger.errors import InvalidInputError, LedgerError, UnavailableError
+from lessonledger.wire.common import is_loopback
 from memory_service.bootstrap import open_service
 from memory_service.service.tokens import Tokens
 
 from .app import create_app
 from .connections import BoundedHttp
-from .guard import is_loopback
 from .logs import log, start_logging
 from .options import Options
 from .shared import Shared

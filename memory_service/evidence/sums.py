@@ -44,6 +44,10 @@ class Sums(Struct, frozen=True, array_like=True, gc=False):
         return self.weight > 0 and self.variance / self.weight > 0
 
     @property
+    def tasks(self) -> float:
+        return self.treated + self.control
+
+    @property
     def smaller_arm(self) -> float:
         return min(self.treated, self.control)
 

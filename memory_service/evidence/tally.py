@@ -1,35 +1,30 @@
 """Pieces added up, remembering how much each agent put in."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from .agents import AgentSums
 from .alternatives import THETAS, Vector, e_values
 from .pieces import Piece
 from .sums import Sums
 
-_NOTHING = Sums()
-_ROUNDING = 1e-6
-
 
 class Tally(Struct, array_like=True):
-    sums: Sums = _NOTHING
+    sums: Sums = Sums()
     log_ratios: Vector | None = None
-    by_agent: dict[str, Sums] = {}
+    by_agent: AgentSums = field(default_factory=AgentSums)
 
     def add(self, piece: Piece, agent: str) -> None:
         self._add_total(piece)
-        self.by_agent[agent] = self.by_agent.get(agent, _NOTHING) + piece.sums
+        self.by_agent.add(agent, piece.sums)
 
     def absorb(self, other: "Tally") -> None:
         self._add_total(other.total)
         for agent, sums in other.by_agent.items():
-            self.by_agent[agent] = self.by_agent.get(agent, _NOTHING) + sums
+            self.by_agent.add(agent, sums)
 
     def take_out(self, other: "Tally") -> None:
         self._add_total(other.total * -1)
-        for agent, sums in other.by_agent.items():
-            rest = self.by_agent[agent] = self.by_agent[agent] - sums
-            if rest.treated + rest.control < _ROUNDING:
-                del self.by_agent[agent]
+        self.by_agent.take_out(other.by_agent)
 
     def _add_total(self, piece: Piece) -> None:
         self.sums += piece.sums
@@ -38,7 +33,7 @@ class Tally(Struct, array_like=True):
             self.log_ratios = piece.log_ratios if mine is None else mine + piece.log_ratios
 
     def copy(self) -> "Tally":
-        return Tally(self.sums, self.log_ratios, dict(self.by_agent))
+        return Tally(self.sums, self.log_ratios, self.by_agent.copy())
 
     @property
     def total(self) -> Piece:
@@ -59,7 +54,7 @@ class Tally(Struct, array_like=True):
         """
         if len(self.by_agent) < 3:
             return None
-        loudest = max(self.by_agent, key=lambda agent: (self.by_agent[agent].score, agent))
+        loudest = self.by_agent.loudest()
         rest = self.sums - self.by_agent[loudest]
         objects = rest.has_enough and rest.z < -1
         unconvinced = as_proof and rest.weight >= self.sums.weight / 2 * (1 - 1e-9) and rest.z < 1

@@ -25,7 +25,7 @@ class Prose(Struct, kw_only=True, omit_defaults=True):
     metadata: dict[str, Any] = {}
 
 
-class BaseFact(Struct, kw_only=True, omit_defaults=True, tag_field="kind"):
+class BaseFact(Struct, kw_only=True, omit_defaults=True, gc=False, tag_field="kind"):
     agent: str
 
 
@@ -180,7 +180,7 @@ class Retested(BaseFact, kw_only=True, tag="retest"):
 class Quarantined(BaseFact, kw_only=True, tag="quarantine"):
     suspect: str
     events: list[int] = []
-    """Retracted."""
+    """Retracted. For a lesson, that undoes the tags and reach that it gave to another."""
     lessons: list[str] = []
     """Archived."""
 

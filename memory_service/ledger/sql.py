@@ -53,7 +53,9 @@ class Statement:
     def appends_to(self) -> Table | None:
         """The table, if this does nothing but insert whole rows."""
         clause = self._clause
-        return cast("Table", clause.table) if isinstance(clause, Insert) and not self._suffix else None
+        return (
+            cast("Table", clause.table) if isinstance(clause, Insert) and not self._suffix else None
+        )
 
     def compiled(self, dialect: Dialect) -> Compiled:
         if dialect.name not in self._compiled:

@@ -131,16 +131,15 @@ def _archive(views: Views, request: wire.Archive) -> Ruling | int:
 
 
 def _quarantine(views: Views, request: wire.Quarantine) -> Ruling:
-    permanent = facts.LessonWritten | facts.LessonCompared | facts.MetricDeclared | facts.Redacted
+    permanent = facts.LessonCompared | facts.MetricDeclared | facts.Redacted
     fact = facts.Quarantined(agent=request.agent, suspect=request.suspect)
     for event in map(Event.of, views.log.records()):
-        if event.fact.agent != request.suspect:
-            continue
-        if not isinstance(event.fact, permanent):
+        if event.fact.agent == request.suspect and not isinstance(event.fact, permanent):
             fact.events.append(event.seq)
-        elif getattr(event.fact, "wording", None) == facts.lesson_id(event.seq):
-            fact.lessons.append(facts.lesson_id(event.seq))
-    if not fact.events and not fact.lessons:
+            own = facts.lesson_id(event.seq)
+            if isinstance(event.fact, facts.LessonWritten) and event.fact.wording == own:
+                fact.lessons.append(own)
+    if not fact.events:
         raise NotFoundError(f"`suspect` {request.suspect!r} has written nothing to set aside")
     return fact
 

@@ -11,11 +11,14 @@ from memory_service.evidence.pool import Pool
 from memory_service.evidence.reasons import Finding, counted
 from memory_service.views import evidence as evidence_views
 from memory_service.views.families import FamilyKey
+from memory_service.views.fold import PoolKey
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
 from .metrics import metric_asked
 from .slicing import slice_of
+
+_MOST_NAMED = 8
 
 
 class Decider:
@@ -116,7 +119,8 @@ class Decider:
     ) -> tuple[Judgement, Pool, str]:
         case = self.case(lesson)
         history = evidence_views.history(self.views.log, self.rulings, lesson.id, self.until)
-        part, slices = slice_of(history, self.rulings, (self.model, self.metric.name), where)
+        key = PoolKey(lesson.id, self.model, self.metric.name)
+        part, slices = slice_of(history, self.rulings, key, case.pool, where)
         narrowed = gate.judge_slice(case, overall, part.own, slices)
         conditions = " and ".join(f"{key} is {value}" for key, value in where.items())
         if narrowed is not None:
@@ -133,11 +137,13 @@ class Decider:
         """Where the evidence is, for a lesson that has none on this question."""
         if self.rulings.is_superseded_by_retest(lesson.id, self.model, lesson.seq):
             return " A retest set aside any earlier evidence."
-        pools = self.evidence.pools_of(lesson.id).items()
-        metrics = [
-            name for (model, name), pool in pools if model == self.model and pool.own.by_agent
-        ]
-        return f" It has evidence on {', '.join(sorted(metrics))}." if metrics else ""
+        tested = [on for on, pool in self.evidence.pools_of(lesson.id).items() if pool.own.by_agent]
+        if metrics := sorted(metric for model, metric in tested if model == self.model):
+            return f" It has evidence on {', '.join(metrics[:_MOST_NAMED])}."
+        if models := sorted({model for model, _ in tested}):
+            names = ", ".join(models[:_MOST_NAMED])
+            return f" It was tested on {names}, but evidence does not carry across models."
+        return ""
 
     def _other_models(self, lesson: LessonRecord) -> list[OtherModel]:
         name = self.metric.name
@@ -163,7 +169,8 @@ class Decider:
     def _remarks(self) -> str:
         remarks, name, metrics = "", self.metric.name, self.rulings.metrics
         if metrics and name not in metrics:
-            remarks += f" This project has no metric {name}; it has {', '.join(list(metrics)[:8])}."
+            known = ", ".join(list(metrics)[:_MOST_NAMED])
+            remarks += f" This project has no metric {name}; it has {known}."
         elif name in metrics and self.metric.goal is None:
             remarks += f" Values of {name} are kept, and will be judged once its goal is declared."
         if waiting := self._waiting:

@@ -1,7 +1,8 @@
 """The wordings that a project knows."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -216,13 +217,31 @@ class Lessons:
     def merge(self, lesson: str, into: str, seq: int) -> None:
         self._widen(self[into], self[lesson], seq)
 
+    def reconsider(self, group: Sequence[str], retracted: Container[int], seq: int) -> None:
+        """Work out the first wording's tags and reach again, from what still stands of them all."""
+        record = self[group[0]]
+        standing = [
+            event.fact
+            for event in sorted(chain.from_iterable(map(self.writings, group)))
+            if isinstance(event.fact, LessonWritten)
+            and (event.seq == record.seq or event.seq not in retracted)
+        ]
+        self._set_reach(record, standing, seq)
+
     def _widen(self, record: LessonRecord, repeat: LessonWritten | LessonRecord, seq: int) -> None:
         """A repeat can add tags and reach, but not a family: that would let winners be picked."""
-        before = (record.tags, record.any_task, record.incumbent)
-        record.tags = list(dict.fromkeys([*record.tags, *repeat.tags]))
-        record.any_task |= repeat.any_task
-        record.incumbent |= repeat.incumbent
-        if (record.tags, record.any_task, record.incumbent) != before:
+        self._set_reach(record, [record, repeat], seq)
+
+    def _set_reach(
+        self, record: LessonRecord, sources: Sequence[LessonWritten | LessonRecord], seq: int
+    ) -> None:
+        reach = (
+            list(dict.fromkeys(tag for each in sources for tag in each.tags)),
+            any(each.any_task for each in sources),
+            any(each.incumbent for each in sources),
+        )
+        if reach != (record.tags, record.any_task, record.incumbent):
+            record.tags, record.any_task, record.incumbent = reach
             self._save(record, seq)
 
     def _save(self, record: LessonRecord, changed: int) -> None:

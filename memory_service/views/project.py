@@ -18,7 +18,7 @@ from .evidence import Evidence, PastEvidence
 from .lessons import Lessons
 from .pools import StoredPools
 from .ruling_store import Stamp
-from .rulings import Rulings
+from .rulings import Changes, Rulings
 
 _REBUILD_CHUNK = 20_000
 _REBUILD_BYTES = 50_000_000
@@ -27,13 +27,11 @@ _REBUILD_BYTES = 50_000_000
 class Summary(Struct, frozen=True):
     """The little that every request needs to know."""
 
-    last_ruling: Stamp = Stamp()
+    stamp: Stamp = Stamp()
     scope_shapes: frozenset[tuple[str, ...]] = frozenset()
     """The sets of keys that lessons' scopes use."""
     due: int | None = None
     """No episode expires before this time. None when none is open."""
-    rebuilt_at: int = 0
-    """Tells other processes to drop what they hold of the views, though the log has not moved."""
 
 
 _SAVE = upsert(tables.projects, "state")
@@ -47,7 +45,7 @@ class Views:
         self.summary = self._saved = summary
         self.lessons = Lessons(log)
         self.episodes = Episodes(log)
-        self.pools = StoredPools(log, self.lessons, ruling_store.load(log, summary.last_ruling))
+        self.pools = StoredPools(log, self.lessons, ruling_store.load(log, summary.stamp))
         self._to_refold: set[str] | None = None
 
     @property
@@ -62,7 +60,7 @@ class Views:
     def evidence_as_of(self, seq: int | None) -> Evidence:
         if seq is None or seq == self.log.head.seq:
             return self.pools
-        unchanged = seq >= self.summary.last_ruling.seq
+        unchanged = seq >= self.summary.stamp.seq
         rulings = self.rulings if unchanged else ruling_store.as_of(self.log, seq)
         return PastEvidence(self.log, self.lessons, rulings, seq)
 
@@ -87,9 +85,6 @@ class Views:
                 pass
             case facts.Redacted():
                 self._blank(event.seq, fact)
-            case facts.Merged():
-                self.lessons.merge(fact.lesson, fact.into, event.seq)
-                self._rule(event)
             case _:
                 self._rule(event)
 
@@ -111,7 +106,7 @@ class Views:
         self.pools.save()
         self.episodes.save()
         if self.summary != self._saved:
-            ruling_store.share(self.log, self.summary.last_ruling, self.rulings)
+            ruling_store.share(self.log, self.summary.stamp, self.rulings)
             self.log.session.add(_SAVE, (self.log.project, pack(self.summary)))
             self._saved = self.summary
 
@@ -151,21 +146,32 @@ class Views:
                     self.pools.add(entry)
 
     def _rule(self, event: Event) -> None:
-        log, is_shared = self.log, self.summary.last_ruling == self._saved.last_ruling
+        log, is_shared = self.log, self.summary.stamp == self._saved.stamp
         own = self.rulings.copy() if is_shared else self.rulings
         self.pools.rulings, changes = ruling_store.advance(log, own, event)
-        self.summary = structs.replace(self.summary, last_ruling=Stamp(event.seq, event.hash))
+        stamp = self.summary.stamp._replace(seq=event.seq, hash=event.hash)
+        self.summary = structs.replace(self.summary, stamp=stamp)
         affected = lessons_affected(log, self.pools, changes, event.seq)
         if self._to_refold is None:
             self.pools.refold(sorted(affected), event.seq)
         else:
             self._to_refold |= affected
         duplicates.follow_ruling(log, self.rulings, changes)
-        for seq in changes.retractions:
-            if isinstance(seen := log[seq].fact, facts.FailureSeen):
-                failures.recount(log, seen, -1 if seq in self.rulings.retracted else +1)
+        self._follow_in_lessons_and_failures(changes, event.seq)
         if isinstance(event.fact, facts.MetricDeclared) and self.summary.due is not None:
             self._expire_by(event.at)  # its window may have shrunk
+
+    def _follow_in_lessons_and_failures(self, changes: Changes, seq: int) -> None:
+        rulings, doubted = self.rulings, set(changes.regrouped)
+        for lesson, into in changes.joined.items():
+            self.lessons.merge(lesson, into, seq)
+        for target in changes.retractions:
+            if isinstance(fact := self.log[target].fact, facts.FailureSeen):
+                failures.recount(self.log, fact, -1 if target in rulings.retracted else +1)
+            elif isinstance(fact, facts.LessonWritten):
+                doubted.add(fact.wording)
+        for wording in doubted.union(map(rulings.root, doubted)):
+            self.lessons.reconsider(rulings.wordings(wording), rulings.retracted, seq)
 
 
 def rebuild(log: Log) -> None:
@@ -174,7 +180,7 @@ def rebuild(log: Log) -> None:
         clear = Statement(delete(table).where(*matching(table, "project")))
         log.session.execute(clear, project=log.project)
     views = Views(log, Summary())
-    views.summary = Summary(rebuilt_at=now())
+    views.summary = Summary(Stamp(rebuilt_at=now()))
     events = map(Event.of, log.records())
     while chunk := list(islice(events, _REBUILD_CHUNK)):
         views.apply_all(chunk)

@@ -32,6 +32,8 @@ class Stamp(NamedTuple):
 
     seq: int = 0
     hash: str = ""
+    rebuilt_at: int = 0
+    """After a rebuild, no process goes on using what it read before."""
 
 
 _latest: dict[str, tuple[Stamp, Rulings]] = {}
@@ -43,7 +45,8 @@ def load(log: Log, stamp: Stamp) -> Rulings:
     known, rulings = _latest.get(log.project) or (Stamp(), Rulings())
     if known == stamp:
         return rulings
-    if 0 < known.seq < stamp.seq and log[known.seq].hash == known.hash:
+    is_earlier = 0 < known.seq < stamp.seq and known.rebuilt_at == stamp.rebuilt_at
+    if is_earlier and log[known.seq].hash == known.hash:
         rulings = rulings.copy()
     else:
         row = log.session.first(_SNAPSHOT, project=log.project)

@@ -124,10 +124,3 @@ vectors = Table(
     Column("encoder", Text, primary_key=True),
     Column("vector", LargeBinary, nullable=False),
 )
-vector_erasures = Table(
-    "vector_erasures",
-    caches,
-    Column("project", Text, primary_key=True),
-    Column("count", BigInteger, nullable=False),
-    sqlite_with_rowid=False,
-)

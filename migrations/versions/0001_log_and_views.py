@@ -112,7 +112,6 @@ def _create_views():
 
 def _create_caches():
     _table("vectors", {"seq": BigInteger, "encoder": Text}, {"vector": LargeBinary}, narrow=False)
-    _table("vector_erasures", {}, {"count": BigInteger})
 
 
 def _create_tokens():

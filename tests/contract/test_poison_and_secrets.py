@@ -103,6 +103,27 @@ def test_one_correction_sets_aside_all_that_an_agent_wrote(memory):
     assert [each.reason for each in memory.decisions()] == [each.reason for each in poisoned]
 
 
+def test_a_quarantine_or_a_split_takes_back_the_reach_that_a_repeat_gave(memory):
+    def reach():
+        found = memory.lesson(lesson)
+        return found.tags, found.any_task, found.incumbent
+
+    lesson = memory.remember("Honest.", tags=["own"])
+    memory.using(agent="rogue").remember("Honest.", tags=["all"], any_task=True, incumbent=True)
+    memory.remember("Honest.", tags=["later"])
+    quarantine = memory.quarantine("rogue")
+    assert reach() == (["own", "later"], False, False)
+    assert memory.playbook().lessons == []
+    memory.retract(quarantine)
+    assert reach() == (["own", "all", "later"], True, True)
+
+    lesson, other = memory.remember("One."), memory.remember("Two.", tags=["two"], incumbent=True)
+    memory.merge(other, into=lesson)
+    assert reach() == (["two"], False, True)
+    memory.split(other.id)
+    assert reach() == ([], False, False)
+
+
 def test_redacted_text_is_gone_from_everywhere_and_the_counts_stay(new_database, cli):
     location, secret = new_database(), "zebrafish"
     with Server(location) as server, Memory(server.url, model="m") as memory:

@@ -3,13 +3,19 @@
 import contextlib
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
 
 import msgspec
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from lessonledger import ConflictError, InvalidInputError, NotFoundError
+from lessonledger import ConflictError, InvalidInputError, Memory, NotFoundError
 from memory_service.service.events import rebuild_views
+from memory_service.views import ruling_store
+from memory_service.views.families import FamilyKey
+from tests.servers import Server
 
 TEXTS = [f"Rule {n}." for n in range(7)]
 MODELS = ["m", "n"]
@@ -36,6 +42,7 @@ class Workload:
             *[self.retract] * 3,
             self.expire,
             lambda: memory.quarantine(pick("abcd")),
+            lambda: self.me.remember(pick(TEXTS), tags=[pick("xyz")], any_task=pick([True, False])),
             lambda: self.me.record_verdict(pick(TEXTS), "hurt"),
             lambda: self.me.observe(pick(["Boom 1", "Boom 2", "Bang"])),
             lambda: memory.merge(pick(TEXTS), into=pick(TEXTS)),
@@ -123,18 +130,83 @@ def everything(memory):
     )
 
 
+def newcomer(database, memory):
+    """As another process would be, which has only what is stored to go on."""
+    ruling_store._latest.clear()
+    return Memory.open(database, project=memory.project, model="m", encoder="none")
+
+
 @settings(max_examples=6, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.randoms(use_true_random=True))
-def test_live_views_a_rebuild_and_the_past_agree(store, random):
+def test_live_views_a_rebuild_and_the_past_agree(store, database, random):
     memory = store.using(project=uuid.uuid4().hex, model="m")
     workload, moments = Workload(memory, random), []
     for _ in range(2):
-        for _ in range(40):
-            workload.step()
+        with newcomer(database, memory) as other:
+            for _ in range(40):
+                workload.memory = random.choice([memory, memory, memory, other])
+                workload.step()
         moments.append(answers(memory))
+        with newcomer(database, memory) as other:
+            assert answers(other) == moments[-1]
     for moment in moments:
         assert answers(memory, as_of=moment[0]["seq"]) == moment
 
     live = everything(memory)
     rebuild_views(store._transport.service.project(memory.project))
     assert everything(memory) == live
+
+
+def test_writes_that_share_commits_leave_what_a_rebuild_would(new_database, cli):
+    """Many of them are refused, and so make their group start again."""
+
+    def run(workload):
+        for _ in range(25):
+            workload.step()
+
+    database = new_database()
+    with Server(database, encoder="none") as server, Memory(server.url, model="m") as memory:
+        workloads = [Workload(memory, Random(seed)) for seed in range(8)]
+        with ThreadPoolExecutor(len(workloads)) as pool:
+            list(pool.map(run, workloads))
+        live = everything(memory)
+        cli("rebuild", "--db", database)
+        assert everything(memory) == live
+        assert memory.verify().problem is None
+
+
+def test_rulings_since_the_last_snapshot_reach_a_newcomer(memory, database):
+    first, *others = memory.remember_all(f"Wording {n}." for n in range(80))
+    for count, other in enumerate(others, start=2):
+        merge = memory.merge(other, into=first)
+        if count > 70:
+            with newcomer(database, memory) as fresh:
+                assert len(fresh.lesson(first).wordings) == count
+    memory.retract(merge)
+    memory.pin(first)
+    with newcomer(database, memory) as fresh:
+        assert [lesson.pinned for lesson in fresh.lessons()] == [True, False]
+
+
+@pytest.mark.parametrize("mistake", [12, 1e17])
+def test_a_large_family_forgets_a_retracted_trial(memory, store, mistake):
+    lessons = memory.remember_all({"text": f"Kin {n}.", "family": "f"} for n in range(40))
+    usual = {"control": (10, 3, 30), "metric": "score", "goal": "increase"}
+    memory.record_trials(
+        {"lesson": lesson, "treated": (10.6, 3, 30), "agent": f"a{n % 5}", **usual}
+        for n, lesson in enumerate(lessons)
+    )
+
+    def family():
+        with store._transport.service.project(memory.project).reading() as views:
+            family = views.pools.family(FamilyKey("f", "m", "score"))
+            numbers = [*family.fit.moments.tolist(), *msgspec.to_builtins(family.tally.sums)]
+            return rounded(numbers), sorted(family.tally.by_agent.rows)
+
+    before = family()
+    wrong = memory.using(agent="careless").record_trial(
+        lessons[0], treated=(mistake, 3, 30), **usual
+    )
+    assert family() != before
+    memory.retract(wrong)
+    assert family() == before

@@ -98,6 +98,31 @@ def test_rebuild_restores_views_that_were_lost(new_database, cli):
         assert memory.should_act("A lesson.") == before
 
 
+def test_a_rebuild_reaches_a_process_that_has_read_damaged_views(new_database, cli):
+    location = new_database()
+    with Memory.open(location, model="m", encoder="none") as memory:
+        write_some(memory)
+    run_sql(location, "DELETE FROM pools")
+    with Memory.open(location, model="m", encoder="none") as memory:
+        assert memory.should_act("A lesson.").evidence.trials == 0
+        cli("rebuild", "--db", location)
+        assert memory.should_act("A lesson.").evidence.trials == 5
+
+
+def test_a_large_batch_keeps_awkward_text(memory):
+    """On PostgreSQL it goes by COPY, which has escapes of its own."""
+    notes = [f"{n}\t\\N\n\\.\r\n'\"é😀" for n in range(250)]
+    trial = {"text": "A lesson.", "treated": (1, 2), "control": (1, 2)}
+    memory.record_trials({**trial, "note": note, "key": f"\\N{note[:4]}|"} for note in notes)
+    assert [event["note"] for event in memory.events() if event["kind"] == "trial"] == notes
+    assert memory.verify().problem is None
+
+
+def test_a_database_that_cannot_hold_all_text_is_refused(postgres, cli):
+    location = postgres.new_database("ENCODING LATIN1 TEMPLATE template0")
+    assert "LATIN1" in cli("verify", "--db", location, status=1)
+
+
 def test_the_migrations_make_the_tables_that_the_code_expects(database, store):
     expected = [
         each

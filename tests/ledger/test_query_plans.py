@@ -19,7 +19,7 @@ WHOLE_PROJECT = {
     "views.pools._ON_MODELS",
     "views.pools._WITH_NO_FAMILY",
 }
-ONE_ROW_A_PROJECT = ("heads", "projects", "rulings", "vector_erasures")
+ONE_ROW_A_PROJECT = ("heads", "projects", "rulings")
 
 
 def test_every_lookup_narrows_by_more_than_its_project(tmp_path):
