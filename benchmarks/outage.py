@@ -10,6 +10,7 @@ from statistics import median
 from typing import NamedTuple
 
 from lessonledger import Memory, Queued
+from tests.client.outage import reserved_port
 from tests.servers import Server
 
 WORKERS = 4
@@ -52,13 +53,15 @@ def kill_and_restart(folder, episodes, **options):
             batches = {pool.submit(work, n): n for n in range(IN_HAND, episodes, IN_HAND)}
             wait_for(0.3)
             server.kill()
-        is_down.set()
-        done.extend(report(interrupted))
-        wait_for(0.7)
+        with reserved_port(server.port):
+            is_down.set()
+            done.extend(report(interrupted))
+            wait_for(0.7)
         with Server(database, port=server.port, encoder="none"), memory:
             memory.flush(60)
             is_back.set()
             wait_for(1)
+            memory.flush(60)
             return tally(memory, done)
 
 

@@ -1,5 +1,6 @@
 """The tools. A model reads each docstring and description, so they say when to call it."""
 
+from contextlib import suppress
 from typing import Annotated
 
 from msgspec import Meta, structs, to_builtins
@@ -106,23 +107,26 @@ class StartEpisode(Measurement, kw_only=True):
         if episode.offline:
             note = "The memory is away. Follow these lessons, and do not report this task."
             return {"id": None, "lessons": episode.lessons, "note": note}
-        lessons = [each for each in episode.lessons if not await self._is_harmful(memory, each)]
+        lessons = episode.lessons
+        if lessons and self.stored_metric.startswith(SELF_GRADED):
+            with suppress(UnavailableError):
+                lessons = await self._without_harmful(memory, lessons)
         return {"id": episode.id, "lessons": lessons, "metric": self.stored_metric}
 
-    async def _is_harmful(self, memory: AsyncMemory, lesson: Lesson) -> bool:
+    async def _without_harmful(self, memory: AsyncMemory, lessons: list[Lesson]) -> list[Lesson]:
         """A self-graded metric starts with no evidence, and would try what the real one ruled out.
 
         Neither arm then has the lesson, so this can prove nothing that is false.
         """
-        if not self.stored_metric.startswith(SELF_GRADED):
-            return False
+        if all(each.name.startswith(SELF_GRADED) for each in await memory.metrics()):
+            return lessons
         real = self.metric.removeprefix(SELF_GRADED)
-        metric = None if real == "success" else real
-        try:
-            decision = await memory.should_act(lesson, metric=metric, model=self.model)
-        except UnavailableError:
-            return False
-        return decision.action == "avoid"
+        metric = None if real == "success" else real  # None is the project's main one
+        return [
+            each
+            for each in lessons
+            if (await memory.should_act(each, metric=metric, model=self.model)).action != "avoid"
+        ]
 
 
 class ReportOutcome(Tool, kw_only=True):

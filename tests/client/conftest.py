@@ -1,11 +1,21 @@
 import pytest
 
 from lessonledger import Memory
-from tests.client.outage import Line
+from lessonledger.outages import courier, known, shelter
+from tests.client.outage import Line, reserved_port
 
 
 @pytest.fixture
-def line(server):
+def nowhere():
+    """A URL that refuses connections."""
+    with reserved_port() as holder:
+        yield "http://{}:{}".format(*holder.getsockname())
+
+
+@pytest.fixture
+def line(server, monkeypatch):
+    for module in (courier, known, shelter):  # so that a loaded machine is not an outage
+        monkeypatch.setattr(module, "PATIENCE", 60)
     yield (line := Line(server))
     line.cut()
 

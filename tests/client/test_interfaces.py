@@ -7,7 +7,6 @@ import pytest
 
 from lessonledger import AsyncMemory, InvalidInputError, Memory, UnavailableError
 from tests.client.scenarios import SCENARIOS, WHO, play
-from tests.servers import free_port
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -61,9 +60,9 @@ def test_a_timeout_inside_an_async_episode_counts_as_a_failure(server, project):
     assert asyncio.run(main()).value == 0
 
 
-def test_clear_errors_for_a_wrong_place(tmp_path):
+def test_clear_errors_for_a_wrong_place(tmp_path, nowhere):
     with pytest.raises(UnavailableError, match="cannot be reached"):
-        Memory(f"http://127.0.0.1:{free_port()}", model="m", retries=1).should_act("A.")
+        Memory(nowhere, model="m", retries=1).should_act("A.")
     with pytest.raises(InvalidInputError, match=r"Memory\.open"):
         Memory("memory.db")
     (tmp_path / "notes.txt").write_text("Not a database at all. " * 20)

@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import threading
-import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -23,7 +23,7 @@ from lessonledger import (
 )
 from lessonledger.outages import courier, delivery
 from tests.client.outage import Line, eventually
-from tests.servers import Server, free_port
+from tests.servers import Server
 
 TRIAL = {"treated": (3, 5), "control": (2, 5)}
 
@@ -68,8 +68,8 @@ def test_an_offline_episode_has_the_standing_lessons_and_is_no_evidence(
 
 
 def test_the_retries_are_waited_for_once(agent, line, project, monkeypatch):
-    pauses, sleep = [], time.sleep
-    monkeypatch.setattr(remote.time, "sleep", lambda seconds: (pauses.append(seconds), sleep(0)))
+    pauses = []
+    monkeypatch.setattr(remote, "time", SimpleNamespace(sleep=pauses.append))
     line.cut()
     for _ in range(5):
         with Memory(line.url, project=project, model="m") as memory:
@@ -119,10 +119,10 @@ def test_writes_arrive_in_order_with_nobody_asking(agent, direct, line):
         "observation",
         "outcome",
     ]
+    assert agent.flush()
     assert agent.should_act(lesson).evidence.trials == 1
     assert agent.lesson(lesson).scope == {"map": "maze"}
     assert agent.should_act(twin).evidence.trials == 0
-    assert agent.unsent() == []
 
 
 @pytest.mark.parametrize("unit", [None, "ticket"])
@@ -305,10 +305,12 @@ def test_async_memory_goes_on_too(agent, direct, line, project):
     assert kinds(direct).count("outcome") == 5
 
 
-def test_plain_errors_where_a_queue_would_mislead(agent, line, server, outbox, cli, monkeypatch):
+def test_plain_errors_where_a_queue_would_mislead(
+    agent, line, nowhere, server, outbox, cli, monkeypatch
+):
     files = set(outbox.glob("*.db"))
     with pytest.raises(UnavailableError, match="cannot be reached"):
-        Memory(f"http://127.0.0.1:{free_port()}", model="m", retries=0).episode()
+        Memory(nowhere, model="m", retries=0).episode()
     with pytest.raises(LedgerError):
         Memory(f"{server.url}/wrong", model="m", retries=0).episode()
     assert set(outbox.glob("*.db")) == files

@@ -76,7 +76,10 @@ export class Connection {
 
   async #exchange(url: string, request: RequestInit, timeoutMs: number): Promise<unknown> {
     const { fetch = globalThis.fetch } = this.#options;
-    const signal = AbortSignal.timeout(timeoutMs);
+    // Unlike `AbortSignal.timeout`, this leaves no timer behind for each request.
+    const abort = new AbortController();
+    const giveUp = () => abort.abort(new DOMException("timeout", "TimeoutError"));
+    const timer = setTimeout(giveUp, timeoutMs);
     let response: Response, text: string;
     try {
       // A redirect that was followed would turn a write into a GET, which looks like success.
@@ -84,13 +87,15 @@ export class Connection {
         ...request,
         headers: this.#headers,
         redirect: "manual",
-        signal,
+        signal: abort.signal,
       });
       text = await response.text();
     } catch (error) {
       const { message } = ((error as Error).cause ?? error) as Error;
       const detail = `The memory at ${this.#url} cannot be reached: ${message}`;
       throw new UnavailableError(detail, { cause: error });
+    } finally {
+      clearTimeout(timer);
     }
     const answer = parsed(text);
     if (response.ok && answer) return answer;
@@ -115,10 +120,14 @@ function parsed(text: string): Fields | undefined {
 }
 
 function body(operation: Operation, fields: object): Uint8Array<ArrayBuffer> {
-  const keyed = (each: object) => ({ key: newKey(), ...given(each) });
+  const key = newKey();
   // An import has no key of its own: its items carry theirs.
-  const single = operation === "import_items" ? given : keyed;
-  const json = asJson(Array.isArray(fields) ? fields.map(keyed) : single(fields));
+  const single = operation === "import_items" ? {} : { key };
+  const json = asJson(
+    Array.isArray(fields)
+      ? fields.map((each, place) => ({ key: `${key}-${place}`, ...given(each) }))
+      : { ...single, ...given(fields) },
+  );
   const bytes = new TextEncoder().encode(json);
   if (bytes.length > MAX_BODY_BYTES) {
     throw new TooLargeError(`The body is over ${MAX_BODY_BYTES.toLocaleString("en")} bytes`);

@@ -23,7 +23,9 @@ export function newKey(): string {
 }
 
 export function given(fields: object): Fields {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null));
+  const kept: Fields = Object.create(null); // in which "__proto__" is a key like any other
+  for (const [name, value] of Object.entries(fields)) if (value != null) kept[name] = value;
+  return kept;
 }
 
 export function subject(lesson: LessonLike): { lesson: string } | { text: string } {
@@ -63,12 +65,16 @@ export function asTerm(value: unknown): string {
 export function asJson(payload: unknown): string {
   try {
     return JSON.stringify(payload, function (this: Fields, field, value: unknown) {
+      if (typeof value === "string") return value;
       const original = this[field];
       if (
         (typeof value === "number" && !Number.isFinite(value)) ||
         (original instanceof Date && value === null) ||
-        ["function", "symbol"].includes(typeof value) ||
-        [Map, Set, Promise].some((kind) => value instanceof kind)
+        typeof value === "function" ||
+        typeof value === "symbol" ||
+        value instanceof Map ||
+        value instanceof Set ||
+        value instanceof Promise
       ) {
         throw new TypeError(`\`${field}\` is ${String(original).slice(0, 40)}`);
       }

@@ -61,12 +61,10 @@ test("a server that never answers times out", async () => {
     new Promise((_, reject) =>
       init!.signal!.addEventListener("abort", () => reject(init!.signal!.reason)),
     );
-  const awake = setTimeout(() => {}, 10_000);
   await assert.rejects(
     open({ fetch: silent, timeoutMs: 10, retries: 0 }).metrics(),
     /cannot be reached.*timeout/,
   );
-  clearTimeout(awake);
 });
 
 test("another program's page is no answer", async () => {
