@@ -121,4 +121,4 @@ def test_help_and_commands_on_a_server_load_none_of_the_service(
     monkeypatch.setenv("LESSONLEDGER_PROJECT", project)
     loaded = loaded_by(*words.format(server.url).split())
     assert "click" in loaded
-    assert not loaded & {"asyncio", "numpy", "sqlalchemy"}
+    assert not loaded & {"numpy", "sqlalchemy"}

@@ -106,7 +106,9 @@ def test_tls_is_verified_and_its_connection_is_kept(tmp_path, monkeypatch):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     opened, connect = [], socket.create_connection
-    monkeypatch.setattr(socket, "create_connection", lambda *a: opened.append(a) or connect(*a))
+    monkeypatch.setattr(
+        socket, "create_connection", lambda *a, **k: opened.append(a) or connect(*a, **k)
+    )
     with mock(tls) as server:
         url = f"https://127.0.0.1:{server.server_port}"
         with pytest.raises(UnavailableError, match="CERTIFICATE_VERIFY_FAILED"):

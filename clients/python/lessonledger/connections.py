@@ -1,7 +1,4 @@
-"""HTTP connections to one server, kept open between requests.
-
-They are the standard library's, which takes a third of httpx's time for each request.
-"""
+"""HTTP connections to one server, kept open between requests."""
 
 import os
 import ssl
@@ -9,32 +6,37 @@ import weakref
 from base64 import b64encode
 from contextlib import suppress
 from functools import cached_property
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
-from urllib.parse import SplitResult, quote, unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import httpx
 
 from .errors import InvalidInputError, UnavailableError
 from .wire.common import is_loopback
 
 _CONNECT_SECONDS = 5.0
+_KEEP_ALIVE = httpx.Limits(keepalive_expiry=60)  # the server's is longer
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 
 
 class Connections:
-    """Safe to share between threads, and to use on both sides of a fork."""
+    """Safe to share between threads, and to use on both sides of a fork.
+
+    Each request in progress has an httpx transport to itself, because the time that a shared one
+    takes grows with the square of its connections. A `Client` would add cookies, and log each URL.
+    """
 
     def __init__(self, url: str, token: str | None) -> None:
         self._arguments = (url, token)
-        self._url = _parsed(url, "The memory's URL")
-        self._proxy = _proxy_for(self._url)
-        self._prefix = quote(self._url.path.rstrip("/"), safe="/%")
-        self.address = f"{self._url.scheme}://{self._url.netloc.rpartition('@')[2]}{self._prefix}"
+        self._url = _checked(url)
+        self.address = str(self._url.copy_with(userinfo=b"")).rstrip("/")
         """The URL without its password."""
-        self._headers = {"content-type": "application/json", **_login("authorization", self._url)}
+        self._headers = httpx.Headers({"content-type": "application/json"})
         if token:
             self._headers["authorization"] = f"Bearer {token}"
-        if self._proxy and self._url.scheme == "http":
-            self._prefix = self.address
-            self._headers |= _login("proxy-authorization", self._proxy)
-        self._idle: list[HTTPConnection] = []
+        elif self._url.userinfo:
+            login = f"{self._url.username}:{self._url.password}".encode()
+            self._headers["authorization"] = f"Basic {b64encode(login).decode()}"
+        self._idle: list[httpx.HTTPTransport] = []
         self._process = os.getpid()
         weakref.finalize(self, _close_all, self._idle)
 
@@ -45,106 +47,64 @@ class Connections:
         self, method: str, path: str, body: bytes | None, timeout: float
     ) -> tuple[int, bytes]:
         """One request, and the status and body of its answer. Redirects are not followed."""
-        connection = None
+        limits = {"connect": min(timeout, _CONNECT_SECONDS), "read": timeout, "write": timeout}
+        url, extensions = self.address + path, {"timeout": limits}
+        request = httpx.Request(
+            method, url, headers=self._headers, content=body, extensions=extensions
+        )
+        transport = self._take()
         try:
-            connection = self._reuse() or self._connect(min(timeout, _CONNECT_SECONDS))
-            connection.sock.settimeout(timeout)
-            with suppress(BrokenPipeError, ConnectionResetError):  # it may have refused the body
-                connection.request(method, self._prefix + path, body, self._headers)
-            response = connection.getresponse()
-            answer = response.status, response.read()
-        except (OSError, HTTPException) as error:
-            if connection:
-                connection.close()
-            trouble = UnavailableError(f"The memory at {self.address} cannot be reached: {error}")
-            trouble.timed_out = isinstance(error, TimeoutError)
-            trouble.may_have_arrived = connection is not None
+            response = transport.handle_request(request)
+            return response.status_code, response.read()
+        except httpx.RequestError as error:
+            cause = str(error) or type(error).__name__
+            trouble = UnavailableError(f"The memory at {self.address} cannot be reached: {cause}")
+            trouble.timed_out = isinstance(error, httpx.TimeoutException)
+            trouble.may_have_arrived = not isinstance(error, _NEVER_SENT)
             raise trouble from error
-        if not response.will_close:
-            self._idle.append(connection)
-        return answer
+        finally:
+            self._idle.append(transport)
 
     def close(self) -> None:
         """A later request opens another connection."""
         _close_all(self._idle)
 
-    def _reuse(self) -> HTTPConnection | None:
+    def _take(self) -> httpx.HTTPTransport:
         if self._process != os.getpid():  # or parent and child would read each other's answers
             self.close()
             self._process = os.getpid()
         with suppress(IndexError):
-            while not _is_alive(connection := self._idle.pop()):
-                connection.close()
-            return connection
-        return None
-
-    def _connect(self, timeout: float) -> HTTPConnection:
-        host, port = _place(self._proxy or self._url)
-        if self._url.scheme == "http":
-            connection = HTTPConnection(host, port, timeout)
-        else:
-            connection = HTTPSConnection(host, port, timeout=timeout, context=self._tls)
-            if self._proxy:
-                login = _login("proxy-authorization", self._proxy)
-                connection.set_tunnel(*_place(self._url), headers=login)
-        connection.connect()
-        return connection
+            return self._idle.pop()
+        return httpx.HTTPTransport(self._tls, proxy=_proxy_for(self._url), limits=_KEEP_ALIVE)
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        return ssl.create_default_context()
+        """Certificates are slow to load, so for plain HTTP it is one that trusts none."""
+        if self._url.scheme == "https":
+            return httpx.create_ssl_context()
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-def _close_all(idle: list[HTTPConnection]) -> None:
+def _close_all(idle: list[httpx.HTTPTransport]) -> None:
     with suppress(IndexError):
         while True:
             idle.pop().close()
 
 
-def _is_alive(idle: HTTPConnection) -> bool:
-    """An idle connection has nothing to read until the server closes it."""
+def _checked(text: str) -> httpx.URL:
     try:
-        idle.sock.setblocking(False)
-        idle.sock.recv(1)
-    except OSError as error:
-        return isinstance(error, BlockingIOError | ssl.SSLWantReadError)
-    return False
-
-
-def _parsed(text: str, name: str) -> SplitResult:
-    try:
-        url = urlsplit(text)
-        host, _ = _place(url)
-        if not host.encode("idna") or url.query or url.fragment or " " in host:
-            raise ValueError("it must have a host, and no spaces, ? or #")
-    except ValueError as error:
-        raise InvalidInputError(f"{name} is not valid: {error}") from None
+        url = httpx.URL(text)
+    except httpx.InvalidURL as error:
+        raise InvalidInputError(f"The memory's URL is not valid: {error}") from None
+    if not url.host or url.query or url.fragment:
+        raise InvalidInputError("The memory's URL must have a host, and no query or fragment")
     return url
 
 
-def _place(url: SplitResult) -> tuple[str, int]:
-    return url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
-
-
-def _proxy_for(url: SplitResult) -> SplitResult | None:
+def _proxy_for(url: httpx.URL) -> str | None:
     """The one that the environment names. To a proxy, `localhost` would be another machine."""
-    if is_loopback(url.hostname or ""):
+    if is_loopback(url.host) or proxy_bypass(url.netloc.decode()):
         return None
-    from urllib.request import getproxies, proxy_bypass
-
     proxies = getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(url.netloc.rpartition("@")[2]):
-        return None
-    if "://" in proxy and not proxy.startswith("http://"):
-        raise InvalidInputError(
-            f"Only an http:// proxy can be used. Add {url.hostname} to NO_PROXY"
-        )
-    return _parsed("http://" + proxy.removeprefix("http://"), "The proxy's URL")
-
-
-def _login(header: str, url: SplitResult) -> dict[str, str]:
-    if url.username is None:
-        return {}
-    credentials = unquote(f"{url.username}:{url.password or ''}")
-    return {header: f"Basic {b64encode(credentials.encode()).decode()}"}
+    return proxy and (proxy if "://" in proxy else f"http://{proxy}")

@@ -11,6 +11,8 @@ from pathlib import Path
 from lessonledger import ConflictError, Memory
 from lessonledger.methods.episodes import EpisodeOptions
 from lessonledger.wire.common import as_terms
+from memory_service.transfer.reading import ReadError
+from memory_service.transfer.reading.lessons.rule_files import read_rules
 
 from ..output import printable
 from .rule_files import rule_files
@@ -64,9 +66,6 @@ def _under_test(memory: Memory, options: EpisodeOptions) -> dict[str, str]:
 
 def _items(memory: Memory, text: str, tested: Mapping[str, str]) -> Iterator[tuple[int, str]]:
     """List items, read as `import` reads them. The memory knows their merged wordings."""
-    from memory_service.transfer.reading import ReadError
-    from memory_service.transfer.reading.lessons.rule_files import read_rules
-
     try:
         rules = read_rules(text, {})
     except ReadError:
