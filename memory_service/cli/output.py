@@ -5,7 +5,7 @@ import re
 import click
 import msgspec
 
-from lessonledger import Decision, Lesson
+from lessonledger import Decision, Lesson, Memory
 
 _COLOURS = {"act": "green", "avoid": "red", "trial": "yellow", "inert": None}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -34,3 +34,10 @@ def print_json(answer: object) -> None:
 
 def print_decision(decision: Decision, indent: str = "") -> None:
     click.echo(f"{indent}{styled_action(decision.action)}: {printable(decision.reason)}")
+
+
+def mention_other_projects(memory: Memory) -> None:
+    """After an empty answer, which more often means a forgotten `--project` than an empty store."""
+    if (known := memory.projects()) and memory.project not in known:
+        hint = f"Give --project one of: {', '.join(known[:20])}."
+        click.echo(f"There is no project {memory.project!r}. {hint}", err=True)

@@ -11,6 +11,7 @@ from lessonledger.errors import AccessError
 from lessonledger.wire.common import DEFAULT_AGENTS, Operation, Page
 from lessonledger.wire.episodes import Discard, Outcome
 from lessonledger.wire.metrics import MetricDeclaration
+from lessonledger.wire.standing import Standing
 from lessonledger.wire.transfers import Import
 from memory_service.views.project import Views
 
@@ -86,6 +87,8 @@ def perform_as(
     if condition := _condition(token, request, *ids):
         project = _Conditional(**vars(project), condition=condition)
     answer = HANDLERS[operation].run(project, request, *ids)
+    if isinstance(answer, Standing):
+        return structs.replace(answer, agent=token.agent)
     if operation.in_project:
         return answer
     project_of = _PROJECT_OF_ITEM[operation.name]

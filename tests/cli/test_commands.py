@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 
 from lessonledger import Memory
 from memory_service.cli import story
-from tests.shared_data import DATA, needs_data
+from tests.shared_data import DATA, REPOSITORY, needs_data
 
 STEP_BY_STEP = "Reason step by step before giving the answer."
 
@@ -75,7 +76,7 @@ def test_lessons_are_kept_listed_and_corrected(cli, monkeypatch):
     assert "les_1" not in cli("lessons", "--model", "m", "--action", "avoid")
     assert json.loads(cli("lessons", "--limit", 1, "--json"))["next"] == "les_1"
     assert "needs --model" in cli("lessons", "--action", "act", status=2)
-    assert "has no lessons" in cli("lessons", "--project", "typo")
+    assert "--project one of: default." in cli("lessons", "--project", "typo")
     assert "`holdout`" in cli("gain", "--model", "m")
 
     undo = re.search(r"`lessonledger (.*)`", cli("pin", "les_1", "--reason", "Policy."))[1]
@@ -97,6 +98,14 @@ def test_lessons_are_kept_listed_and_corrected(cli, monkeypatch):
     )
     assert "--after 2." in cli("log", "--lesson", "les_2", "--limit", 1)
     assert "not a lesson" in cli("pin", "Unheard of.", status=1)
+
+
+def test_the_manuals_commands(cli, monkeypatch):
+    monkeypatch.setenv("LESSONLEDGER_ENCODER", "none")
+    manual = (REPOSITORY / "docs" / "interfaces.md").read_text()
+    for line in re.search(r"## Commands\s+```sh\n(.*?)```", manual, re.DOTALL)[1].splitlines():
+        cli(*shlex.split(line, comments=True)[1:])
+    assert re.findall(r"Z  (\w+)", cli("log")) == ["lesson", "pin", "retract"]
 
 
 def loaded_by(*arguments):

@@ -1,5 +1,6 @@
 """The service over HTTP. Every write has a key, so any request may be tried again."""
 
+import hashlib
 import json
 import math
 import random
@@ -41,7 +42,8 @@ class Remote(Transport):
         self._connections = Connections(url, token)
         self._timeout, self._retries = timeout, retries
         self.address = self._connections.address
-        self.identity = (url, token, timeout)
+        self.token_hash = hashlib.sha256((token or "").encode()).hexdigest()[:16]
+        self.identity = (url, self.token_hash, timeout)
         """Equal for two that would send the same write in the same way."""
 
     def send(self, project: str, call: Call) -> Any:

@@ -5,7 +5,7 @@ import click
 from lessonledger import Memory
 
 from ..options import json_option, metric_option, setting, slice_options, with_memory
-from ..output import print_decision, print_json, printable
+from ..output import mention_other_projects, print_decision, print_json, printable
 from .search import match_line
 
 _NEAR = 0.3
@@ -34,6 +34,7 @@ def command(memory: Memory, text: str, metric: str | None, as_json: bool, **ques
         click.echo(f"On other models: {printable(others)}.")
     if decision.lesson is None:
         click.echo(f"The project {memory.project!r} has no lesson with this wording.")
+        mention_other_projects(memory)
         nearest = memory.search(
             text, metric=metric, all_scopes=True, include_avoided=True, min_score=_NEAR, limit=3
         )

@@ -5,7 +5,7 @@ import click
 from lessonledger import Memory
 
 from ..options import json_option, metric_option, setting, slice_options, with_memory
-from ..output import print_decision, print_json
+from ..output import mention_other_projects, print_decision, print_json
 
 
 @click.command("gain")
@@ -23,3 +23,4 @@ def command(memory: Memory, as_json: bool, **question: Any) -> None:
     print_decision(gain)
     if not gain.evidence.episodes:
         click.echo("Only episodes with a `holdout` answer this.")
+        mention_other_projects(memory)

@@ -7,7 +7,7 @@ from lessonledger.wire.common import Action, Page
 from lessonledger.wire.lessons import LessonDetail
 
 from ..options import json_option, setting, with_memory
-from ..output import one_line, print_decision, print_json
+from ..output import mention_other_projects, one_line, print_decision, print_json
 
 _FLAGS = ("pinned", "incumbent", "archived", "awaits_approval")
 
@@ -51,6 +51,7 @@ def command(
     elif not found:
         such = " such" if action or family else ""
         click.echo(f"The project {memory.project!r} has no{such} lessons.")
+        mention_other_projects(memory)
 
 
 def _print_on_every_model(lesson: LessonDetail, metric: str | None) -> None:

@@ -7,7 +7,7 @@ from lessonledger.wire.common import Page
 from lessonledger.wire.events import Event
 
 from ..options import json_option, with_memory
-from ..output import print_json, printable
+from ..output import mention_other_projects, print_json, printable
 
 _LEFT_OUT = ("seq", "at", "kind", "key", "hash")
 _WIDTH = 200
@@ -37,6 +37,7 @@ def command(
         click.echo(f"There are more. See them with --after {page.next}.")
     elif not events:
         click.echo(f"The project {memory.project!r} has no such events.")
+        mention_other_projects(memory)
 
 
 def _line(event: Event) -> str:

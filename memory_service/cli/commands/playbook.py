@@ -5,7 +5,7 @@ import click
 from lessonledger import Memory
 
 from ..options import conditions_option, json_option, metric_option, setting, with_memory
-from ..output import print_json
+from ..output import mention_other_projects, print_json
 
 
 @click.command("playbook")
@@ -29,3 +29,4 @@ def command(memory: Memory, as_json: bool, **query: Any) -> None:
     click.echo(as_markdown(model, [lesson.text for lesson in playbook.lessons]).encode(), nl=False)
     if not playbook.lessons:
         click.echo(f"No lesson of {project!r} is pinned, incumbent or proven on {model}.", err=True)
+        mention_other_projects(memory)

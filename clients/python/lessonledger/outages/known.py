@@ -8,7 +8,7 @@ from ..errors import LedgerError
 from ..queued import Mark
 from ..remote import Remote
 from ..steps import Call, given
-from ..wire.common import as_terms
+from ..wire.common import DEFAULT_AGENTS, as_terms
 from ..wire.episodes import Playbook
 from ..wire.lessons import Lesson
 from ..wire.standing import GET_STANDING, Standing
@@ -22,6 +22,7 @@ _SHARE_OF_TIME = 0.02
 class LastKnown:
     def __init__(self, courier: Courier, remote: Remote) -> None:
         self._courier, self._outbox, self._remote = courier, courier.outbox, remote
+        self._agent_note = f"agent of {remote.token_hash}"
         self._fresh_until: dict[tuple[object, ...], float] = {}
         self._standing: dict[str, Standing] = {}
 
@@ -68,6 +69,14 @@ class LastKnown:
             [Lesson(each.id, each.text) for each in kept], lines and known.heading + lines
         )
 
+    def signed(self, request: Any) -> Any:
+        """With the name that this token would give it, since another token may come to send it."""
+        agent = self._outbox.note(self._agent_note, str)
+        for each in request if isinstance(request, list) else [request]:
+            if agent and each.get("agent") in DEFAULT_AGENTS:
+                each["agent"] = agent
+        return request
+
     def _has_mark(self, project: str) -> bool:
         return project in self._standing and self._standing[project].seq > 0
 
@@ -77,7 +86,8 @@ class LastKnown:
         if standing is not None:
             self._standing[project] = standing
             avoided = [lesson.text for lesson in standing.lessons if lesson.avoid]
-            self._outbox.keep_notes({project + "/": standing, _avoided(project, receiver): avoided})
+            notes = {project + "/": standing, _avoided(project, receiver): avoided}
+            self._outbox.keep_notes({**notes, self._agent_note: standing.agent or ""})
         self._courier.look_for_writes()
 
 

@@ -132,7 +132,8 @@ class Shelter(Transport):
             )
         if call.operation is OPEN_EPISODE:
             unanswered = error is not None and getattr(error, "may_have_arrived", True)
-            return self._open_offline(project, checked(call).payload, unanswered)
+            opening = self._known.signed(checked(call).payload)
+            return self._open_offline(project, opening, unanswered)
         if call.operation.name in CAN_WAIT:
             return self._queue(project, call)
         raise AwayError(f"{trouble}. Only episodes and writes can go on without it") from error
@@ -140,10 +141,11 @@ class Shelter(Transport):
     def _queue(self, project: str, call: Call) -> Queued | list[Queued]:
         plain, name, id = checked(call), call.operation.name, _episode_in(call)
         store = id.store if id else self._known.store(project)
-        self.courier.post(UnsentWrite(project, name, plain.payload, list(plain.ids), store))
-        if isinstance(plain.payload, list):
-            return [Queued(name, each) for each in plain.payload]
-        return Queued(name, plain.payload)
+        request = self._known.signed(plain.payload)
+        self.courier.post(UnsentWrite(project, name, request, list(plain.ids), store))
+        if isinstance(request, list):
+            return [Queued(name, each) for each in request]
+        return Queued(name, request)
 
     def _open_offline(self, project: str, opening: dict[str, Any], unanswered: bool) -> Any:
         unit, store = opening.get("unit"), self._known.store(project)

@@ -29,6 +29,8 @@ class Standing(Struct, frozen=True):
     seq: int
     hash: str
     """Of the last event, `seq`. No other store has that event."""
+    agent: str | None = None
+    """The one that the caller's token is bound to, if any."""
 
 
 GET_STANDING: Operation[StandingQuery, Standing] = Operation(
