@@ -1457,6 +1457,8 @@ export interface components {
         };
         /** Standing */
         Standing: {
+            /** @default null */
+            agent?: string | null;
             hash: string;
             heading: string;
             lessons: components["schemas"]["StandingLesson"][];
