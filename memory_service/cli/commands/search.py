@@ -7,7 +7,7 @@ from lessonledger.wire.common import MAX_PAGE, Page
 from lessonledger.wire.lessons import ListedLesson
 
 from ..options import conditions_option, json_option, metric_option, setting, with_memory
-from ..output import mention_other_projects, flat, print_json, styled_action
+from ..output import flat, mention_other_projects, print_json, styled_action
 
 
 @click.command("search")
@@ -20,7 +20,6 @@ from ..output import mention_other_projects, flat, print_json, styled_action
 @click.option("--all-scopes", is_flag=True, help="Reach every lesson, whatever its scope.")
 @click.option("--include-avoided", is_flag=True, help="Keep the archived and the harmful.")
 @click.option("--min-score", type=float, help="Leave out weaker matches.")
-        mention_other_projects(memory)
 @click.option("--limit", default=10, type=click.IntRange(1, MAX_PAGE), show_default=True)
 @with_memory()
 @json_option
