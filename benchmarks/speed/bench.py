@@ -16,6 +16,7 @@ from tests.servers import Postgres
 from . import stores, timing
 
 SQLITE, POSTGRES = "SQLite", "PostgreSQL"
+_AT_ONCE = 2
 
 
 class MissingError(Exception):
@@ -47,10 +48,13 @@ class Bench:
         turns, most_turns = self.repeats(turns), self.repeats(most_turns)
         return timing.medians(jobs, seconds=seconds, turns=turns, most_turns=most_turns)
 
+    def new_folder(self):
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
     def new_database(self, database=SQLITE):
         if database == POSTGRES:
             return self.postgres.new_database()
-        return str(Path(tempfile.mkdtemp(dir=self.scratch), "memory.db"))
+        return str(self.new_folder() / "memory.db")
 
     def build(self, shape):
         """The file that holds a shape, which is built if it is not there yet."""
@@ -72,13 +76,13 @@ class Bench:
             if database == SQLITE:
                 shutil.rmtree(Path(location).parent)
 
-    def apart(self, function, cases, *, at_once=1):
+    def apart(self, function, cases):
         """`function(bench, *case)` for each case, in a new process so that it has its own memory.
 
-        Returns the results by case, with None for any that failed.
+        Two run at once. Returns the results by case, with None for any that failed.
         """
         spawn = multiprocessing.get_context("spawn")
-        pool = ProcessPoolExecutor(at_once, spawn, max_tasks_per_child=1)
+        pool = ProcessPoolExecutor(_AT_ONCE, spawn, max_tasks_per_child=1)
         try:
             futures = {case: pool.submit(function, self, *case) for case in cases}
             return {case: attempt(future.result) for case, future in futures.items()}

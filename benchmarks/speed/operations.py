@@ -46,9 +46,10 @@ class Workload:
     def condition(self):
         return {"map": f"maze-{self._random.integers(self.shape.maps)}"}
 
-    def halfway(self):
-        """The event in the middle of the evidence."""
-        return (self.shape.lessons + self.shape.project_events) // 2
+    def moment(self):
+        """An event near the middle of the evidence."""
+        evidence = self.shape.project_events - self.shape.lessons
+        return self.shape.lessons + int(evidence * self._random.uniform(0.4, 0.6))
 
     def trials(self, count):
         return self.shape.trial_bodies(self._random, count, self._random.integers(self.shape.maps))
@@ -82,7 +83,7 @@ QUESTIONS = [
         "`where`", lambda w: call("should_act", w.lesson(), where=w.condition()), Floor(reads=10)
     ),
     Operation(
-        "`as_of`", lambda w: call("should_act", w.lesson(), as_of=w.halfway()), Floor(reads=10)
+        "`as_of`", lambda w: call("should_act", w.lesson(), as_of=w.moment()), Floor(reads=10)
     ),
     Operation("list of 20", lambda _: call("lessons", limit=20), Floor(reads=20)),
     Operation("search", lambda w: call("search", w.query(), limit=10), Floor(encodes=1, reads=10)),

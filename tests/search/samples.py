@@ -1,6 +1,6 @@
 from itertools import islice
 
-from benchmarks.search import texts
+from benchmarks import texts
 
 CLOSE = "Close the file when you are done."
 REWORDED = "When you are done, close the file."

@@ -8,6 +8,7 @@ from anyio.from_thread import start_blocking_portal
 
 from tests.servers import Server
 
+from ..bench import SQLITE
 from ..floors import bare_route
 from ..operations import Workload
 
@@ -15,10 +16,11 @@ from ..operations import Workload
 class Site(ExitStack):
     """A new copy of a store, with what its interfaces share. Each starts when first needed."""
 
-    def __init__(self, bench, shape, database="SQLite", **settings):
+    def __init__(self, bench, shape, database=SQLITE, **settings):
         super().__init__()
         self.bench, self.workload, self._settings = bench, Workload(shape), settings
         self.location = self.enter_context(bench.store(shape, database))
+        self.folder = bench.new_folder()
 
     @cached_property
     def server(self):

@@ -13,6 +13,9 @@ from .base import Interface
 _COMMANDS = {
     "should_act": ["ask", "--model", MODEL],
     "search": ["search", "--model", MODEL],
+    "lessons": ["lessons", "--model", MODEL],
+    "remember": ["remember"],
+    "retract": ["correct", "retract"],
     "episode": ["run", "--model", MODEL],
     "report": ["report"],
     "import_items": ["import"],
@@ -52,7 +55,7 @@ class CommandLine(Interface):
         if call.method == "episode":
             return ["--", "true"]
         if call.method == "import_items":
-            path = self.site.bench.scratch / "trials.csv"
+            path = self.site.folder / "trials.csv"
             write_csv(path, self.site.workload.shape, call.options["trials"])
             return [path]
         flags = [f"--{name.replace('_', '-')}={_term(each)}" for name, each in call.options.items()]

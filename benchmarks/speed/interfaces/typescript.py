@@ -6,6 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import portalocker
+
 from tests.typescript.generate import PACKAGE, install_tools, run
 
 from ..bench import MissingError
@@ -22,8 +24,9 @@ class TypeScript(Interface):
         super().__init__(site)
         if not shutil.which("npm"):
             raise MissingError("install Node 20 or later, with npm")
-        install_tools()
-        compiled = site.bench.scratch / "typescript"
+        with portalocker.Lock(site.bench.scratch / "npm.lock", timeout=600):
+            install_tools()
+        compiled = site.folder / "typescript"
         run(PACKAGE / "node_modules/.bin/tsc", "--outDir", compiled)
         (compiled / "package.json").write_text('{"type": "module"}')
         self._module = (compiled / "index.js").as_uri()

@@ -30,11 +30,10 @@ class Pass(NamedTuple):
 
 
 def every_shape(bench):
-    """Two processes work at once, or the run would take twice as long."""
     large = large_shapes(bench)
-    bench.apart(Bench.build, [(shape,) for shape in (*large, SMALL)], at_once=2)
+    bench.apart(Bench.build, [(shape,) for shape in (*large, SMALL)])
     cases = [(shape, database) for shape in (*large, SMALL) for database in bench.databases]
-    columns = bench.apart(_column, cases, at_once=2)
+    columns = bench.apart(_column, cases)
 
     def shown(shape, row, show):
         found = [columns[shape, database] for database in bench.databases]
@@ -75,22 +74,24 @@ def _whole_log_table(large, shown):
 
 
 def _column(bench, shape, database):
-    say(f"{shape.title} on {database}")
     with Site(bench, shape, database) as site, Site(bench, SMALL, database) as small:
         column = {} if shape == SMALL else _whole_log(site)
         commands = CommandLine(site), CommandLine(small)
         for name, operation in _FROM_COLD.items():
-            column[name] = attempt(_growth, OPERATIONS[operation], *commands, 2)
+            column[name] = attempt(_growth, OPERATIONS[operation], *commands, 1)
         embedded, served = (Embedded(site), Embedded(small)), (Http(site), Http(small))
         for operation in (*QUESTIONS, *WRITES):
             pair = embedded if embedded[0].offers(operation.call(site.workload)) else served
-            column[operation.name] = attempt(_growth, operation, *pair, 3)
-        return column | {_PEAK: embedded[0].peak()}
+            column[operation.name] = attempt(_growth, operation, *pair, 2)
+    worst = sorted((c.large / c.small, name) for name, c in column.items() if type(c) is Growth)
+    grown = ", ".join(f"{name} {times:.1f}x" for times, name in worst[:-4:-1])
+    say(f"{shape.title} on {database}, grown most: {grown}")
+    return column | {_PEAK: embedded[0].peak()}
 
 
 def _growth(operation, large, small, turns):
     jobs = {"large": large.job(operation), "small": small.job(operation)}
-    return Growth(**large.site.bench.medians(jobs, seconds=0.4, turns=turns))
+    return Growth(**large.site.bench.medians(jobs, seconds=0.25, turns=turns))
 
 
 def _whole_log(site):

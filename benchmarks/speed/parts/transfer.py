@@ -15,18 +15,22 @@ from ..timing import Commands, milliseconds
 
 def import_and_restore(bench):
     shape = Shape("", 50, bench.sized(100_000, least=100), agents=20, models=3, maps=100)
-    trials, export = bench.scratch / "many-trials.csv", bench.scratch / "export.jsonl"
+    trials = bench.new_folder() / "trials.csv"
     write_csv(trials, shape, shape.trial_bodies(np.random.default_rng(0), shape.trials))
-    for database in bench.databases:
-        store = bench.new_database(database)
-        runs = {"`import`": _run("import", trials, "--db", store)}
-        with export.open("wb") as file:
-            _run("export", "--db", store, output=file)
-        runs["`restore`"] = _run("restore", export, "--db", bench.new_database(database))
-        floor = _floor(bench.new_database(database), export)
-        for command, (taken, peak) in runs.items():
-            what = f"{command} of {shape.trials:,} trials, on {database} (peak {peak:.0f} MB)"
+    runs = bench.apart(_round_trip, [(trials, database) for database in bench.databases])
+    for (_, database), (floor, commands) in runs.items():
+        for command, (taken, peak) in commands.items():
+            what = f"`{command}` of {shape.trials:,} trials, on {database} (peak {peak:.0f} MB)"
             yield within(what, taken / 1000, "bare start + insert", floor / 1000, unit="s")
+
+
+def _round_trip(bench, trials, database):
+    store, export = bench.new_database(database), bench.new_folder() / "log.jsonl"
+    imported = _run("import", trials, "--db", store)
+    with export.open("wb") as file:
+        _run("export", "--db", store, output=file)
+    restored = _run("restore", export, "--db", bench.new_database(database))
+    return _floor(bench.new_database(database), export), {"import": imported, "restore": restored}
 
 
 def _run(*arguments, **options):

@@ -1,9 +1,11 @@
-"""Whether skill decides the game, on maps that the baselines were not tuned on."""
+"""python -m benchmarks.balance: does skill decide the game, on maps new to the baselines?"""
 
 from collections import Counter, defaultdict
 from statistics import fmean
 
 from arena import BASELINES, Outcome, play_all, rate, round_robin
+
+from .speed.results import Table
 
 
 def baselines():
@@ -24,3 +26,8 @@ def baselines():
     wins = Counter(replay.result.winner for replay in replays)
     summary = f"seat 0 won {wins[0]}, seat 1 won {wins[1]}, {wins[None]} drawn"
     yield f"all {len(replays)}", summary, *[""] * (len(names) + 1)
+
+
+if __name__ == "__main__":
+    header, *rows = baselines()
+    print(Table("balance", header, rows))
