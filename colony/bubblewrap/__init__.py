@@ -1,4 +1,4 @@
-"""Python that a model wrote, in a process whose only line to the world is one of JSON."""
+"""Python that a model wrote, in a process that can only exchange JSON with its parent."""
 
 import socket
 import subprocess
@@ -22,7 +22,10 @@ class SandboxError(Exception):
 
 
 class Sandbox:
-    """Runs `script`, whose standard input and output are a socket. Close it on the same thread."""
+    """Runs `script`, whose standard input and output are a socket.
+
+    bubblewrap ends the guest when the thread that started it ends, so use it on one thread.
+    """
 
     def __init__(self, script: Path, cpu_seconds: float) -> None:
         self._socket, theirs = socket.socketpair()
