@@ -21,7 +21,9 @@ _HISTORY = Statement(
         select(episodes.c.state)
         .where(episodes.c.project == mentions.c.project, episodes.c.seq == mentions.c.seq)
         .scalar_subquery(),
-    ).where(*matching(mentions, "project", "lesson"), mentions.c.seq <= bindparam("until"))
+    )
+    .where(*matching(mentions, "project", "lesson"))
+    .where(mentions.c.seq > bindparam("after"), mentions.c.seq <= bindparam("until"))
 )
 
 
@@ -103,14 +105,14 @@ def of_episode(
 
 
 def history(
-    log: Log, wordings: Iterable[str], retracted: Mapping[int, int], until: int
+    log: Log, wordings: Iterable[str], retracted: Mapping[int, int], until: int, after: int = 0
 ) -> list[Entry]:
-    """All the entries of some wordings up to an event, in the order in which they counted."""
+    """Some wordings' entries that began between two events, in the order in which they counted."""
     entries: list[Entry] = []
     # Sorted here and in the live fold, so that two wordings in one episode tie the same way.
     for wording in sorted(wordings):
         for seq, body, state in log.session.rows(
-            _HISTORY, project=log.project, lesson=wording, until=until
+            _HISTORY, project=log.project, lesson=wording, after=after, until=until
         ):
             fact: Fact = decode_fact(body)
             if isinstance(fact, EpisodeOpened):

@@ -113,6 +113,11 @@ class Episodes:
         self.save()
         return sorted(self._log.session.rows(_STREAMS, project=self._log.project))
 
+    def settled(self, now: int) -> int:
+        """The last event before any episode that is still in line."""
+        firsts = (self.first_in_line(*line) for line in self.lines())
+        return min((first.seq - 1 for first in firsts if first), default=now)
+
     def stream(self, model: str, metric: str) -> Stream:
         if (model, metric) not in self._streams:
             log = self._log

@@ -3,16 +3,26 @@
 from collections.abc import Iterable, Mapping
 from typing import Protocol
 
+from sqlalchemy import bindparam, select
+
 from memory_service.evidence.family import Family
 from memory_service.evidence.pool import Pool
 from memory_service.ledger.log import Log
+from memory_service.ledger.sql import Statement, matching
 
-from . import entries
+from . import entries, waypoints
 from .entries import Entry
 from .families import FamilyKey
-from .fold import Fold
+from .fold import Fold, PoolKey
 from .lessons import Lessons
 from .rulings import Rulings
+from .tables import datasets
+
+_DATASETS = Statement(
+    select(datasets.c.model, datasets.c.metric, datasets.c.dataset, datasets.c.seq).where(
+        *matching(datasets, "project", "lesson"), datasets.c.seq <= bindparam("seq")
+    )
+)
 
 Pools = Mapping[tuple[str, str], Pool]
 """One lesson's pools, by model and metric."""
@@ -72,6 +82,16 @@ class PastEvidence:
 
     def _fold(self, lesson: str) -> Fold:
         if lesson not in self._folds:
-            past = history(self._log, self.rulings, lesson, self._until)
-            self._folds[lesson] = Fold(self.rulings, past)
+            log, until = self._log, self._until
+            fold, start = Fold(self.rulings), waypoints.last(log, lesson, until)
+            if start.seq:
+                fold.resume(lesson, start)
+                used = log.session.rows(
+                    _DATASETS, project=log.project, lesson=lesson, seq=start.seq
+                )
+                for model, metric, dataset, seq in used:
+                    fold.datasets[PoolKey(lesson, model, metric), dataset] = seq
+            for entry in waypoints.entries_after(log, self.rulings, lesson, start, until):
+                fold.add(entry)
+            self._folds[lesson] = fold
         return self._folds[lesson]

@@ -12,6 +12,7 @@ from memory_service.ledger.facts import EpisodeOpened, TrialRun
 
 from .entries import Entry, Exposure
 from .rulings import Rulings
+from .waypoints import Waypoint
 
 
 class PoolKey(NamedTuple):
@@ -30,6 +31,12 @@ class Fold:
         self.verdicts: Counter[tuple[str, str]] = Counter()
         for entry in entries:
             self.add(entry)
+
+    def resume(self, lesson: str, waypoint: Waypoint) -> None:
+        for (model, metric), pool in waypoint.pools.items():
+            self.pools[PoolKey(lesson, model, metric)] = pool
+        for model, count in waypoint.verdicts.items():
+            self.verdicts[lesson, model] = count
 
     def add(self, entry: Entry) -> tuple[PoolKey, Piece] | None:
         """Take in one entry. Returns the piece that it added, if it added one."""

@@ -13,15 +13,16 @@ from memory_service.ledger.facts import TrialRun
 from memory_service.ledger.log import Log
 from memory_service.ledger.sql import Among, Row, Statement, listed, matching, upsert
 
+from . import waypoints
 from .codec import pack, unpacker
 from .entries import Entry
-from .evidence import history
 from .families import Families, FamilyKey
 from .fold import Fold, PoolKey
 from .lessons import Lessons
 from .mentions import WHOLE_MEMORY
 from .rulings import Rulings
 from .tables import datasets, pools, verdicts
+from .waypoints import Waypoint
 
 _OF_LESSONS = Statement(
     select(pools.c.lesson, pools.c.model, pools.c.metric, pools.c.state).where(
@@ -65,11 +66,15 @@ _DATASET = Statement(
     select(datasets.c.seq).where(*matching(datasets, *datasets.primary_key.columns.keys()))
 )
 _VERDICTS = Statement(
-    select(verdicts.c["count"]).where(*matching(verdicts, "project", "lesson", "model"))
+    select(verdicts.c.model, verdicts.c["count"]).where(*matching(verdicts, "project", "lesson"))
 )
 _FORGET = [
-    Statement(delete(table).where(*matching(table, "project", "lesson")))
-    for table in (pools, datasets, verdicts)
+    *(Statement(delete(t).where(*matching(t, "project", "lesson"))) for t in (pools, verdicts)),
+    Statement(
+        delete(datasets).where(
+            *matching(datasets, "project", "lesson"), datasets.c.seq > bindparam("after")
+        )
+    ),
 ]
 _SAVE = upsert(pools, "family_score", "promise", "harm", "state")
 _ADD_DATASET = Statement(insert(datasets))
@@ -89,7 +94,8 @@ class StoredPools(Fold):
         self._families = Families(log)
         self._loaded: dict[str, dict[tuple[str, str], Pool]] = {}
         self._share_before: dict[PoolKey, Sums] = {}
-        self._verdict_counts: dict[tuple[str, str], int] = {}
+        self._verdict_counts: dict[str, dict[str, int]] = {}
+        self.waypoints_due: set[str] = set()
         self._sizes: dict[tuple[str, str, str], int] = {}
         self._pool_bytes = 0
 
@@ -111,11 +117,7 @@ class StoredPools(Fold):
         return self._loaded[lesson]
 
     def verdict_count(self, lesson: str, model: str) -> int:
-        self.flush()
-        if (lesson, model) not in self._verdict_counts:
-            rows = self._rows(_VERDICTS, lesson=lesson, model=model)
-            self._verdict_counts[lesson, model] = rows[0][0] if rows else 0
-        return self._verdict_counts[lesson, model]
+        return self._verdicts_of(lesson).get(model, 0)
 
     def family(self, key: FamilyKey) -> Family:
         self.save()
@@ -149,30 +151,49 @@ class StoredPools(Fold):
         return rows[0][0] if rows else None
 
     def add(self, entry: Entry) -> tuple[PoolKey, Piece] | None:
-        added = super().add(entry)
-        if added is not None and (family := self._family_key(added[0])) is not None:
-            key, piece = added
-            if self.pools[key].retired_at == entry.position:
+        if (added := super().add(entry)) is None:
+            return None
+        key, piece = added
+        if waypoints.is_due(pool := self.pools[key]):
+            self.waypoints_due.add(key.lesson)
+        if (family := self._family_key(key)) is not None:
+            if pool.retired_at == entry.position:
                 self._families.recount(family)
             elif (tally := self._families.get(family).tally) is not None:
                 shared = entry.fact.shared_control if isinstance(entry.fact, TrialRun) else 1
                 tally.add(piece if shared == 1 else piece * (1 / shared), entry.fact.agent)
         return added
 
-    def refold(self, lessons: Iterable[str], until: int) -> None:
-        """Work these lessons out again from the log, after what it means for them has changed."""
-        for lesson in lessons:
-            self.flush()
-            for (model, metric), pool in self.pools_of(lesson).items():
-                if family := self._family_key(PoolKey(lesson, model, metric)):
-                    self._families.take_out(family, pool.family_share)
-            for statement in _FORGET:
-                self._log.session.execute(statement, project=self._log.project, lesson=lesson)
-            self._loaded[lesson] = {}
-            self._verdict_counts.clear()
-            if lesson not in self.rulings.merged_into:
-                for entry in history(self._log, self.rulings, lesson, until):
-                    self.add(entry)
+    def resume(self, lesson: str, waypoint: Waypoint) -> None:
+        super().resume(lesson, waypoint)
+        self._loaded[lesson] = waypoint.pools
+        for on, pool in waypoint.pools.items():
+            self._share_before[key := PoolKey(lesson, *on)] = Sums()
+            if (family := self._family_key(key)) and (tally := self._families.get(family).tally):
+                tally.absorb(pool.family_share)
+
+    def refold(self, lesson: str, since: int, until: int) -> None:
+        """Work a lesson out again, after a change in what its events from `since` count for."""
+        log = self._log
+        self.flush()
+        for on, pool in self.pools_of(lesson).items():
+            if family := self._family_key(PoolKey(lesson, *on)):
+                self._families.take_out(family, pool.family_share)
+        waypoints.drop(log, [lesson], since)
+        start = waypoints.last(log, lesson, until)
+        for statement in _FORGET:
+            log.session.execute(statement, project=log.project, lesson=lesson, after=start.seq)
+        self._verdict_counts.pop(lesson, None)
+        self.resume(lesson, start)
+        if lesson not in self.rulings.merged_into:
+            for entry in waypoints.entries_after(log, self.rulings, lesson, start, until):
+                self.add(entry)
+
+    def save_waypoints(self, seq: int, settled: int) -> None:
+        for lesson in self.waypoints_due.difference(self.rulings.merged_into):
+            waypoint = Waypoint(seq, settled, self.pools_of(lesson), self._verdicts_of(lesson))
+            waypoints.save(self._log, lesson, waypoint)
+        self.waypoints_due.clear()
 
     def save(self) -> None:
         self.flush()
@@ -199,11 +220,17 @@ class StoredPools(Fold):
             add(_SAVE, (project, *key, name, *_ranks(pool, in_family=name is not None), state))
         for (key, dataset), seq in self.datasets.items():
             add(_ADD_DATASET, (project, *key, dataset, seq))
-        for lesson_and_model, count in self.verdicts.items():
-            add(_ADD_VERDICTS, (project, *lesson_and_model, count))
-            self._verdict_counts.pop(lesson_and_model, None)
+        for (lesson, model), count in self.verdicts.items():
+            add(_ADD_VERDICTS, (project, lesson, model, count))
+            self._verdict_counts.pop(lesson, None)
         for unsaved in (self.pools, self._share_before, self.datasets, self.verdicts):
             unsaved.clear()
+
+    def _verdicts_of(self, lesson: str) -> dict[str, int]:
+        self.flush()
+        if lesson not in self._verdict_counts:
+            self._verdict_counts[lesson] = dict(self._rows(_VERDICTS, lesson=lesson))
+        return self._verdict_counts[lesson]
 
     def _weigh(self, key: tuple[str, str, str], state: bytes) -> None:
         self._pool_bytes += len(state) - self._sizes.get(key, 0)

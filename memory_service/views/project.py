@@ -10,9 +10,9 @@ from memory_service.ledger import facts
 from memory_service.ledger.log import Event, Log, now
 from memory_service.ledger.sql import Statement, matching, upsert
 
-from . import duplicates, entries, failures, mentions, ruling_store, tables
+from . import duplicates, entries, failures, mentions, ruling_store, tables, waypoints
 from .codec import pack
-from .consequences import lessons_affected
+from .consequences import to_refold
 from .episodes import Episodes
 from .evidence import Evidence, PastEvidence
 from .lessons import Lessons
@@ -35,6 +35,9 @@ class Summary(Struct, frozen=True):
 
 
 _SAVE = upsert(tables.projects, "state")
+_CLEAR = [
+    Statement(delete(t).where(*matching(t, "project"))) for t in tables.metadata.sorted_tables
+]
 
 
 class Views:
@@ -46,7 +49,9 @@ class Views:
         self.lessons = Lessons(log)
         self.episodes = Episodes(log)
         self.pools = StoredPools(log, self.lessons, ruling_store.load(log, summary.stamp))
-        self._to_refold: set[str] | None = None
+        self._applied = log.head.seq
+        self._stale_since: dict[str, int] = {}
+        self._refolds_wait = False
 
     @property
     def rulings(self) -> Rulings:
@@ -65,6 +70,7 @@ class Views:
         return PastEvidence(self.log, self.lessons, rulings, seq)
 
     def apply(self, event: Event) -> None:
+        self._applied = event.seq
         mentions.add(self.log, event)
         match fact := event.fact:
             case facts.TrialRun() | facts.VerdictGiven():
@@ -91,12 +97,11 @@ class Views:
     def apply_all(self, events: Iterable[Event]) -> None:
         """As `apply` to each, except that retractions in a row refold their lessons only once."""
         for retracting, run in groupby(events, lambda e: isinstance(e.fact, facts.Retracted)):
-            stale = self._to_refold = set[str]() if retracting else None
+            self._refolds_wait = retracting
             for event in run:
                 self.apply(event)
-            self._to_refold = None
-            if stale:
-                self.pools.refold(sorted(stale), event.seq)
+            self._refolds_wait = False
+            self._refold()
 
     def set_due(self, due: int | None) -> None:
         self.summary = structs.replace(self.summary, due=due)
@@ -105,6 +110,8 @@ class Views:
         self.log.save()
         self.pools.save()
         self.episodes.save()
+        if self.pools.waypoints_due:
+            self.pools.save_waypoints(self._applied, self.episodes.settled(self._applied))
         if self.summary != self._saved:
             ruling_store.share(self.log, self.summary.stamp, self.rulings)
             self.log.session.add(_SAVE, (self.log.project, pack(self.summary)))
@@ -135,9 +142,11 @@ class Views:
             opening = self.log[episode.seq]
             assert isinstance(opening.fact, facts.EpisodeOpened)
             lessons = {rulings.root(wording) for wording in mentions.named_by(self.log, opening)}
-            if isinstance(closing, facts.EpisodeDiscarded) and episode.reports[0].entered < seq:
-                self.pools.refold(lessons, seq)
-                continue
+            if episode.reports[0].entered < seq:  # it has counted before
+                if isinstance(closing, facts.EpisodeDiscarded):
+                    self._refold((lesson, episode.seq) for lesson in lessons)
+                    continue
+                waypoints.drop(self.log, lessons, episode.seq)
             self.pools.load(lessons)
             self.lessons.load(lessons)
             counted = entries.of_episode(episode, opening.fact, rulings.retracted, seq)
@@ -151,15 +160,19 @@ class Views:
         self.pools.rulings, changes = ruling_store.advance(log, own, event)
         stamp = self.summary.stamp._replace(seq=event.seq, hash=event.hash)
         self.summary = structs.replace(self.summary, stamp=stamp)
-        affected = lessons_affected(log, self.pools, changes, event.seq)
-        if self._to_refold is None:
-            self.pools.refold(sorted(affected), event.seq)
-        else:
-            self._to_refold |= affected
+        self._refold(to_refold(log, self.pools, changes, event.seq))
         duplicates.follow_ruling(log, self.rulings, changes)
         self._follow_in_lessons_and_failures(changes, event.seq)
         if isinstance(event.fact, facts.MetricDeclared) and self.summary.due is not None:
             self._expire_by(event.at)  # its window may have shrunk
+
+    def _refold(self, stale: Iterable[tuple[str, int]] = ()) -> None:
+        for lesson, since in stale:
+            self._stale_since[lesson] = min(since, self._stale_since.get(lesson, since))
+        if not self._refolds_wait:
+            for lesson, since in sorted(self._stale_since.items()):
+                self.pools.refold(lesson, since, self._applied)
+            self._stale_since.clear()
 
     def _follow_in_lessons_and_failures(self, changes: Changes, seq: int) -> None:
         rulings, doubted = self.rulings, set(changes.regrouped)
@@ -176,8 +189,7 @@ class Views:
 
 def rebuild(log: Log) -> None:
     """Empty the project's views, and put the whole log through them again."""
-    for table in tables.metadata.sorted_tables:
-        clear = Statement(delete(table).where(*matching(table, "project")))
+    for clear in _CLEAR:
         log.session.execute(clear, project=log.project)
     views = Views(log, Summary())
     views.summary = Summary(Stamp(rebuilt_at=now()))

@@ -88,6 +88,7 @@ datasets = _view(
 verdicts = _view(
     "verdicts", {"lesson": Text, "model": Text}, Column("count", BigInteger, nullable=False)
 )
+waypoints = _view("waypoints", {"lesson": Text, "seq": BigInteger}, _state(), narrow=False)
 families = _view(
     "families", {"family": Text, "model": Text, "metric": Text}, _state(), narrow=False
 )

@@ -89,6 +89,7 @@ def _create_views():
     _index("harmful_pools", "pools", "model", "metric", "harm", present="harm")
     _table("datasets", {**pool_key, "dataset": Text}, {"seq": BigInteger})
     _table("verdicts", {"lesson": Text, "model": Text}, {"count": BigInteger})
+    _table("waypoints", {"lesson": Text, "seq": BigInteger}, state, narrow=False)
     _table("families", {"family": Text, "model": Text, "metric": Text}, state, narrow=False)
     _table("streams", {"model": Text, "metric": Text}, state)
     _table(

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from lessonledger import ConflictError, InvalidInputError, Memory, NotFoundError
 from memory_service.service.events import rebuild_views
-from memory_service.views import ruling_store
+from memory_service.views import ruling_store, waypoints
 from memory_service.views.families import FamilyKey
 from tests.servers import Server
 
@@ -40,7 +40,7 @@ class Workload:
             *[self.open] * 4,
             *[self.close] * 5,
             *[self.retract] * 3,
-            self.expire,
+            lambda: expire_all(memory),
             lambda: memory.quarantine(pick("abcd")),
             lambda: self.me.remember(pick(TEXTS), tags=[pick("xyz")], any_task=pick([True, False])),
             lambda: self.me.record_verdict(pick(TEXTS), "hurt"),
@@ -96,10 +96,11 @@ class Workload:
         last = self.memory.should_act("Rule 0.").seq
         self.memory.retract(self.random.randint(max(1, last - 8), last))
 
-    def expire(self):
-        self.memory.declare_metric("success", window=1e-6)
-        time.sleep(1e-5)
-        self.memory.declare_metric("success", window=3600)
+
+def expire_all(memory):
+    memory.declare_metric("success", window=1e-6)
+    time.sleep(1e-5)
+    memory.declare_metric("success", window=3600)
 
 
 def rounded(value):
@@ -138,7 +139,8 @@ def newcomer(database, memory):
 
 @settings(max_examples=6, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.randoms(use_true_random=True))
-def test_live_views_a_rebuild_and_the_past_agree(store, database, random):
+def test_live_views_a_rebuild_and_the_past_agree(store, database, monkeypatch, random):
+    monkeypatch.setattr(waypoints, "SPACING", random.choice([1, 2, 3]))
     memory = store.using(project=uuid.uuid4().hex, model="m")
     workload, moments = Workload(memory, random), []
     for _ in range(2):
@@ -210,3 +212,25 @@ def test_a_large_family_forgets_a_retracted_trial(memory, store, mistake):
     assert family() != before
     memory.retract(wrong)
     assert family() == before
+
+
+def test_a_refold_from_a_waypoint_misses_no_episode_that_counts_after_it(memory, monkeypatch):
+    monkeypatch.setattr(waypoints, "SPACING", 1)
+    lesson = memory.remember("Busy.")
+
+    def check_after_a_waypoint(episode):
+        memory.record_trial(lesson, treated=(5, 9), control=(5, 9))
+        with monkeypatch.context() as no_more_waypoints:
+            no_more_waypoints.setattr(waypoints, "SPACING", 1_000)
+            episode.report(True)
+            live = memory.should_act(lesson)
+            memory.retract(memory.record_trial(lesson, treated=(0, 9), control=(9, 9)))
+        refolded = memory.should_act(lesson)
+        assert (refolded.evidence, refolded.effect) == (live.evidence, live.effect)
+        assert memory.should_act(lesson, as_of=live.seq) == live
+
+    memory.episode(key="first").report(False)
+    check_after_a_waypoint(memory.episode(key="waiting"))
+    late = memory.episode(key="late")
+    expire_all(memory)
+    check_after_a_waypoint(late)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lessonledger import Memory
 from memory_service.ledger.opening import SCHEMA_REVISION
-from tests.contract.test_views_follow_the_log import Workload
+from tests.contract.test_views_follow_the_log import Workload, expire_all
 from tests.servers import COMMAND
 
 PROJECT = "frozen"
@@ -39,7 +39,7 @@ def write_every_kind(memory, database):
     memory.approve(memory.remember("Approved.", scope={"user": "ann"}, metadata={"a": [1]}))
     for _ in range(5):
         memory.learn("Crash 7", lambda _: "Distilled.")
-    workload.expire()  # or what is still open would expire in whichever test opened it first
+    expire_all(memory)  # or what is still open would expire in whichever test opened it first
     run("redact", "--containing", "1234", "--project", PROJECT, "--db", database)
 
 
