@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memory_service.similarity.ranking import Hit
+from memory_service.similarity.ranking import Hit, Rows, Scores, highest
 
 
 class Entry(NamedTuple):
@@ -96,10 +96,9 @@ class Catalogue:
             passes &= self._only(self.rows(wanted.among))
         return passes
 
-    def best(
-        self, rows: NDArray[np.integer], scores: NDArray[np.floating], limit: int
-    ) -> list[Hit]:
+    def best(self, rows: Rows, scores: Scores, limit: int) -> list[Hit]:
         """Turn the highest scores into hits. Of equal scores, the older lesson's comes first."""
+        rows, scores = highest(rows, scores, limit)
         ids = np.frombuffer(self._ids, dtype=np.int64)[rows]
         order = np.lexsort((ids, -scores))[:limit]
         return list(map(Hit, ids[order].tolist(), np.minimum(scores[order], 1).tolist()))

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -21,8 +21,7 @@ _RECIPE = 1
 
 # Anything but Latin letters, their accents, and the usual punctuation and signs.
 _FOREIGN = re.compile(r"[^\x00-\u036f\u1e00-\u1eff\u2000-\u22ff\u3000-\u3003\ufe0f\uff00-\uff5e]+")
-_THREADED_FROM = 8
-_PROGRESS_FROM = 500
+_THREADED_FROM = 16
 
 
 class Encoder:
@@ -43,11 +42,14 @@ class Encoder:
         """Return one row for each lesson, made from the whole of its text."""
         runtime = self.model.get()
         embed = partial(_embed, runtime)
-        if len(texts) < _THREADED_FROM or runtime.threads == 1:
-            rows = _collect(map(embed, texts), len(texts))
+        if len(texts) < _THREADED_FROM:
+            rows = list(map(embed, texts))
         else:
+            from tqdm import tqdm
+
             with ThreadPoolExecutor(runtime.threads) as pool:
-                rows = _collect(pool.map(embed, texts), len(texts))
+                done = pool.map(embed, texts)
+                rows = list(tqdm(done, "Encoding", len(texts), leave=False, disable=None, delay=1))
         return np.array(rows, dtype=np.float32).reshape(len(texts), runtime.width)
 
     def encode_query(self, text: str) -> Vectors:
@@ -63,14 +65,6 @@ def _contents(model: str) -> str:
     files = sorted(file for file in folder.rglob("*") if file.is_file())
     stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return "-" + hashlib.blake2b(repr(stamps).encode(), digest_size=8).hexdigest()
-
-
-def _collect(rows: Iterable[Vectors], count: int) -> list[Vectors]:
-    if count < _PROGRESS_FROM:
-        return list(rows)
-    from tqdm import tqdm
-
-    return list(tqdm(rows, "Encoding lessons", count, leave=False, disable=None, delay=1))
 
 
 def _embed(runtime: Runtime, text: str) -> Vectors:

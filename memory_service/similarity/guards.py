@@ -33,17 +33,15 @@ def objection(a: Reading, b: Reading) -> str | None:
 
 def overlap(a: Reading, b: Reading) -> float:
     """Return the share of the shorter lesson's terms that the other has too."""
-    ours, theirs = set(a.terms), set(b.terms)
-    return len(ours & theirs) / max(min(len(ours), len(theirs)), 1)
+    return len(a.terms & b.terms) / max(min(len(a.terms), len(b.terms)), 1)
 
 
 def replaces_a_word(a: Reading, b: Reading) -> bool:
     """Does each have a term, an owner ("your") or a kind of link that the other lacks?"""
-    ours, theirs = set(a.terms), set(b.terms)
-    if not (ours and theirs) or (ours - theirs and theirs - ours):
+    if not (a.terms and b.terms and (a.terms <= b.terms or b.terms <= a.terms)):
         return True
-    if a.terms == b.terms and a.links != b.links:  # "push the branch", "push to the branch"
-        return True
+    if a.terms_in_order == b.terms_in_order and a.links != b.links:
+        return True  # "push the branch", "push to the branch"
     mine, yours = (grammar.OWNERS & {word.text for word in one.words} for one in (a, b))
     if mine - yours and yours - mine:
         return True
@@ -52,12 +50,9 @@ def replaces_a_word(a: Reading, b: Reading) -> bool:
 
 def forbids(a: Reading, b: Reading) -> bool:
     """Does a negation in one fall squarely on something that the other asks for?"""
-    return any(
-        term in other.asked_for - other.ruled_out
-        for one, other in ((a, b), (b, a))
-        if one.ruled_out
-        for term in one.forbidden
-    )
+    if not (a.ruled_out or b.ruled_out):
+        return False
+    return bool(a.forbidden & (b.terms - b.ruled_out) or b.forbidden & (a.terms - a.ruled_out))
 
 
 def swaps_roles(a: Reading, b: Reading) -> bool:
@@ -78,12 +73,11 @@ def swaps_roles(a: Reading, b: Reading) -> bool:
 
 def has_opposites(a: Reading, b: Reading) -> bool:
     """Does one say "before" or "enable" where the other says "after" or "disable"?"""
-    for pair in grammar.OPPOSITE_SCOPES:
-        if pair & (a.scopes - b.scopes) and pair & (b.scopes - a.scopes):
-            return True
-    ours, theirs = a.spellings, b.spellings
-    only_theirs = theirs - ours
-    return any(not only_theirs.isdisjoint(_opposites(word)) for word in ours - theirs)
+    ours, theirs = a.scopes - b.scopes, b.scopes - a.scopes
+    if ours and any(pair & ours and pair & theirs for pair in grammar.OPPOSITE_SCOPES):
+        return True
+    ours, theirs = a.spellings - b.spellings, b.spellings - a.spellings
+    return not all(map(theirs.isdisjoint, map(_opposites, ours)))
 
 
 @lru_cache(maxsize=16384)
@@ -101,7 +95,7 @@ def qualifies(longer: Reading, shorter: Reading) -> bool:
 
     A rewording adds a verb at most. Entailment models are too ready to overlook a qualifier.
     """
-    added = set(longer.terms) - set(shorter.terms)
+    added = longer.terms - shorter.terms
     if len(added) > _MOST_ADDED:
         return True
     words, opening = longer.words, shorter.words[0]
@@ -165,4 +159,4 @@ def _is_english(a: Reading, b: Reading) -> bool:
     texts = [word.text for one in (a, b) for word in one.words]
     if any(letter.isalpha() and not letter.isascii() for text in texts for letter in text):
         return False
-    return set(a.terms) == set(b.terms) or not grammar.SURELY_ENGLISH.isdisjoint(texts)
+    return a.terms == b.terms or not grammar.SURELY_ENGLISH.isdisjoint(texts)

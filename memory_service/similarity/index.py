@@ -8,7 +8,7 @@ from itertools import takewhile
 import numpy as np
 
 from memory_service.similarity.catalogue import EVERYTHING, Catalogue, Entry, Filter
-from memory_service.similarity.ranking import Hit, widening
+from memory_service.similarity.ranking import Hit, highest, widening
 from memory_service.similarity.runtimes import Vectors
 from memory_service.similarity.spellings import Spellings
 from memory_service.similarity.vector_table import Mask, VectorTable
@@ -66,10 +66,11 @@ class LessonIndex:
             passing = self.catalogue.passing(where)
             gaps = self._gaps_left(text, passing) if text else {}
             found = [self._table.closest(vector, limit, passing) for vector in vectors]
-            rows = found[0]
-            if gaps or len(found) > 1:
-                rows = np.unique(np.concatenate([*found, np.fromiter(gaps, np.int64)]))
-            scores = self._table.cosines(rows, vectors)
+            if len(found) == 1 and not gaps:
+                return self.catalogue.best(*found[0], limit)
+            each_best = (highest(rows, cosines, limit)[0] for rows, cosines in found)
+            rows = np.unique(np.concatenate([*each_best, np.fromiter(gaps, np.int64)]))
+            scores = np.max([self._table.cosines(rows, vector) for vector in vectors], axis=0)
             if gaps:
                 at = np.searchsorted(rows, list(gaps))
                 scores[at] = 1 - (1 - scores[at].clip(0)) * list(gaps.values())

@@ -1,7 +1,13 @@
-"""Hits in order, for a caller that cannot say beforehand how many it will refuse."""
+"""Scored lessons, and ways of taking the best."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.integer]
+Scores = NDArray[np.floating]
 
 _GROWTH = 8
 
@@ -12,8 +18,19 @@ class Hit(NamedTuple):
     """At most 1."""
 
 
+def highest(rows: Rows, scores: Scores, count: int) -> tuple[Rows, Scores]:
+    """Keep the `count` highest scores, and any that tie with the last of them."""
+    if len(scores) <= count:
+        return rows, scores
+    kept = scores >= np.partition(scores, -count)[-count]
+    return rows[kept], scores[kept]
+
+
 def widening(best: Callable[[int], list[Hit]], size: int) -> Iterator[Hit]:
-    """Yield `best(size)`, then ask for more and more until there are no more."""
+    """Yield `best(size)`, then ask for more and more until there are no more.
+
+    It serves a caller that cannot say beforehand how many hits it will refuse.
+    """
     seen: set[int] = set()
     while True:
         hits = best(size)

@@ -2,7 +2,7 @@
 
 import re
 from enum import Enum, auto
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -53,39 +53,23 @@ class Word(NamedTuple):
 
 
 class Reading:
-    """Most comparisons end early, so what few of them need is worked out on demand."""
+    """Its terms are the keys of the words that name something."""
 
     def __init__(self, words: list[Word]) -> None:
+        terms = [word for word in words if word.is_term]
         self.words = words
-        self._terms = [word for word in words if word.is_term]
-        self.terms = [word.key for word in self._terms]
-
-    @property
-    def literals(self) -> list[str]:
-        """In order, but those that are ruled out come last: "not A, B" reads as "B, not A"."""
-        literals = (word for word in self._terms if word.kind is Kind.LITERAL)
-        return [word.key for word in sorted(literals, key=lambda word: word.negated)]
-
-    @cached_property
-    def scopes(self) -> set[str]:
-        return {word.key for word in self.words if word.kind is Kind.SCOPE}
+        self.terms_in_order = [word.key for word in terms]
+        self.terms = set(self.terms_in_order)
+        self.ruled_out = {word.key for word in terms if word.negated}
+        self.spellings = {word.text for word in terms}
+        self.scopes = {word.key for word in words if word.kind is Kind.SCOPE}
+        # Those that are ruled out come last, so that "not A, B" reads as "B, not A".
+        literals = [word for word in terms if word.kind is Kind.LITERAL]
+        self.literals = [word.key for word in sorted(literals, key=lambda word: word.negated)]
 
     @property
     def links(self) -> set[str]:
         return {word.key for word in self.words if word.kind is Kind.LINK}
-
-    @property
-    def spellings(self) -> set[str]:
-        """The terms as they were written."""
-        return {word.text for word in self._terms}
-
-    @property
-    def asked_for(self) -> set[str]:
-        return {word.key for word in self._terms if not word.negated}
-
-    @property
-    def ruled_out(self) -> set[str]:
-        return {word.key for word in self._terms if word.negated}
 
     @property
     def forbidden(self) -> set[str]:
@@ -94,7 +78,7 @@ class Reading:
         return {key for run in runs for key in [word.key for word in run if word.is_term][:1]}
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2048)
 def read(text: str) -> Reading:
     return Reading(_mark(_split(text)))
 

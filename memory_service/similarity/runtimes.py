@@ -7,6 +7,8 @@ a float model, so a text that shared a run with others would get a vector that d
 import math
 import os
 import threading
+from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -19,6 +21,7 @@ Vectors = NDArray[np.float32]
 
 _MINILM = "Xenova/all-MiniLM-L6-v2"
 _MINILM_COMMIT = "751bff37182d3f1213fa05d7196b954e230abad9"
+_MINILM_TOKENS = 512
 _WEIGHTS, _TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
 
 # Sentences with nothing in common, to find what a model adds to every text.
@@ -80,12 +83,16 @@ class MiniLM:
         self._session = onnxruntime.InferenceSession(
             str(folder / _WEIGHTS), options, providers=["CPUExecutionProvider"]
         )
-        self._tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(512)
+        tokenizer = Tokenizer.from_file(str(folder / _TOKENIZER))
+        tokenizer.no_padding()
+        tokenizer.no_truncation()  # the file asks for both
+        self._start, self._end = tokenizer.encode("").ids
+        # BERT's tokens never cross a space, so those of a word can be kept for the next text.
+        self._ids_of = lru_cache(maxsize=16384)(lambda word: tokenizer.encode(word).ids[1:-1])
 
     def embed(self, text: str) -> Vectors:
-        ids = self._tokenizer.encode(text).ids
+        words = chain.from_iterable(map(self._ids_of, text.split(" ")))
+        ids = [self._start, *islice(words, _MINILM_TOKENS - 2), self._end]
         rows = np.array([[ids], [[1] * len(ids)], [[0] * len(ids)]], dtype=np.int64)
         inputs = {"input_ids": rows[0], "attention_mask": rows[1], "token_type_ids": rows[2]}
         return unit(self._session.run(None, inputs)[0][0].sum(axis=0))

@@ -48,7 +48,7 @@ def relation(a: str, b: str, cosine: float) -> Relation | None:
 def _conflict(a: Reading, b: Reading) -> bool:
     if guards.forbids(a, b) != guards.has_opposites(a, b):  # "never enable" is "disable"
         return True
-    return set(a.terms) == set(b.terms) and guards.swaps_roles(a, b)
+    return a.terms == b.terms and guards.swaps_roles(a, b)
 
 
 def _as_sentence(text: str) -> str:

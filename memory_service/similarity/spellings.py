@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
+from memory_service.similarity.ranking import Rows
 from memory_service.similarity.wording import EMPHASIS
 
-Rows = NDArray[np.intc]
-
+_NOT_A_PLAIN_WORD = re.compile(r"(?<!\S)(?![A-Za-z][a-z]*[.,]*(?!\S))\S+")
 _TOKEN = re.compile(r"(?<![\w-])(?:--?|[$#@]|[.~]*/|\.)?\w+(?:(?:[-./\\]|::)\w+)*(?:\+\+|#)?", re.A)
 _PART = re.compile(r"[./\\]|::")
 _PROSE = re.compile(r"[A-Za-z][a-z]*(?:-[A-Za-z][a-z]*)*|[a-z](?:\.[a-z])+|\d\d?")
@@ -31,12 +30,10 @@ _STRONG, _FAINT, _WHOLE = 0.4, 0.1, 0.7
 def identifiers(text: str) -> set[str]:
     """Find error codes, flags, paths and names from code, and the parts of those that have some."""
     found: set[str] = set()
-    shouted = text.isupper() and text.count(" ") > 1
-    for chunk in text.split():
-        if chunk.isascii() and (word := chunk.rstrip(".,")).isalpha() and word[1:].islower():
-            continue
+    for chunk in _NOT_A_PLAIN_WORD.findall(text):
         for token in _TOKEN.findall(chunk):
             found.update((token, token.rpartition("/")[2], *_PART.split(token)))
+    shouted = text.isupper() and text.count(" ") > 1
     return {
         token
         for token in found

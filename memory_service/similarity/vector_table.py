@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memory_service.similarity.ranking import Rows
 from memory_service.similarity.runtimes import Vectors
 
-Rows = NDArray[np.integer]
 Mask = NDArray[np.bool_]
 
+_SMALL = 2000
+"""Up to this many rows, the full vectors are as quick to scan, and faiss is not imported."""
 _BYTE = 127
 # Rounding moves a cosine with a standard deviation of at most 1 / (127 * sqrt(6)) = 0.0032.
 _ROUNDING_MARGIN = 0.02
@@ -29,31 +31,37 @@ class VectorTable:
     def __init__(self, width: int) -> None:
         self.width = width
         self._numbers = array("f")
-        self._rounded: Any = None  # a small table never needs it, nor the import of faiss
+        self._rounded: Any = None
 
     def add(self, vectors: Vectors) -> None:
         self._numbers.frombytes(vectors.astype(np.float32, copy=False).tobytes())
 
     def take(self, rows: Rows) -> Vectors:
-        return np.frombuffer(self._numbers, np.float32).reshape(-1, self.width).take(rows, axis=0)
+        return self._matrix().take(rows, axis=0)
 
-    def cosines(self, rows: Rows, queries: Vectors) -> Vectors:
-        """Return each row's cosine with the query that is closest to it."""
+    def cosines(self, rows: Rows, query: Vectors) -> Vectors:
         # Unlike a matrix product, this rounds a row's result the same way among any other rows.
-        best: Vectors = np.vecdot(self.take(rows)[:, None], queries).max(axis=1)
-        return best
+        cosines: Vectors = np.vecdot(self.take(rows), query)
+        return cosines
 
-    def closest(self, query: Vectors, count: int, among: Mask) -> Rows:
-        """Return some rows that include the `count` closest to the query."""
+    def closest(self, query: Vectors, count: int, among: Mask) -> tuple[Rows, Vectors]:
+        """Return some rows that include the `count` closest to the query, and their cosines."""
         size, available = 4 * count + 64, np.count_nonzero(among)
-        while size < available:
+        while len(among) > _SMALL and size < available:
             rows, lowest = self._scan(query, size, among if available < len(among) else None)
-            cosines = self.cosines(rows, query[None])
+            cosines = self.cosines(rows, query)
             sure = cosines > lowest + _ROUNDING_MARGIN  # these beat every row that was left out
             if np.count_nonzero(sure) >= count:
-                return rows.compress(cosines >= np.sort(cosines)[-count])
+                return rows, cosines
             size *= 8
-        return np.flatnonzero(among)
+        (rows,) = among.nonzero()
+        if 2 * available < len(among):
+            return rows, self.cosines(rows, query)
+        return rows, np.vecdot(self._matrix(), query)[rows]  # quicker than copying most rows
+
+    def _matrix(self) -> Vectors:
+        """View the numbers. They cannot be added to while the view lives."""
+        return np.frombuffer(self._numbers, np.float32).reshape(-1, self.width)
 
     def _scan(self, query: Vectors, size: int, among: Mask | None) -> tuple[Rows, float]:
         """Return the best rows by their rounded vectors, and the last one's estimated cosine."""
@@ -80,10 +88,8 @@ class VectorTable:
             self._rounded = faiss.IndexScalarQuantizer(
                 self.width, faiss.ScalarQuantizer.QT_8bit_direct_signed, faiss.METRIC_INNER_PRODUCT
             )
-        count = len(self._numbers) // self.width
-        for start in range(self._rounded.ntotal, count, _ROWS_AT_ONCE):
-            rows = np.arange(start, min(start + _ROWS_AT_ONCE, count))
-            self._rounded.add(np.rint(self.take(rows) * _BYTE))
+        for start in range(self._rounded.ntotal, len(self._matrix()), _ROWS_AT_ONCE):
+            self._rounded.add(np.rint(self._matrix()[start : start + _ROWS_AT_ONCE] * _BYTE))
         return self._rounded
 
 

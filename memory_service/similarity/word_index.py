@@ -58,7 +58,7 @@ class WordIndex:
                 whole += weight
             # Of two lessons that hold the same words, the one that says less else is closer.
             gaps = 1 - shared / (whole or 1) * (len(terms) / sizes.clip(len(terms) or 1)) ** 0.1
-            for rows, strength in self._spellings.matches(text):
-                gaps[rows] *= 1 - strength
+            for matched, strength in self._spellings.matches(text):
+                gaps[matched] *= 1 - strength
             found = np.flatnonzero(self.catalogue.passing(where) & (gaps < 1))
             return self.catalogue.best(found, 1 - gaps[found], limit)

@@ -4,9 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lessonledger import ConflictError, Memory
+from lessonledger.wire.lessons import NewLesson
 from memory_service.service import Project
+from memory_service.service.matching.remember import write_lesson
+from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.entailment import Entailment
 from memory_service.similarity.loading import ModelUnavailableError
+from memory_service.views import vectors
 from tests.search.samples import CLOSE, HELPS, REWORDED, SYNONYM, WALLS, ids, relations
 
 
@@ -135,7 +139,7 @@ def test_writers_that_compared_at_the_same_moment_still_meet(memory, database, m
 
         if not hasattr(thread, "locked"):
             thread.locked = False
-            compared.wait(30)
+            compared.wait(120)
         return write(project, watched)
 
     def remember(text):
@@ -151,6 +155,28 @@ def test_writers_that_compared_at_the_same_moment_still_meet(memory, database, m
     assert close.id == reworded.id
     assert [other.relation for other in always.related + never.related] == ["contradicts"]
     assert locked == [False, False]
+
+
+def test_a_write_that_is_undone_and_run_again_forgets_what_it_saw(local, monkeypatch):
+    class UndoneError(Exception):
+        pass
+
+    write = Project.write
+
+    def after_a_write_that_fails(project, work):
+        def doomed(views):
+            rival = write_lesson(views, NewLesson(text=SYNONYM, agent="other"))
+            vectors.save(views.log, rival.seq, Encoder().name, Encoder().encode([SYNONYM])[0])
+            assert relations(work(views)) == {"les_1": "likely_same"}
+            raise UndoneError
+
+        with pytest.raises(UndoneError):
+            write(project, doomed)
+        write(project, lambda views: write_lesson(views, NewLesson(text=WALLS, agent="other")))
+        return write(project, work)
+
+    monkeypatch.setattr(Project, "write", after_a_write_that_fails)
+    assert local.remember(CLOSE).related == []
 
 
 def test_with_no_entailment_model_a_rewording_waits_for_review(local, monkeypatch):

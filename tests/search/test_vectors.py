@@ -73,7 +73,7 @@ def test_a_rebuild_keeps_the_vectors_and_runs_no_model(memory, database, monkeyp
         rebuild_views(service.project(memory.project))
     with Memory.open(database, project=memory.project, model="m") as reopened:
         assert reopened.search("files") == before
-    assert set(encoded) <= {"files"}
+    assert encoded == ["files"]
 
 
 def test_a_trials_text_needs_no_model_and_is_compared_later(memory, monkeypatch):

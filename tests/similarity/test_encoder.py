@@ -20,7 +20,7 @@ def cosine(encoder, a, b):
 
 
 def test_a_vector_does_not_depend_on_its_batch(encoder):
-    texts = [f"Lesson {'about walls ' * size}{size}" for size in range(10)] + ["检查日志"]
+    texts = [f"Lesson {'about walls ' * size}{size}" for size in range(20)] + ["检查日志"]
     alone = np.concatenate([encoder.encode([text]) for text in texts])
     assert np.array_equal(encoder.encode(texts), alone)
     assert np.allclose(np.linalg.norm(alone, axis=1), 1)

@@ -95,8 +95,8 @@ def directions(count, width=16, shared=0):
     ],
 )
 def test_filters_apply_before_the_cut(where, passes):
-    vectors, index = directions(1001), LessonIndex()
-    entries = [Entry(n, "", [("family", n % 500)], [A, B][: n % 3]) for n in range(1001)]
+    vectors, index = directions(5001), LessonIndex()
+    entries = [Entry(n, "", [("family", n % 500)], [A, B][: n % 3]) for n in range(5001)]
     index.add(entries, vectors)
     expected = [n for n in np.argsort(-vectors @ vectors[0]) if passes(n)][:5]
     assert [hit.id for hit in index.search("", vectors[:1], 5, where)] == expected
@@ -105,8 +105,8 @@ def test_filters_apply_before_the_cut(where, passes):
 @pytest.mark.parametrize("width", [7, 64, 384])
 @pytest.mark.parametrize("shared", [0, 10, -300])
 def test_the_scan_of_rounded_vectors_misses_nothing(width, shared):
-    vectors, index = directions(3000, width, shared), LessonIndex()
-    for start in (0, 1500):
+    vectors, index = directions(4500, width, shared), LessonIndex()
+    for start in (0, 1500, 3000):
         end = start + 1500
         index.add([Entry(n, "") for n in range(start, end)], vectors[start:end])
         for queries in (vectors[:1], -vectors[1:2], vectors[2:5]):
@@ -117,9 +117,9 @@ def test_the_scan_of_rounded_vectors_misses_nothing(width, shared):
 
 
 def test_equal_scores_come_oldest_first_however_many_are_asked_for():
-    vectors, index = directions(1).repeat(500, axis=0), LessonIndex()
-    index.add([Entry(n, "") for n in reversed(range(500))], vectors)
-    assert [hit.id for hit in index.nearest(vectors[0], least=0.5)] == list(range(500))
+    vectors, index = directions(1).repeat(2500, axis=0), LessonIndex()
+    index.add([Entry(n, "") for n in reversed(range(2500))], vectors)
+    assert [hit.id for hit in index.nearest(vectors[0], least=0.5)] == list(range(2500))
 
 
 def test_a_lesson_that_is_added_again_is_replaced():
@@ -137,8 +137,8 @@ import numpy as np
 from memory_service.similarity.catalogue import Entry
 from memory_service.similarity.index import LessonIndex
 
-vectors, index = np.eye(512, dtype=np.float32), LessonIndex()
-index.add([Entry(n, "") for n in range(512)], vectors)
+vectors, index = np.eye(2500, dtype=np.float32), LessonIndex()
+index.add([Entry(n, "") for n in range(2500)], vectors)
 index.search("", vectors[:1], 1)
 if os.fork() == 0:
     signal.alarm(60)
@@ -153,7 +153,8 @@ def test_a_forked_child_can_search():
 
 
 def test_threads_add_and_search_at_once():
-    vectors, index = directions(300), LessonIndex()
+    vectors, index = directions(2300), LessonIndex()
+    index.add([Entry(n, "") for n in range(300, 2300)], vectors[300:])
 
     def add_then_find(n):
         index.add([Entry(n, f"ERR_{n} 日志")], vectors[n : n + 1])

@@ -44,9 +44,13 @@ class Comparison:
         self._entailment = project.meaning.entailment
         self._drafts: list[Draft] = []
         self._seq = 0
-        if encoder := project.meaning.encoder:
-            with suppress(ModelUnavailableError), project.reading() as views:
-                if drafts := _drafts(encoder, _not_yet_written(views, lessons)):
+        if (encoder := project.meaning.encoder) is None:
+            return
+        with suppress(ModelUnavailableError):
+            # A single retry is rare and cheap, so only an array is worth a look at its keys.
+            new = lessons if len(lessons) == 1 else _not_yet_written(project, lessons)
+            if drafts := _drafts(encoder, new):
+                with project.reading() as views:
                     self._compare(views, drafts, indexing.by_meaning(project, views, encoder))
                     self._drafts, self._seq = drafts, views.log.head.seq
 
@@ -99,15 +103,14 @@ def related(views: Views, draft: Draft, lesson: str) -> dict[str, Relation]:
     return found
 
 
-def _not_yet_written(views: Views, lessons: Sequence[NewLesson]) -> list[NewLesson]:
-    views.log.load_keys(lessons)
-    try:
+def _not_yet_written(project: Project, lessons: Sequence[NewLesson]) -> list[NewLesson]:
+    with suppress(ConflictError), project.reading() as views:
+        views.log.load_keys(lessons)
         return [lesson for lesson in lessons if not views.log.already_written(lesson)]
-    except ConflictError:
-        return []  # the write refuses it, and names the item
+    return []  # the write refuses the array, and names the item
 
 
-def _drafts(encoder: Encoder, lessons: list[NewLesson]) -> list[Draft]:
+def _drafts(encoder: Encoder, lessons: Sequence[NewLesson]) -> list[Draft]:
     """One for each wording. Its record has no id, and its place in the list for a `seq`."""
     records: dict[Identity, LessonRecord] = {}
     for lesson in lessons:
@@ -154,8 +157,11 @@ def _unjudged(
     """Those that only the entailment model could still keep apart from the draft."""
     for neighbour in neighbours:
         other, cosine, _ = neighbour
-        is_open = other.text not in draft.is_same_as and _can_join(views, draft, other)
-        if is_open and may_merge(draft.record.text, other.text, cosine):
+        if (
+            may_merge(draft.record.text, other.text, cosine)
+            and other.text not in draft.is_same_as
+            and _can_join(views, draft, other)
+        ):
             yield draft, neighbour
 
 
