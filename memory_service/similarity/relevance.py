@@ -43,8 +43,9 @@ def relevant(hits: Sequence[Hit], index: LessonIndex, lessons: int) -> list[Hit]
 
 def _votes(scores: Vectors, vectors: Vectors) -> Vectors:
     """Average, for each lesson, the scores of the voters that resemble it."""
-    weights = (vectors @ vectors[:VOTERS].T - _ALIKE_FROM).clip(0)
+    # A matrix product would wake BLAS's threads, which cost ten times the work on a busy machine.
+    weights = (np.vecdot(vectors[:, None], vectors[:VOTERS]) - _ALIKE_FROM).clip(0)
     np.fill_diagonal(weights, 0)
-    total = weights @ scores[:VOTERS] + _OWN_VOTE * scores
+    total = np.vecdot(weights, scores[:VOTERS]) + _OWN_VOTE * scores
     mean: Vectors = total / (weights.sum(axis=1) + _OWN_VOTE)
     return mean

@@ -17,6 +17,16 @@ _SPARE_CHARACTERS = 4_000
 _WINDOW_PER_PLACE = 3
 
 
+def rotated(lessons: Sequence[str], turn: int, stride: float) -> list[str]:
+    """Start at another lesson each turn.
+
+    An irrational stride cannot fall into step with a repeating pattern of tasks, nor with another
+    rotation whose stride is the root of another prime.
+    """
+    start = int(turn * stride % 1 * len(lessons))
+    return [*lessons[start:], *lessons[:start]]
+
+
 class Selection:
     """Proven lessons come first, but a third of the places go to undecided ones, in rotation."""
 
@@ -58,6 +68,7 @@ class Selection:
         return sorted(self._chosen.values(), key=lambda lesson: lesson.seq)
 
     def _leads(self, lesson: LessonRecord) -> bool:
+        """Is it proven, or was it proven before a retest that has too little evidence so far?"""
         action = self._decider.judge(lesson).action
         retesting = action == "trial" and not self._decider.case(lesson).pool.own.sums.has_enough
         return action == "act" or (retesting and self._former.get(lesson.id) == "act")
@@ -87,6 +98,7 @@ class Selection:
         return (lesson for lesson in lessons if lesson.id not in pinned)
 
     def _strongest(self) -> list[LessonRecord]:
+        """Of all the project's lessons, the few with the best evidence."""
         decider, limit = self._decider, self._request.limit
         pages = decider.views.pools.promising(decider.model, decider.metric.name, limit + 1)
         now = (lesson for page in pages for lesson in self._eligible(page))
@@ -101,14 +113,13 @@ class Selection:
         return sorted(self._eligible(shortlist), key=rank, reverse=True)
 
     def _window(self) -> list[str]:
+        """This turn's share of all the project's lessons."""
         views, request = self._decider.views, self._request
         labels = scopes.labels_within(request.conditions, views.summary.scope_shapes)
         size = _WINDOW_PER_PLACE * max(request.limit, 10)
         return views.lessons.window(self._turn, size, labels, request.family)
 
     def _rotation(self, shortlist: Sequence[str]) -> Iterator[LessonRecord]:
-        # An irrational stride cannot fall into step with any repeating pattern of tasks.
-        start = int(self._turn * math.sqrt(2) % 1 * len(shortlist))
-        turned = iter([*shortlist[start:], *shortlist[:start]])
+        turned = iter(rotated(shortlist, self._turn, stride=math.sqrt(2)))
         while chunk := list(islice(turned, self._request.limit)):
             yield from self._eligible(chunk)

@@ -21,6 +21,7 @@ from memory_service.views.project import Views
 
 from ..project import Project
 from . import indexing
+from .candidates import rotated
 from .neighbours import labels
 from .search import Ranker
 
@@ -85,7 +86,7 @@ def _relevant(views: Views, request: NewEpisode, index: LessonIndex, rank: Ranke
     hits = widening(lambda size: rank(size, where), reach)
     best = dict(islice(_best_wordings(views, hits), reach))
     promising = set(_promising(views, request) if len(best) > near else ())
-    if len(best) == reach and promising:
+    if len(best) == reach and promising:  # a proven lesson may rank below the reach
         among = [seq_of(each) for id in promising for each in views.rulings.wordings(id)]
         best |= _best_wordings(views, rank(near, replace(where, among=among)))
     kept = relevant(list(best.values()), index, index.count(where))
@@ -118,9 +119,7 @@ def _promising(views: Views, request: NewEpisode) -> list[str]:
 
 
 def _in_turn(views: Views, request: NewEpisode, lessons: list[str], count: int) -> list[str]:
-    # An irrational stride cannot fall into step with a repeating pattern of tasks.
-    start = int(_turn(views, request) * math.sqrt(3) % 1 * len(lessons))
-    return (lessons[start:] + lessons[:start])[:count]
+    return rotated(lessons, _turn(views, request), stride=math.sqrt(3))[:count]
 
 
 def _places(request: NewEpisode) -> int:
