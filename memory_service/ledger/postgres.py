@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
 from sqlalchemy import Connection, NullPool, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
 
 from lessonledger.errors import InvalidInputError, UnavailableError
 
@@ -60,7 +61,13 @@ class PostgresDatabase(Database):
     _session_type = _PostgresSession
 
     def __init__(self, url: str) -> None:
-        address = make_url(url).set(drivername="postgresql+psycopg")
+        try:
+            address = make_url(url).set(drivername="postgresql+psycopg")
+        except (ValueError, ArgumentError):  # the cause would quote the URL, password and all
+            raise InvalidInputError(
+                "Write the database as postgresql://USER:PASSWORD@HOST:PORT/NAME, or with several "
+                "hosts as postgresql://USER:PASSWORD@/NAME?host=ONE:PORT&host=TWO:PORT"
+            ) from None
         limit = str(address.query.get(_LIMIT, _DEFAULT_LIMIT))
         if not (limit.isdecimal() and int(limit) > 0):
             raise InvalidInputError(f"`{_LIMIT}` must be a whole number above 0, not {limit!r}")

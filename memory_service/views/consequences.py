@@ -20,9 +20,12 @@ def to_refold(
         for wording in mentions.named_by(log, event):
             yield rulings.root(wording), _beginning(event)
 
+    for lesson, into in changes.joined.items():
+        # Most merges are of a wording that has just arrived, and so brings no evidence.
+        if brought := history(log, rulings, lesson, until):
+            yield from ((lesson, 0), (into, min(entry.seq for entry in brought)))
+
     wordings = changes.regrouped | {wording for wording, _ in changes.retests if wording != ANY}
-    # Most merges are of a wording that has just arrived, and so brings no evidence.
-    wordings.update(lesson for lesson in changes.joined if history(log, rulings, lesson, until))
     retested_models = {rulings.model(model) for wording, model in changes.retests if wording == ANY}
     if models := changes.renamed_models | retested_models:
         wordings |= pools.lessons_on(models)

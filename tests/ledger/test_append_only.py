@@ -123,6 +123,12 @@ def test_a_database_that_cannot_hold_all_text_is_refused(postgres, cli):
     assert "LATIN1" in cli("verify", "--db", location, status=1)
 
 
+def test_a_malformed_url_is_explained_without_its_password(cli):
+    said = cli("verify", "--db", "postgresql://me:hunter2@one:1,two:2/memory", status=1)
+    assert "?host=" in said
+    assert "hunter2" not in said
+
+
 def test_the_migrations_make_the_tables_that_the_code_expects(database, store):
     expected = [
         each
