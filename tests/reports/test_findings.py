@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from memory_service.web.documents import FORMATS
+
 
 def run(random, text, model, effect, **fields):
     treated, control = random.binomial(20, [0.4 + effect, 0.4]).tolist()
@@ -29,6 +31,7 @@ def test_lessons_rejected_alone_are_true_together_on_one_model_only(remote):
     followed = {decision.lesson for decision in remote.decisions(model="strong", action="act")}
     assert {each.lesson for each in strong.rejected_alone} == followed
     assert len(followed) > 100
+    assert "act (a bet on its family)" in FORMATS["text"].write(report)
     assert weak.action == "inert"
     # Among so many lessons one may be proven by luck, but it is no discovery.
     assert len(weak.rejected_alone) <= 2

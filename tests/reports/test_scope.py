@@ -70,6 +70,17 @@ def test_evidence_that_left_the_gate_stays(memory, ending):
     assert any("before a retest or a retirement" in warning for warning in group.warnings)
 
 
+def test_counts_and_pairs_pool_together_as_the_gate_has_them(memory):
+    memory.record_trial("A.", **HELPS)
+    memory.record_trial("A.", paired=(24, 6, 200, 70))
+    (group,) = memory.report().groups
+    assert [(row.treated, row.estimate) for row in group.forest] == [
+        (100, pytest.approx(0.2)),
+        (300, pytest.approx(0.06)),
+    ]
+    assert group.size_weighted.estimate == pytest.approx(memory.should_act("A.").effect.estimate)
+
+
 def test_breakdowns(memory):
     memory.using(agent="x").record_trial("A.", **HELPS, conditions={"level": 3})
     memory.using(agent="y").record_trial("A.", **HARMS, conditions={"level": "3"})

@@ -58,7 +58,7 @@ def test_defaults_fill_only_what_is_missing(read):
 
 
 def test_a_capital_does_not_split_a_metric(read):
-    reading = read(f"metric,{COUNTS}\ncrash,1,2,1,2\nCrash,1,2,1,2\nSuccess,1,2,1,2")
+    reading = read(f"metric,{COUNTS}\nCrash,1,2,1,2\ncrash,1,2,1,2\nSuccess,1,2,1,2")
     assert [item.metric for item in reading.items] == ["crash", "crash", "success"]
 
 
@@ -107,6 +107,12 @@ def test_a_workbook_gives_what_its_csv_does(read):
     assert bodies(reading) == bodies(read(CLEAN))
     assert reading.places[0] == "sheet 'Runs', row 4"
     assert reading.warnings == ["Sheet 'Cover' has no trial columns, so it was left out."]
+
+
+@pytest.mark.parametrize("typed", ["1,000", "1.000"])
+def test_a_count_typed_as_text_beside_numbers_keeps_its_thousands(read, typed):
+    saved = workbook(Runs=[COUNTS.split(","), [1, 2, 1, typed], [1, 2, 1, 800]])
+    assert read(saved, "trials.xlsx").items[0].control.total == 1000
 
 
 def test_merged_cells_and_further_sheets_are_read(read):

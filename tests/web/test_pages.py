@@ -121,6 +121,16 @@ def test_the_changes_of_decision_are_what_was_answered_at_the_time(get, memory, 
     assert any(answer.basis == "family" for answer in answers) == bool(family)
 
 
+def test_in_a_long_history_a_proof_and_a_retirement_are_placed_exactly(get, memory):
+    slight = {"text": "A.", "treated": (3, 5), "control": (2, 5)}
+    memory.record_trials([slight] * 1_200 + [{**slight, "treated": (0, 5)}] * 100)
+    turns = changes(get("/lessons/les_1/evidence"))
+    assert [action for action, _ in turns][:3] == ["trial", "act", "avoid"]
+    for action, seq in turns[1:3]:
+        answers = [memory.should_act("A.", as_of=at).action for at in (seq - 1, seq)]
+        assert answers[0] != answers[1] == action
+
+
 def test_every_wording_and_verdict_can_be_reached(get, memory):
     for number in range(25):
         agent = memory.using(agent=f"agent-{number}")

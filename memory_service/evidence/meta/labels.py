@@ -40,8 +40,6 @@ class Labels(Generic[T]):
         return self.names[self.codes.item(row)]
 
     def __add__(self, other: "Labels[T]") -> "Labels[T]":
-        if not other.names:
-            return self
         both = Labels.of([*self.names, *other.names])
         return Labels(both.names, np.append(self.codes, both.codes[len(self.names) :][other.codes]))
 

@@ -38,7 +38,9 @@ def reml_tau2(effect: Floats, variance: Floats) -> float:
 
     peaks = [0.0] if slopes[0] <= 0 else []
     for i in np.flatnonzero((slopes[:-1] > 0) & (slopes[1:] <= 0)):
-        peaks.append(_root(slope, grid[i], grid[i + 1], slopes[i], slopes[i + 1]))
+        peaks.append(_root(slope, *grid[i : i + 2].tolist(), *slopes[i : i + 2].tolist()))
+    if len(peaks) == 1:
+        return peaks[0]
     return max(peaks, key=lambda tau2: _log_likelihood(effect, variance, tau2))
 
 

@@ -31,13 +31,16 @@ class Body:
         self.has_retested = has_retested
         self.has_episodes = len(coins) > 0
         self.seqs = records.statements.seqs[trials]
-        wordings = self.labels("lesson") + records.coins.labels("lesson").take(coins)
+        wordings = self.labels("lesson")
+        if self.has_episodes:
+            wordings += records.coins.labels("lesson").take(coins)
         self.by_lesson: Labels[str] = wordings.map(rulings.root)
         self.whole = Labels([None], np.zeros(len(wordings), np.intp))
 
     def labels(self, field: str) -> Labels[Any]:
         """A field of each trial."""
-        return self._records.statements.labels(field).take(self._trial_rows)
+        labels = self._records.statements.labels(field)
+        return labels if len(labels) == len(self.seqs) else labels.take(self._trial_rows)
 
     def numbers(self, field: str) -> Floats:
         return self._records.statements.numbers(field)[self._trial_rows]
@@ -62,7 +65,8 @@ class Body:
         """Each at its full weight, as it counts for its own lesson."""
         treated, control = self._arm("treated"), self._arm("control")
         kind = np.where(np.isnan(treated[1]), COUNTS, MEANS)
-        columns = np.nan_to_num([kind, *treated, *control, np.zeros(len(kind)), np.ones(len(kind))])
+        columns = np.array([kind, *treated, *control, np.zeros(len(kind)), np.ones(len(kind))])
+        columns[np.isnan(columns)] = 0
         if (is_paired := np.isnan(treated[2])).any():
             pairs = paired_row(*self._measured("paired")[:, is_paired])
             columns[:-1, is_paired] = np.broadcast_arrays(*pairs)

@@ -49,8 +49,9 @@ class Numbers:
         self._marks = tuple(shown) if len(shown) == 1 else (".", ",")
 
     def _marks_shown(self, cells: Iterable[Cell], whole: bool) -> Iterable[str]:
-        texts = {cell for cell in set(cells) if isinstance(cell, str)}
-        written_plainly = any(map(str.isdecimal, texts))
+        distinct = set(cells)
+        texts = {cell for cell in distinct if isinstance(cell, str)}
+        written_plainly = texts != distinct or any(map(str.isdecimal, texts))
         for cell in filterfalse(str.isdecimal, texts):
             values = {mark: v for mark in ".," if (v := _value(cell, mark)) is not None}
             if whole:

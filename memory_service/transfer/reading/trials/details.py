@@ -37,7 +37,8 @@ class Details:
 
     def __init__(self, table: Table, numbers: Numbers, defaults: Mapping[str, str]) -> None:
         self._table = table
-        self._metrics = {"success": "success"}
+        spellings = {"success", *map(str, set(table.columns.get("metric", ())))}
+        self._metrics = {name: name for name in spellings if name.islower()}
         self.fields: dict[str, list[Any]] = {}
         """By the names that `NewTrial` has for them."""
         for name, parse in self._parsers(numbers).items():
@@ -80,7 +81,7 @@ class Details:
         }
 
     def _metric(self, cell: Cell) -> str:
-        """As first spelt: a capital that a spreadsheet added must not split the evidence."""
+        """In lower case if any row has it so, else as first spelt: a capital must not split it."""
         name = _words(ShortName, str(cell).translate(_NARROWED).rstrip(".").strip() or cell)
         return self._metrics.setdefault(name.casefold(), name)
 
