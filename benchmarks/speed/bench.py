@@ -44,9 +44,9 @@ class Bench:
         """Fewer in a quick run."""
         return max(1, round(count * min(1, 10 * self.scale)))
 
-    def medians(self, jobs, *, seconds=0.0, turns=3, most_turns=10):
-        turns, most_turns = self.repeats(turns), self.repeats(most_turns)
-        return timing.medians(jobs, seconds=seconds, turns=turns, most_turns=most_turns)
+    def medians(self, jobs, *, turns=3, **options):
+        turns, most_turns = self.repeats(turns), self.repeats(10)
+        return timing.medians(jobs, turns=turns, most_turns=most_turns, **options)
 
     def new_folder(self):
         return Path(tempfile.mkdtemp(dir=self.scratch))
@@ -58,7 +58,7 @@ class Bench:
 
     def build(self, shape):
         """The file that holds a shape, which is built if it is not there yet."""
-        path = self.built / f"{shape.fingerprint}.db"
+        path = self.built / stores.file_name(shape)
         if not path.exists():
             say(f"building {shape.title}")
             stores.build(shape, draft := self.new_database())

@@ -1,7 +1,6 @@
 """The shapes of the simulated stores, and the lessons and trials that they are made of."""
 
-import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -29,10 +28,6 @@ class Shape:
     episodes: int = 0
     projects: int = 1
     """Each project holds all of the above."""
-
-    @property
-    def fingerprint(self):
-        return f"{zlib.crc32(repr(replace(self, title='')).encode()):08x}"
 
     @property
     def project_events(self):

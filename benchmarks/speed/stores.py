@@ -3,7 +3,9 @@
 import os
 import shutil
 import sqlite3
+import zlib
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,11 +16,20 @@ from lessonledger import Memory
 from memory_service.bootstrap import open_service
 from memory_service.similarity.encoder import Encoder
 from memory_service.views import vectors
+from tests.shared_data import REPOSITORY
 
 from .shapes import MODEL, lesson_id, project_name
 
 _BATCH = 10_000
 _REAL_VECTORS = 1_000
+
+
+def file_name(shape):
+    """It changes with the code that lays a store out, so that a kept one is never stale."""
+    folders = ("migrations", "memory_service/ledger", "memory_service/views")
+    files = sorted(file for folder in folders for file in (REPOSITORY / folder).rglob("*.py"))
+    recipe = repr(replace(shape, title="")).encode() + b"".join(map(Path.read_bytes, files))
+    return f"{zlib.crc32(recipe):08x}.db"
 
 
 def build(shape, path):

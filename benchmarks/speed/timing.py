@@ -10,7 +10,6 @@ from pathlib import Path
 from statistics import median
 
 _TURN_MILLISECONDS = 20
-_TURN_CALLS = 10
 
 
 def milliseconds(work, *arguments, clock=time.perf_counter, **options):
@@ -19,19 +18,21 @@ def milliseconds(work, *arguments, clock=time.perf_counter, **options):
     return 1000 * (clock() - start)
 
 
-def medians(jobs, *, seconds=0.0, turns=3, most_turns=10):
+def medians(jobs, *, seconds=0.0, turns=3, most_turns=10, calls=10, warm_up=False):
     """The median of each job, which is a function that returns the milliseconds that it took.
 
     Each gets `turns` turns, and up to `most_turns` while `seconds` last. A turn is one call of a
-    slow job, or up to ten of a quick one.
+    slow job, or up to `calls` of a quick one. `warm_up` adds a first call that does not count.
     """
+    for job in jobs.values() if warm_up else ():
+        job()
     times, end = {name: [] for name in jobs}, time.perf_counter() + seconds
     for turn in range(max(turns, most_turns)):
         if turn >= turns and time.perf_counter() > end:
             break
         for name, job in jobs.items():
             taken = []
-            while len(taken) < _TURN_CALLS and sum(taken) < _TURN_MILLISECONDS:
+            while len(taken) < calls and sum(taken) < _TURN_MILLISECONDS:
                 taken.append(job())
             times[name] += taken
     return {name: median(each) for name, each in times.items()}

@@ -56,6 +56,9 @@ class Site(ExitStack):
 class Interface:
     """Every method but `offers` and `peak` returns the milliseconds that it took."""
 
+    stays_up = True
+    """Whether one process serves many calls, so that the first loads code and is not typical."""
+
     def __init__(self, site):
         self.site = site
 

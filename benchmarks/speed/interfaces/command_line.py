@@ -27,6 +27,8 @@ _ARMS = [(arm, field) for arm in ("treated", "control") for field in ("count", "
 
 
 class CommandLine(Interface):
+    stays_up = False
+
     def __init__(self, site):
         super().__init__(site)
         self._commands = Commands()

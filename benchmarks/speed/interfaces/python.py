@@ -52,6 +52,11 @@ class Http(Interface):
     def client(self):
         return self.site.enter_context(httpx.Client(timeout=None))
 
+    @cached_property
+    def _transport(self):
+        """`Memory` does without a `Client`, so its floor must too."""
+        return self.site.enter_context(httpx.HTTPTransport())
+
     def offers(self, call):
         return call.method == "page" or hasattr(Memory, call.method)
 
@@ -63,7 +68,10 @@ class Http(Interface):
         return milliseconds(_perform, self.memory.using(project=project), call)
 
     def time_bare(self, requests):
-        return sum(milliseconds(self.client.get, self.site.bare_url) for _ in range(requests))
+        def get(transport, url):
+            transport.handle_request(httpx.Request("GET", url)).read()
+
+        return sum(milliseconds(get, self._transport, self.site.bare_url) for _ in range(requests))
 
     def time_start(self):
         start = time.perf_counter()
@@ -86,7 +94,7 @@ class Async(Interface):
     def __init__(self, site):
         super().__init__(site)
         self._memory = site.enter_async(AsyncMemory(site.server.url, model=MODEL, outbox=False))
-        self._client = site.enter_async(httpx.AsyncClient())
+        self._transport = site.enter_async(httpx.AsyncHTTPTransport())
         self._programs = Commands()
 
     def offers(self, call):
@@ -96,8 +104,10 @@ class Async(Interface):
         return self.site.time_async(self._perform, call)
 
     def time_bare(self, requests):
-        url = self.site.bare_url
-        return sum(self.site.time_async(self._client.get, url) for _ in range(requests))
+        async def get(url):
+            await (await self._transport.handle_async_request(httpx.Request("GET", url))).aread()
+
+        return sum(self.site.time_async(get, self.site.bare_url) for _ in range(requests))
 
     def time_start(self):
         memory = f"AsyncMemory({self.site.server.url!r}, model={MODEL!r}, outbox=False)"
@@ -106,7 +116,8 @@ class Async(Interface):
         return self._programs.time(sys.executable, "-c", program)
 
     def time_bare_start(self):
-        request = f"httpx.AsyncClient().get({self.site.bare_url!r})"
+        # Plain HTTP needs no certificates, and loading them would swell the floor.
+        request = f"httpx.AsyncClient(verify=False).get({self.site.bare_url!r})"
         return _time_program(f"import asyncio, httpx; asyncio.run({request})")
 
     def peak(self):

@@ -85,7 +85,7 @@ def writes(bench):
         yield within("Trial over HTTP", ms["trial"], "bare route + insert", floor, 2)
         jobs = {SMALL: partial(few.trials, BATCH), wide: partial(many.trials, BATCH)}
         jobs["bare"] = partial(bare.time, Floor(commits=1, rows=BATCH))
-        ms = bench.medians(jobs, turns=15)
+        ms = bench.medians(jobs, turns=15, calls=1)
         for shape in (SMALL, wide):
             what = f"{BATCH:,} trials over HTTP, among {shape.lessons:,} lessons"
             yield within(what, ms[shape], "bare batch insert", ms["bare"], 25)

@@ -62,4 +62,4 @@ def _cell(interface, operation, bare):
         "ours": interface.job(operation),
         "floor": lambda: interface.time_bare(floor.requests) + bare.time(floor, site.location),
     }
-    return Cell(**site.bench.medians(jobs, seconds=0.4))
+    return Cell(**site.bench.medians(jobs, seconds=0.4, warm_up=interface.stays_up))

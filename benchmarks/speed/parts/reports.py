@@ -114,7 +114,7 @@ def dashboard(bench):
 
         def visit(path, turns):
             jobs = {wire: partial(milliseconds, wire, f"/projects/default{path}") for wire in wires}
-            return list(bench.medians(jobs, turns=turns).values())
+            return list(bench.medians(jobs, turns=turns, warm_up=turns > 1).values())
 
         pages = {name: visit(path, turns=7) for name, path in _PAGES.items()}
         name, (large, small) = max(pages.items(), key=lambda each: each[1][0] / each[1][1])

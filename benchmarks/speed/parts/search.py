@@ -33,7 +33,7 @@ def beside_other_memories(bench):
             "in an environment of its own, whose sqlite3 can load extensions, run `pip install "
             "-e . mem0ai langgraph langgraph-checkpoint-sqlite`, and give its Python as --memories"
         )
-    numbers = bench.repeats(40), bench.sized(1_000, least=20), bench.sized(10_000, least=200)
+    numbers = bench.repeats(50), bench.sized(1_000, least=20), bench.sized(10_000, least=200)
     command = [bench.memories_python, "-m", "benchmarks.speed.peers.race", *map(str, numbers)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as race:
         for kind, *sides in map(json.loads, race.stdout):
@@ -60,7 +60,7 @@ def among_many_lessons(bench):
                 ),
                 "bare": lambda: _cpu_milliseconds(bare_search, template.format(query())),
             }
-            return bench.medians(jobs, turns=25)
+            return bench.medians(jobs, turns=60, calls=1)
 
         races = {kind: race(*search) for kind, search in _SEARCHES.items()}
         kind, ms = max(races.items(), key=lambda each: each[1]["ours"] / each[1]["bare"])

@@ -52,13 +52,13 @@ def main(turns, *sizes):
 
 
 def _race(works, source, turns):
-    """Every runner gets the same new texts."""
+    """Every runner gets the same new texts, one a turn, so that none has a warmer processor."""
     copies = dict(zip(works, tee(source, len(works)), strict=True))
 
     def job(name):
         return milliseconds(works[name], next(copies[name]))
 
-    return medians({name: partial(job, name) for name in works}, turns=turns)
+    return medians({name: partial(job, name) for name in works}, turns=turns, calls=1)
 
 
 def _cold_start(name):
