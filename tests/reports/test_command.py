@@ -8,6 +8,8 @@ from html import unescape
 import pytest
 from markdown_it import MarkdownIt
 
+from lessonledger import Memory
+
 AWKWARD = [
     "<script>alert(1)</script>",
     "$x$ and $y$",
@@ -100,3 +102,9 @@ def test_writing_a_report_loads_no_web_framework(server, project):
     arguments = ["report", "--url", server.url, "--project", project, "--format", "html"]
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True)
     assert (done.returncode, done.stdout[:15]) == (0, b"<!doctype html>"), done.stderr
+
+
+def test_a_report_on_no_project_names_those_that_exist(cli):
+    with Memory.open("other.db", project="bots", encoder="none") as memory:
+        memory.remember("A.")
+    assert "Give --project one of: bots." in cli("report", "--db", "other.db")

@@ -80,12 +80,13 @@ def test_a_refusal_past_ten_thousand_rows_names_its_row_and_undoes_all(
 
 
 def test_a_file_too_large_for_one_request_is_refused_whole(run_import, server, project):
-    rows = f"note,{COUNTS}\n" + f"{'x' * 10_000},1,2,1,2\n" * 1_001
+    note = "\x01" * 10_000  # Each takes six bytes in JSON.
+    rows = f"note,{COUNTS}\n" + f"{note},1,2,1,2\n" * 170
     flags = ["--url", server.url, "--project", project]
     assert "Import with --db" in run_import(rows, *flags, status=1)
     with Memory(server.url) as memory:
         assert project not in memory.projects()
-    assert "Imported 1,001 trials" in run_import(rows)
+    assert "Imported 170 trials" in run_import(rows)
 
 
 def test_a_dry_run_checks_against_the_store_and_stores_nothing(run_import, place):

@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from ..options import json_option, open_memory, place_options, project_option
+from ..output import mention_other_projects
 
 _FORMATS = ("text", "json", "markdown", "csv", "html")
 
@@ -52,7 +53,10 @@ def command(
         )
         if form is None:
             raise click.UsageError(f"The name {output.name!r} implies no format; give --format.")
-    report = open_memory(db, url, project=project).report(text or lesson, **question)
+    memory = open_memory(db, url, project=project)
+    report = memory.report(text or lesson, **question)
+    if not report.groups:
+        mention_other_projects(memory)
     document = FORMATS[form or "text"].write(report)
     if output is None:
         click.echo(document, nl=False)

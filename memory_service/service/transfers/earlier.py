@@ -18,7 +18,7 @@ from memory_service.views.project import Views
 from memory_service.views.records import keyed_trials
 
 from .. import lookup
-from .rows import Row, repeated_rows
+from .rows import Columns, Row, repeated_rows
 from .tasks import SAME_RESULTS, Tasks, overlap
 
 TASKS = "tasks"
@@ -45,9 +45,12 @@ class Recognised:
         self._views = views
         self._request = request
         self._rows: list[Row] = []
+        """Those that came with other columns than the request has."""
         self._runs: dict[Subject, dict[str | None, list[_Run]]] = defaultdict(dict)
         subjects = dict(self._subjects(items))
-        self._load({lesson for lesson, _, _ in subjects.values()})
+        rows = (self._row(*each) for each in subjects.items() if not self._tasks(each[0]))
+        columns = frozenset(column for row in rows for column in row.cells)
+        self._load({lesson for lesson, _, _ in subjects.values()}, columns)
         self._compare(subjects)
 
     def _subjects(self, items: list[int]) -> Iterator[tuple[int, Subject]]:
@@ -67,7 +70,15 @@ class Recognised:
         rulings = self._views.rulings
         return rulings.root(wording), rulings.model(trial.model), trial.metric
 
-    def _load(self, lessons: set[str]) -> None:
+    def _tasks(self, item: int) -> str | None:
+        return self._request.tasks.get(self._request.trials[item].key or "")
+
+    def _row(self, item: int, subject: Subject) -> Row:
+        trial = self._request.trials[item]
+        at = trial.at and parse_time("at", trial.at).isoformat()
+        return Row.of(subject, trial, at, trial.note)
+
+    def _load(self, lessons: set[str], columns: Columns) -> None:
         """The imported trials that still stand, but for those that the request has unchanged."""
         rulings, unchanged = self._views.rulings, {trial.key for trial in self._request.trials}
         wordings = [wording for lesson in lessons for wording in rulings.wordings(lesson)]
@@ -77,18 +88,19 @@ class Recognised:
                 if tasks := event.prose.metadata.get(TASKS):
                     run = _Run(event.seq, fact.agent, Tasks.parse(tasks))
                     self._runs[subject].setdefault(fact.dataset, []).append(run)
-                else:
-                    self._rows.append(Row.of(subject, fact, fact.ran_at, event.prose.note))
+                    continue
+                row = Row.of(subject, fact, fact.ran_at, event.prose.note)
+                if row.cells.keys() != columns:
+                    self._rows.append(row)
 
     def _compare(self, subjects: dict[int, Subject]) -> None:
         rows = {}
         for item, subject in subjects.items():
-            trial = self._request.trials[item]
-            if tasks := self._request.tasks.get(trial.key or ""):
-                self._compare_run(item, Tasks.parse(tasks), self._runs_like(trial, subject))
+            if tasks := self._tasks(item):
+                earlier = self._runs_like(self._request.trials[item], subject)
+                self._compare_run(item, Tasks.parse(tasks), earlier)
             elif self._rows:
-                at = trial.at and parse_time("at", trial.at).isoformat()
-                rows[item] = Row.of(subject, trial, at, trial.note)
+                rows[item] = self._row(item, subject)
         for items, columns in repeated_rows(rows, self._rows):
             self.repeats.update(items)
             remark = (

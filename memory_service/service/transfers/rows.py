@@ -44,13 +44,13 @@ class Row(NamedTuple):
 def repeated_rows(new: dict[int, Row], old: list[Row]) -> Iterator[tuple[list[int], list[str]]]:
     """Each set of new rows that repeats old ones, with the columns that only one side has.
 
-    Small trials often have the same counts by chance, so nearly a whole file must agree.
+    The old rows all came with other columns than the new. Small trials often have the same counts
+    by chance, so nearly a whole file must agree.
     """
     columns = frozenset(column for row in new.values() for column in row.cells)
     by_columns = defaultdict(list)
     for row in old:
         by_columns[frozenset(row.cells)].append(row)
-    by_columns.pop(columns, None)
     for old_columns in sorted(by_columns, key=len, reverse=True):
         rows, shared = by_columns[old_columns], old_columns & columns
         waiting = Counter(row.cut_to(shared) for row in rows)
