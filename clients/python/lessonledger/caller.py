@@ -32,12 +32,15 @@ class Caller:
             raise InvalidInputError("`model` is needed: pass it here, or when opening the memory")
         return model
 
+    def _items(self, items: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """Each with a key, and with this memory's agent and model unless it names its own."""
+        mine, key = given({"agent": self.agent, "model": self.model}), new_key()
+        return [{**mine, "key": f"{key}-{i}", **given(item)} for i, item in enumerate(items)]
+
     def _batch(
         self, operation: Operation[Any, Any], items: Iterable[Mapping[str, Any]]
     ) -> Steps[Any]:
-        mine, key = given({"agent": self.agent, "model": self.model}), new_key()
-        payload = [{**mine, "key": f"{key}-{i}", **given(item)} for i, item in enumerate(items)]
-        return (yield Call(operation, payload))
+        return (yield Call(operation, self._items(items)))
 
 
 def subject(lesson: LessonLike) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import json
 import re
 
-from ..caller import Caller, all_pages
+from ..caller import Caller, all_pages, storable
 from ..errors import ConflictError
 from ..steps import Ask, LanguageModel, Steps, call, method
 from ..wire.common import Page
@@ -70,7 +70,7 @@ def _review(pair: Duplicate, llm: LanguageModel, judge: str) -> Steps[Reviewed]:
     quoted = {"lesson": lesson.text, "into": into.text}
     prompt = _QUESTION.format_map({k: json.dumps(v, ensure_ascii=False) for k, v in quoted.items()})
     answer = _THINKING.sub("", (yield Ask(llm, prompt))).strip()
-    reason = answer[:_LONGEST_REASON].replace("\0", "").encode(errors="replace").decode()
+    reason = storable(answer[:_LONGEST_REASON])
     if not (verdict := _VERDICT.match(reason)):
         return Reviewed(lesson, into, None, reason, None)
     same = verdict[1].lower() == "same"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..caller import Caller
-from ..steps import Call, Steps, call, given, method, new_key
+from ..steps import Call, Steps, call, method
 from ..wire.common import Page
 from ..wire.transfers import EXPORT, IMPORT, LIST_CHAIN_ENDS, ChainEnd, ExportedEvent, Imported
 
@@ -20,11 +20,7 @@ class TransferMethods(Caller):
         dry_run: bool = False,
     ) -> Steps[Imported]:
         """Add trials or lessons, all or nothing. One whose `key` is known adds nothing."""
-        mine, key = given({"agent": self.agent, "model": self.model}), new_key()
-        items = {
-            name: [{**mine, "key": f"{key}-{i}", **given(item)} for i, item in enumerate(each)]
-            for name, each in (("trials", trials), ("lessons", lessons))
-        }
+        items = {"trials": self._items(trials), "lessons": self._items(lessons)}
         answer: Imported = yield Call(IMPORT, {**items, "tasks": tasks or {}, "dry_run": dry_run})
         return answer
 
