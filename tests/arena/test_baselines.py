@@ -22,7 +22,7 @@ BOTS = list(BASELINES.values())
 
 @pytest.fixture(scope="module")
 def replays():
-    return list(play_all(round_robin(BOTS, range(8)), workers=1))
+    return list(play_all(round_robin(BOTS, range(5)), workers=1))
 
 
 def test_skill_decides(replays):

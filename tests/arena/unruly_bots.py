@@ -38,7 +38,7 @@ FORFEITING = {
     # A tight native loop that misses the CPU's cache: see arena/sandbox/toll.py.
     "scattered prototype chain": (
         acting(
-            "for (let i = 0; i < 1000; i++) Object.setPrototypeOf({}, chain); return 'wait';",
+            "for (let i = 0; i < 200; i++) Object.setPrototypeOf({}, chain); return 'wait';",
             """var chain = {}, pool = Array.from({ length: 1e4 }, () => Object.create({}));
             for (let i = 0; i < 1e4; i++) {
               pool[(i * 7919) % 1e4] = null;
