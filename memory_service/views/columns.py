@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 from msgspec import Raw, Struct
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from lessonledger.wire.common import Scalar
 from memory_service.evidence.meta.estimates import Floats
@@ -84,7 +85,9 @@ class Columns:
 
     def __init__(self, labels: Sequence[str], numbers: Sequence[str]) -> None:
         self._numberings = {name: numbering() for name in labels}
-        self._parts: dict[str, list[Any]] = {name: [] for name in ("seq", *labels, *numbers)}
+        self._parts: dict[str, list[NDArray[Any]]] = {
+            name: [] for name in ("seq", *labels, *numbers)
+        }
 
     def add(self, seqs: Sequence[int], rows: Sequence[object]) -> None:
         for name, parts in self._parts.items() if rows else ():
@@ -105,7 +108,7 @@ class Columns:
     def numbers(self, name: str) -> Floats:
         return self._joined(name, np.float64)
 
-    def _joined(self, name: str, kind: type[Any]) -> Any:
+    def _joined(self, name: str, kind: type[Any]) -> NDArray[Any]:
         if len(parts := self._parts[name]) != 1:
             parts[:] = [np.concatenate(parts) if parts else np.empty(0, kind)]
         return parts[0]
