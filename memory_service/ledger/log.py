@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import structs
-from sqlalchemy import bindparam, insert, null, select, union_all, update
+from sqlalchemy import bindparam, case, insert, null, select, union_all, update
 
 from lessonledger.errors import ConflictError
 from lessonledger.wire.common import Write
@@ -26,8 +26,14 @@ _PAGE = 2_000
 _EVENT_COLUMNS = len(events.c)
 NO_PROSE = Prose()
 
-RECORDS = select(*events.c, texts.c.salt, texts.c.prose).outerjoin_from(
-    events, texts, (texts.c.project == events.c.project) & (texts.c.seq == events.c.seq)
+# Subqueries, since with no statistics PostgreSQL may join by reading all texts for each event.
+_ITS_TEXT = (texts.c.project == events.c.project, texts.c.seq == events.c.seq)
+RECORDS = select(
+    *events.c,
+    *(
+        case((events.c.text_hash.is_not(None), select(column).where(*_ITS_TEXT).scalar_subquery()))
+        for column in (texts.c.salt, texts.c.prose)
+    ),
 )
 _IN_PROJECT = RECORDS.where(*matching(events, "project"))
 _ONE = Statement(_IN_PROJECT.where(*matching(events, "seq")))

@@ -137,7 +137,7 @@ def _configure(connection: Any, _record: object) -> None:
         )
     # Every query here has an index made for it, and plans cached while a table was still small
     # would otherwise go on scanning it.
-    connection.execute("SET enable_seqscan = off; SET jit = off")
+    connection.execute("SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off")
     connection.execute("; ".join(f"SET tcp_{name} = {n}" for name, n in _KEEP_ALIVE.items()))
     # An acknowledged write must be durable even where the server's default says otherwise.
     if connection.execute("SHOW synchronous_commit").fetchone()[0] == "off":
