@@ -65,16 +65,23 @@ class BareDatabase:
         return sum(
             [milliseconds(self._embed, next(self._queries)) for _ in range(floor.encodes)]
             + [milliseconds(self._read, floor.reads) for _ in range(bool(floor.reads))]
-            + [milliseconds(scan, store) for _ in range(floor.scans)]
+            + [time_scan(store) for _ in range(floor.scans)]
             + [milliseconds(self.insert, self._rows[: floor.rows]) for _ in range(floor.commits)]
         )
 
     def insert(self, rows):
-        mark = "%s" if self._postgres else "?"
+        """In one transaction, by the quickest way that the driver has."""
         cursor = self._connection.cursor()
-        cursor.execute("BEGIN" if self._postgres else "BEGIN IMMEDIATE")
-        cursor.executemany(f"INSERT INTO bare (body) VALUES ({mark})", rows)
-        cursor.execute("COMMIT")
+        if not self._postgres:
+            cursor.execute("BEGIN IMMEDIATE")
+            cursor.executemany("INSERT INTO bare (body) VALUES (?)", rows)
+            cursor.execute("COMMIT")
+        elif len(rows) == 1:
+            cursor.execute("INSERT INTO bare (body) VALUES (%s)", rows[0])
+        else:
+            with cursor.copy("COPY bare (body) FROM STDIN") as writer:
+                for row in rows:
+                    writer.write_row(row)
 
     def close(self):
         self._connection.close()
@@ -88,16 +95,13 @@ class BareDatabase:
             json.loads(body)
 
 
-def scan(location):
+def time_scan(location):
     with closing(_connect(location)) as connection:
         connection.execute("BEGIN")
         # PostgreSQL sends a named cursor's rows in pages, and any other's all at once.
         cursor = connection.cursor("log") if is_postgres(location) else connection.cursor()
         with closing(cursor):
-            cursor.execute("SELECT body, hash FROM events ORDER BY project, seq")
-            while rows := cursor.fetchmany(2_000):
-                for body, link in rows:
-                    hashlib.sha256((body + link).encode()).digest()
+            return milliseconds(_scan, cursor)
 
 
 def bare_start(location):
@@ -144,6 +148,13 @@ def bare_route():
             yield port
         finally:
             server.kill()
+
+
+def _scan(cursor):
+    cursor.execute("SELECT body, hash FROM events ORDER BY project, seq")
+    while rows := cursor.fetchmany(2_000):
+        for body, link in rows:
+            hashlib.sha256((body + link).encode()).digest()
 
 
 def _answers(port):

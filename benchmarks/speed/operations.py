@@ -35,7 +35,10 @@ class Workload:
         self.project = project_name(self._random.integers(self.shape.projects))
 
     def lesson(self):
-        return lesson_id(self.shape.draw_lessons(self._random, 1)[0])
+        """A typical one: the first if it has all the trials, and otherwise any other."""
+        return lesson_id(
+            0 if self.shape.busy == 1 else self._random.integers(1, self.shape.lessons)
+        )
 
     def text(self):
         return next(self._texts).replace(" the ", " each ", 1)

@@ -21,27 +21,37 @@ def run_part(bench, part):
     """The part's results. A measurement that fails or lacks its peer leaves a row that says so."""
     results, start = [], time.perf_counter()
 
+    def show(result):
+        if isinstance(result, Table):
+            print(f"\n{result}", flush=True)
+        else:
+            if not _only(Target, results):
+                print(f"\n{Table(part, TARGET_COLUMNS, [])}")
+            print(row([part, *result]), flush=True)
+        results.append(result)
+
     def run(measurement):
         for result in measurement(bench):
-            if isinstance(result, Target) and not any(type(each) is Target for each in results):
-                print(f"\n{Table(part, TARGET_COLUMNS, [])}")
-            print(f"\n{result}" if isinstance(result, Table) else row([part, *result]), flush=True)
-            results.append(result)
+            show(result)
         return True
 
     for measurement in PARTS[part]:
         if not attempt(run, measurement):
-            results.append(Target(measurement.__name__.replace("_", " "), result=UNMEASURED))
+            show(Target(measurement.__name__.replace("_", " "), result=UNMEASURED))
     say(f"{part} took {time.perf_counter() - start:.0f} s")
     return results
 
 
 def write(part, results, path=PAGE):
     page = put_section(path.read_text(encoding="utf-8"), "hardware", _hardware())
-    page = put_targets(page, part, [each for each in results if type(each) is Target], list(PARTS))
-    for table in (each for each in results if type(each) is Table):
+    page = put_targets(page, part, _only(Target, results), list(PARTS))
+    for table in _only(Table, results):
         page = put_section(page, table.name, table)
     path.write_text(page, encoding="utf-8")
+
+
+def _only(kind, results):
+    return [each for each in results if isinstance(each, kind)]
 
 
 def _hardware():

@@ -42,12 +42,10 @@ class Shape:
                 "scope": {"map": number % 3} if self.scoped and number % 10 == 1 else {},
             }
 
-    def draw_lessons(self, random, count):
-        return random.integers(self.lessons, size=count) * (random.random(count) >= self.busy)
-
     def trial_bodies(self, random, count, first=0):
         """With arms of 10 to 40 tasks. Some lessons help on a model, some harm, and some do not."""
-        lessons, models = self.draw_lessons(random, count), random.integers(self.models, size=count)
+        lessons = random.integers(self.lessons, size=count) * (random.random(count) >= self.busy)
+        models = random.integers(self.models, size=count)
         effects = np.array([0.05, -0.15, 0, 0, 0.15])[(lessons + models) % 5]
         totals = random.integers(10, 41, count)
         treated, control = random.binomial(totals, 0.4 + effects), random.binomial(totals, 0.4)

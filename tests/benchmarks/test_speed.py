@@ -29,7 +29,7 @@ def test_a_tiny_run_measures_what_it_can_and_names_the_missing_peer():
 
 def test_the_operations_run_on_a_store_with_every_kind_of_event(tmp_path):
     bench = Bench(0.001, scratch=tmp_path, built=tmp_path)
-    shape = Shape("all", lessons=10, trials=40, corrections=4, episodes=2, projects=2, scoped=True)
+    shape = Shape("all", lessons=10, trials=40, corrections=4, episodes=2, projects=2)
     with Site(bench, shape) as site, closing(BareDatabase(bench.new_database())) as bare:
         embedded = Embedded(site)
         assert embedded.memory.verify().events == shape.project_events + 1  # the metric's

@@ -70,7 +70,7 @@ def memory_over_many_matches(bench):
     (sizes,) = bench.apart(_resident_megabytes, [(matches,)]).values()
     early, late = sizes[matches // 5 - 1], sizes[-1]
     yield within(
-        f"Memory after {matches:,} matches", late, f"after {matches // 5:,}", early, 1.05, "MB"
+        f"Memory after {matches:,} matches", late, f"after {matches // 5:,}", early, 1.02, "MB"
     )
 
 

@@ -38,7 +38,7 @@ def beside_openevolve(bench):
 def long_run(bench):
     """Not slowing is taken to mean that the last fifth takes at most a tenth longer."""
     fifth = bench.sized(2_000, least=4)
-    calls = _times_of_calls(_ours, 5 * fifth)
+    calls = _times_of_calls(_ours, 5 * fifth + 1)[1:]  # the first generation loads code
     first, last = calls[fifth] - calls[0], calls[5 * fifth] - calls[4 * fifth]
     yield within(f"The last {fifth:,} of {5 * fifth:,} generations", last, "the first", first, 1.1)
 

@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 from ..bench import Bench, attempt, say
-from ..floors import scan
+from ..floors import time_scan
 from ..interfaces import CommandLine, Embedded, Http, Site
 from ..operations import OPERATIONS, QUESTIONS, WHOLE_LOG, WRITES, call
 from ..results import Table, figure, ratio, side_by_side
 from ..shapes import SMALL, large_shapes, lesson_id
 from ..stores import size
-from ..timing import milliseconds
 
 # A command's first search has to fill the index.
 _FROM_COLD = {"start-up, `ask`": "decision", "start-up, `search`": "search"}
@@ -94,7 +93,8 @@ def _column(bench, shape, database):
 
 def _growth(operation, large, small):
     jobs = {"large": large.job(operation), "small": small.job(operation)}
-    return Growth(**large.site.bench.medians(jobs, seconds=0.25, turns=1, warm_up=large.stays_up))
+    plan = {"seconds": 0.25, "warm_up": True} if large.stays_up else {"turns": 1}
+    return Growth(**large.site.bench.medians(jobs, **plan))
 
 
 def _slowest_as_of(embedded):
@@ -110,7 +110,7 @@ def _slowest_as_of(embedded):
 
 def _whole_log(site):
     shape = site.workload.shape
-    floor = CommandLine(site).time_bare_start() + milliseconds(scan, site.location)
+    floor = CommandLine(site).time_bare_start() + time_scan(site.location)
     column = {_FLOOR: floor, _BYTES: size(site.location) / shape.projects / shape.project_events}
     return column | {each.name: attempt(_pass, site, each, floor) for each in WHOLE_LOG}
 

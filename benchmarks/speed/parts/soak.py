@@ -94,7 +94,8 @@ def _cpu_seconds(pids):
 
 def _latencies(windows):
     def spread(some, kinds):
-        times = [each for window in some for kind in kinds for each in window.milliseconds[kind]]
+        lists = (window.milliseconds.get(kind, ()) for window in some for kind in kinds)
+        times = [each for found in lists for each in found]
         return " / ".join(map(figure, np.percentile(times, [50, 99])))
 
     return (
