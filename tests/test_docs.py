@@ -8,7 +8,8 @@ from tests.shared_data import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-LINK = re.compile(r"\]\((?!\w+:|#)([^)#]+)")
+LINK = re.compile(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)")
+HEADING = re.compile(r"^#+ (.*)", re.MULTILINE)
 
 
 @pytest.mark.parametrize(
@@ -21,8 +22,14 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(block, str(page), "exec"), namespace)
 
 
+def leads_somewhere(page, path, anchor):
+    target = page.parent / path if path else page
+    if not (anchor and target.exists()):
+        return target.exists()
+    headings = HEADING.findall(target.read_text().lower())
+    return anchor in {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    links = [(page, target) for page in PAGES for target in LINK.findall(page.read_text())]
-    assert [
-        (page.name, target) for page, target in links if not (page.parent / target).exists()
-    ] == []
+    links = [(page, *link) for page in PAGES for link in LINK.findall(page.read_text())]
+    assert [link for link in links if not leads_somewhere(*link)] == []
