@@ -13,35 +13,40 @@ from memory_service.mcp.over_http import McpOverHttp
 from memory_service.service import HANDLERS, Service
 from memory_service.web import pages
 
-from .doors import PAGES
 from .front import Front
-from .gate import Gate
 from .lanes import Lanes
 from .loop_commits import LoopCommits
-from .meter import Meter
+from .monitoring.meter import Meter
+from .monitoring.probes import probes
 from .openapi import openapi_document
 from .options import Options
-from .probes import probes
 from .problems import as_problem
 from .routes import route
-from .shared import Shared
-from .sign_in import sign_in_page, sign_in_routes
+from .security.authentication import Authenticator
+from .security.rights import PAGES
+from .security.sign_in import sign_in_page, sign_in_routes
+from .shared_memory import SharedMemory
 
 
 def create_app(
-    service: Service, options: Options, shared: Shared, worker: int = 0, *, public: bool = False
+    service: Service,
+    options: Options,
+    shared: SharedMemory,
+    worker: int = 0,
+    *,
+    public: bool = False,
 ) -> Front:
-    gate = Gate(service, shared, options.rate_limit, public=public)
+    authenticator = Authenticator(service, shared, options.rate_limit, public=public)
     meter = Meter(shared, worker)
     mcp = McpOverHttp(lambda: whole, lambda scope: scope["auth"] and scope["auth"].agent)
-    app = _assemble(service, gate, meter, mcp, options.workers)
+    app = _assemble(service, authenticator, meter, mcp, options.workers)
     meter.watch(routes_of(app))
-    whole = Front(app, gate, meter, access_log=options.access_log)
+    whole = Front(app, authenticator, meter, access_log=options.access_log)
     return whole
 
 
 def _assemble(
-    service: Service, gate: Gate, meter: Meter, mcp: McpOverHttp, workers: int
+    service: Service, authenticator: Authenticator, meter: Meter, mcp: McpOverHttp, workers: int
 ) -> Litestar:
     # Apart, so that requests held up by a download leave threads for trials and decisions.
     lanes, model_lanes = Lanes("request"), Lanes("model-request")
@@ -53,7 +58,7 @@ def _assemble(
         return document()
 
     def close() -> None:
-        for finish in (gate.stop, lanes.close, model_lanes.close, service.close):
+        for finish in (authenticator.stop, lanes.close, model_lanes.close, service.close):
             finish()
 
     database, views = service.database, service.store.cache
@@ -65,19 +70,19 @@ def _assemble(
     return Litestar(
         [
             openapi,
-            *probes(service, gate, meter, release, workers),
-            *sign_in_routes(gate),
+            *probes(service, authenticator, meter, release, workers),
+            *sign_in_routes(authenticator),
             *pages(service),
             *mcp.routes,
             *operations,
         ],
-        middleware=[gate.middleware],
+        middleware=[authenticator.middleware],
         exception_handlers={Exception: as_problem, NotAuthorizedException: _ask_for_a_token},
         request_max_body_size=MAX_BODY_BYTES,
         openapi_config=None,
         logging_config=None,
         lifespan=[mcp.lifespan],
-        on_startup=[lambda: gate.start()],
+        on_startup=[lambda: authenticator.start()],
         on_shutdown=[close],
     )
 

@@ -9,19 +9,21 @@ from litestar import Litestar
 from litestar.response.base import ASGIResponse
 from litestar.types import Message, Receive, Send
 
-from .gate import Gate
-from .guard import refusal
-from .logs import log_request
-from .meter import Meter
+from .monitoring.logs import log_request
+from .monitoring.meter import Meter
 from .problems import MEDIA_TYPE
+from .security.authentication import Authenticator
+from .security.same_origin import refusal
 
 _ALWAYS_LOGGED = frozenset({401, 403, 429, *range(500, 600)})
 
 
 class Front:
-    def __init__(self, app: Litestar, gate: Gate, meter: Meter, *, access_log: bool) -> None:
+    def __init__(
+        self, app: Litestar, authenticator: Authenticator, meter: Meter, *, access_log: bool
+    ) -> None:
         self.app = app
-        self._gate = gate
+        self._authenticator = authenticator
         self._count = meter.count
         self._access_log = access_log
 
@@ -39,7 +41,7 @@ class Front:
                     log_request(scope, status, seconds)
             return send(message)
 
-        if (problem := refusal(scope, needs_token=self._gate.needs_token)) is None:
+        if (problem := refusal(scope, needs_token=self._authenticator.needs_token)) is None:
             return await self.app(scope, receive, observed)
         body = msgspec.json.encode(problem)
         response = ASGIResponse(body=body, status_code=problem.status, media_type=MEDIA_TYPE)

@@ -10,7 +10,7 @@ from litestar.exceptions import HTTPException
 from lessonledger.errors import LedgerError, UnavailableError
 from lessonledger.wire.common import MAX_BODY_BYTES, Problem
 
-from .logs import log
+from .monitoring.logs import log
 
 MEDIA_TYPE = "application/problem+json"
 

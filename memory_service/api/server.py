@@ -16,10 +16,10 @@ from memory_service.bootstrap import open_service
 from memory_service.service.tokens import Tokens
 
 from .app import create_app
-from .connections import BoundedHttp
-from .logs import log, start_logging
+from .bounded_http import BoundedHttp
+from .monitoring.logs import log, start_logging
 from .options import Options
-from .shared import Shared
+from .shared_memory import SharedMemory
 from .workers import supervise
 
 _GRACE_SECONDS = 25
@@ -35,7 +35,7 @@ def serve(
     listener, address = _listen(host, port)
     open_service(location).close()  # migrates once, and meets any fault before there are workers
     start_logging()
-    work = partial(_work, location, listener, options, Shared(options.workers))
+    work = partial(_work, location, listener, options, SharedMemory(options.workers))
     if options.workers == 1:
         work(0, partial(announce, address))
     else:
@@ -77,7 +77,7 @@ def _work(
     location: str,
     listener: socket.socket,
     options: Options,
-    shared: Shared,
+    shared: SharedMemory,
     worker: int,
     announce: Callable[[], None] = lambda: None,
 ) -> None:

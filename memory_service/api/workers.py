@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from multiprocessing.process import BaseProcess
 
-from .logs import log
+from .monitoring.logs import log
 
 _LOOK_SECONDS = 0.5
 

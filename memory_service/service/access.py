@@ -1,4 +1,4 @@
-"""What the holder of a token may do. An operation that is not listed here is closed to all."""
+"""What the holder of a token may do."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,50 +16,11 @@ from lessonledger.wire.transfers import Import
 from memory_service.views.project import Views
 
 from .dispatch import HANDLERS
-from .episodes import find_episode
+from .episodes.details import find_episode
 from .project import Project
 from .tokens import RIGHTS, Right, Token
 
 T = TypeVar("T")
-
-_OPERATIONS: dict[Right, tuple[str, ...]] = {
-    "read": (
-        "decide",
-        # It shows no more than `list_events`, and a backup job should hold no greater right.
-        "export_events",
-        "get_episode",
-        "get_lesson",
-        "get_playbook",
-        "get_standing",
-        "list_chain_ends",
-        "list_decisions",
-        "list_duplicates",
-        "list_episodes",
-        "list_events",
-        "list_lessons",
-        "list_metrics",
-        "list_observations",
-        "list_projects",
-        "measure_gain",
-        "pool_evidence",
-        "verify",
-    ),
-    "write": (
-        "claim_failure",
-        "declare_metric",
-        "discard_episode",
-        "import_items",
-        "observe",
-        "open_episode",
-        "record_trials",
-        "record_verdict",
-        "remember",
-        "report_outcome",
-    ),
-    # A correction overrules the evidence, or other agents.
-    "admin": ("correct",),
-}
-RIGHT_NEEDED = {name: right for right, names in _OPERATIONS.items() for name in names}
 
 # For an operation that spans projects: the project of each item of its answer.
 _PROJECT_OF_ITEM: dict[str, Callable[[Any], str]] = {
@@ -81,12 +42,13 @@ def require(token: Token, right: Right | None, project: str | None) -> None:
 def perform_as(
     token: Token, operation: Operation[Any, Any], project: Project, request: Any, *ids: str
 ) -> Any:
-    require(token, RIGHT_NEEDED.get(operation.name), project.name if operation.in_project else None)
+    handler = HANDLERS[operation]
+    require(token, handler.right, project.name if operation.in_project else None)
     if token.agent is not None and operation.method == "POST":
         request = _signed(request, token.agent)
     if condition := _condition(token, request, *ids):
         project = _Conditional(**vars(project), condition=condition)
-    answer = HANDLERS[operation].run(project, request, *ids)
+    answer = handler.run(project, request, *ids)
     if isinstance(answer, Standing):
         return structs.replace(answer, agent=token.agent)
     if operation.in_project:

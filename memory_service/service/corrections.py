@@ -15,13 +15,14 @@ from memory_service.views.mentions import WHOLE_MEMORY
 from memory_service.views.project import Views
 
 from . import lookup
-from .deciding import Decider
+from .decisions.decider import Decider
 from .dispatch import handles
 from .project import Project
 from .writing import append
 
 
-@handles(wire.CORRECT)
+# For admins, since a correction overrules the evidence, or other agents.
+@handles(wire.CORRECT, "admin")
 def correct(project: Project, correction: wire.Correction) -> Receipt:
     def work(views: Views) -> int:
         if event := views.log.already_written(correction):

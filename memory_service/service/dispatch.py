@@ -15,22 +15,24 @@ from .decoding import decode
 from .matching.meaning import Meaning
 from .project import Project
 from .store import Store
+from .tokens import Right
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # The modules with `@handles` functions, the most used first.
 _USE_CASES = (
-    "decisions",
+    "decisions.questions",
     "trials",
     "matching.remember",
-    "episodes",
-    "outcomes",
-    "playbook",
-    "listing",
+    "episodes.opening",
+    "episodes.outcomes",
+    "episodes.playbook",
+    "episodes.details",
+    "lessons",
     "events",
     "metrics",
-    "observations",
-    "claims",
+    "failures.observations",
+    "failures.claims",
     "corrections",
     "matching.duplicates",
     "reports",
@@ -42,6 +44,8 @@ _USE_CASES = (
 class Handler:
     run: Callable[..., Any]
     """Takes the project, the request, and the ids in the operation's path."""
+    right: Right
+    """What a token needs for it."""
     is_quick: Callable[[Any], bool]
     """Whether a request takes only a few lookups, so that a thread would cost more than it."""
     waits_for_models: bool
@@ -75,12 +79,13 @@ HANDLERS = _Handlers()
 
 def handles(
     operation: Operation[Any, Any],
+    right: Right,
     *,
     quick: Callable[[Any], bool] = lambda _: False,
     waits_for_models: bool = False,
 ) -> Callable[[F], F]:
     def register(function: F) -> F:
-        HANDLERS.registered[operation] = Handler(function, quick, waits_for_models)
+        HANDLERS.registered[operation] = Handler(function, right, quick, waits_for_models)
         return function
 
     return register

@@ -18,7 +18,7 @@ from .paging import page_of
 from .project import Project
 
 
-@handles(wire.LIST_EVENTS)
+@handles(wire.LIST_EVENTS, "read")
 def list_events(project: Project, query: wire.EventQuery) -> Page[wire.Event]:
     with project.reading() as views:
         log, size = views.log, query.limit + 1
@@ -36,14 +36,14 @@ def _shown(event: Event) -> wire.Event:
     return shown | {"key": event.key, "hash": event.hash}
 
 
-@handles(wire.VERIFY)
+@handles(wire.VERIFY, "read")
 def verify(project: Project, _: Request | None = None) -> wire.Verification:
     """Reads only the log, so that it works whatever state the views are in."""
     with project.database.reading() as session:
         return _verify(Log(session, project.name))
 
 
-@handles(wire.LIST_PROJECTS)
+@handles(wire.LIST_PROJECTS, "read")
 def list_projects(project: Project, _: Request) -> Page[str]:
     with project.database.reading() as session:
         return Page(project_names(session), None)

@@ -75,7 +75,7 @@ def use_metric(
     return _declare(views, structs.replace(old, goal=goal, kind=old.kind or kind), agent, None)
 
 
-@handles(DECLARE_METRIC)
+@handles(DECLARE_METRIC, "write")
 def declare_metric(project: Project, request: MetricDeclaration) -> Metric:
     def work(views: Views) -> Metric:
         if (event := views.log.already_written(request)) is not None:
@@ -95,7 +95,7 @@ def declare_metric(project: Project, request: MetricDeclaration) -> Metric:
     return project.write(work)
 
 
-@handles(LIST_METRICS)
+@handles(LIST_METRICS, "read")
 def list_metrics(project: Project, _: Request) -> Page[Metric]:
     with project.reading() as views:
         return Page(list(views.rulings.metrics.values()), None)

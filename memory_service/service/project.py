@@ -10,8 +10,8 @@ from memory_service.ledger.sql import BusyError
 from memory_service.settings import Settings
 from memory_service.views.project import Views
 
-from . import expiry
 from .commits import Transaction
+from .episodes import expiry
 from .matching.meaning import Meaning
 from .store import Store
 

@@ -61,7 +61,7 @@ def _on_lessons(reading: Reading, answers: list[Remembered | None]) -> Iterator[
 def _size(lessons: dict[str, str]) -> str:
     # Not at the top, so that an import of trials through a server does not load the service.
     from memory_service.evidence.reasons import counted
-    from memory_service.service.prompts import block
+    from memory_service.service.episodes.prompts import block
     from memory_service.views.lessons import LessonRecord
 
     size = len(block([LessonRecord(id, text) for id, text in lessons.items()])[1])

@@ -9,10 +9,10 @@ import httpx
 import pytest
 
 from lessonledger import AccessError, Memory
-from memory_service.api import doors
 from memory_service.api.app import create_app, routes_of
 from memory_service.api.options import Options
-from memory_service.api.shared import Shared
+from memory_service.api.security import rights
+from memory_service.api.shared_memory import SharedMemory
 from memory_service.bootstrap import open_service
 from memory_service.service import HANDLERS
 from memory_service.service.tokens import Token
@@ -68,7 +68,7 @@ def closed(new_database):
 def routes(tmp_path_factory):
     """Every route that the application has, whoever added it."""
     with closing(open_service(tmp_path_factory.mktemp("a") / "m.db", encoder="none")) as service:
-        found = routes_of(create_app(service, Options(1, 0, False), Shared(1)).app)
+        found = routes_of(create_app(service, Options(1, 0, False), SharedMemory(1)).app)
     assert len(found) > len(HANDLERS) + 10
     return [(m, path) for m, path in found if path not in OPEN and not path.startswith("/static/")]
 
@@ -86,14 +86,14 @@ def chain_ends(database):
 
 
 def test_every_route_and_operation_is_classified(routes):
-    assert [each for each in routes if doors.RIGHTS.get(each) is None] == []
-    assert {path for path in doors.OPEN if not path.startswith("/static/")} == OPEN
+    assert [each for each in routes if rights.RIGHTS.get(each) is None] == []
+    assert {path for path in rights.OPEN if not path.startswith("/static/")} == OPEN
 
 
 def test_what_is_not_classified_is_closed():
     scope = {"method": "GET", "path_template": "/projects/{project}/new", "path_params": {}}
     with pytest.raises(AccessError):
-        doors.check(Token(1, None, "admin", None, "", 0), scope)
+        rights.check(Token(1, None, "admin", None, "", 0), scope)
 
 
 def test_no_route_answers_without_a_live_token(closed, routes, cli):
@@ -106,7 +106,7 @@ def test_no_route_answers_without_a_live_token(closed, routes, cli):
             response = visit(client, method, route, "ours", headers)
             assert response.status_code == 401, (route, headers)
             assert "private" not in response.text
-    assert all(client.get(path).status_code == 200 for path in doors.OPEN - {"/sign-out"})
+    assert all(client.get(path).status_code == 200 for path in rights.OPEN - {"/sign-out"})
 
 
 def test_no_route_shows_or_changes_another_project(closed, routes):

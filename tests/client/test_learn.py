@@ -8,7 +8,8 @@ import pytest
 
 from lessonledger import AsyncMemory, Learned
 from lessonledger.methods.learning import advice_in
-from memory_service.service import claims, events
+from memory_service.service import events
+from memory_service.service.failures import claims
 
 ADVICE = "Read walls from state.walls."
 

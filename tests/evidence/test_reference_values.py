@@ -102,7 +102,7 @@ def test_published_meta_analyses(memory, name, goal, action):
 @needs_data
 @pytest.mark.parametrize(("shared_control", "e_harm"), [(1, 19.7), (9, 1.0)])
 def test_a_shared_control_is_not_counted_nine_times(memory, shared_control, e_harm):
-    from memory_service.service.deciding import Decider
+    from memory_service.service.decisions.decider import Decider
 
     trials = read_trials("prompts/thoughtsource_prompts.csv")
     memory.record_trials(

@@ -12,7 +12,7 @@ import pytest
 from lessonledger import Memory
 from memory_service.api.app import create_app
 from memory_service.api.options import Options
-from memory_service.api.shared import Shared
+from memory_service.api.shared_memory import SharedMemory
 from memory_service.bootstrap import open_service
 from memory_service.service.events import rebuild_views
 from memory_service.service.redaction import redact
@@ -148,7 +148,9 @@ def test_the_server_answers_and_takes_evidence_while_the_encoder_works(file, mon
 
     monkeypatch.setattr(Encoder, "encode", held)
     with closing(open_service(file)) as service:
-        app = create_app(service, Options(workers=1, rate_limit=0, access_log=False), Shared(1))
+        app = create_app(
+            service, Options(workers=1, rate_limit=0, access_log=False), SharedMemory(1)
+        )
         assert asyncio.run(statuses(app)) == [True] * 3
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memory_service.service.signatures import signature
+from memory_service.service.failures.signatures import signature
 
 TRACE = (
     "Traceback (most recent call last):\n  File \"{}\", line {}, in act\n    {}\nKeyError: 'walls'"

@@ -32,4 +32,5 @@ def contrasts(first: Totals, second: Totals) -> list[tuple[Interval, float | Non
 def _degrees_of_freedom(variance: Floats, doubt: Floats) -> Floats:
     """Satterthwaite's."""
     squared, dof = variance * variance, np.full(len(doubt), np.inf)
-    return np.divide(squared, doubt, out=dof, where=doubt > 1e-12 * squared)
+    np.divide(squared, doubt, out=dof, where=doubt > 1e-12 * squared)
+    return dof

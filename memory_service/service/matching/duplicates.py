@@ -21,7 +21,7 @@ from . import indexing
 _CURSOR = re.compile(r"([0-9]{1,18})-([0-9]{1,18})")
 
 
-@handles(LIST_DUPLICATES, waits_for_models=True)
+@handles(LIST_DUPLICATES, "read", waits_for_models=True)
 def list_duplicates(project: Project, query: DuplicateQuery) -> Page[Duplicate]:
     after = _cursor(query.after)
     if encoder := project.meaning.encoder:

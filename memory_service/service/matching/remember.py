@@ -16,7 +16,7 @@ from .neighbours import Draft, Identity
 _WHY_MERGED = Prose(reason="No word is replaced, and each text entails the other.")
 
 
-@handles(REMEMBER, waits_for_models=True)
+@handles(REMEMBER, "write", waits_for_models=True)
 def remember(project: Project, request: NewLessons) -> Remembered | list[Remembered]:
     comparison = Comparison(project, as_list(request))
 

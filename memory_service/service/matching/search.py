@@ -15,7 +15,7 @@ from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
 from .. import lookup
-from ..deciding import Decider
+from ..decisions.decider import Decider
 from ..project import Project
 from . import indexing
 from .neighbours import labels
@@ -26,11 +26,8 @@ Ranker = Callable[[int, Filter], list[Hit]]
 _SPARE = 5
 
 
-def search(
-    project: Project, views: Views, query: LessonQuery, text: str
-) -> list[tuple[LessonRecord, float]]:
+def search(views: Views, query: LessonQuery, rank: Ranker) -> list[tuple[LessonRecord, float]]:
     """One more than a page of lessons, each with the score of its best wording."""
-    rank = _ranker(project, views, text)
     conditions = None if query.all_scopes else as_terms(parse_where(query.where))
     where = Filter(labels=labels(query.family, [query.tag]), conditions=conditions)
     hits = widening(lambda size: rank(size, where), query.limit + query.limit // 2 + _SPARE)
@@ -43,12 +40,15 @@ def search(
     return list(islice(found, query.limit + 1))
 
 
-def _ranker(project: Project, views: Views, text: str) -> Ranker:
+def ranker_for(project: Project, text: str) -> Callable[[Views], Ranker]:
+    """Call it before reading, since it may wait for a model to download."""
     if encoder := project.meaning.encoder:
         with suppress(ModelUnavailableError):
             vectors = encoder.encode_query(text)
-            return partial(indexing.by_meaning(project, views, encoder).search, text, vectors)
-    return partial(indexing.by_words(project, views).search, text)
+            return lambda views: partial(
+                indexing.by_meaning(project, views, encoder).search, text, vectors
+            )
+    return lambda views: partial(indexing.by_words(project, views).search, text)
 
 
 def _wanted(

@@ -16,7 +16,7 @@ from memory_service.views.lessons import LessonRecord
 from memory_service.views.mentions import WHOLE_MEMORY
 from memory_service.views.project import Views
 
-from ..deciding import Decider
+from ..decisions.decider import Decider
 
 _NEWEST = 200
 _STRONGEST = 20

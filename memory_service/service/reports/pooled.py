@@ -12,7 +12,7 @@ from memory_service.views.project import Views
 from memory_service.views.rulings import Rulings
 
 from .. import lookup
-from ..deciding import Decider
+from ..decisions.decider import Decider
 from ..dispatch import handles
 from ..project import Project
 from .gathering import Gathered
@@ -28,7 +28,7 @@ _INTERVALS = {
 }
 
 
-@handles(POOL_EVIDENCE)
+@handles(POOL_EVIDENCE, "read")
 def pool_evidence(project: Project, query: ReportQuery) -> Report:
     with project.reading() as views:
         return report_on(views, query)

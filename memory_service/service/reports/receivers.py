@@ -12,7 +12,7 @@ import numpy as np
 from lessonledger.wire.reports import Cell, Difference, ReceiverRow, ReceiverTable
 from memory_service.evidence import gate, meta
 
-from ..deciding import Decider
+from ..decisions.decider import Decider
 from .body import Body
 from .conversions import effects_on
 

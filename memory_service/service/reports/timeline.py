@@ -18,7 +18,7 @@ from memory_service.views.entries import Entry
 from memory_service.views.project import Views
 from memory_service.views.rulings import Rulings
 
-from ..deciding import Decider
+from ..decisions.decider import Decider
 from .replay import Replay
 
 # Most corrections mean folding everything again, so only the latest ones are replayed.

@@ -14,13 +14,14 @@ _PAGE_CHARACTERS = 4_000_000
 _FETCH = 250
 
 
-@handles(wire.LIST_CHAIN_ENDS)
+@handles(wire.LIST_CHAIN_ENDS, "read")
 def list_chain_ends(project: Project, _: Request) -> Page[wire.ChainEnd]:
     with project.database.reading() as session:
         return Page([_end_of(Log(session, name)) for name in project_names(session)], None)
 
 
-@handles(wire.EXPORT)
+# It shows no more than the list of events, and a backup job should hold no greater right.
+@handles(wire.EXPORT, "read")
 def export_events(project: Project, query: wire.ExportQuery) -> Page[wire.ExportedEvent]:
     """Reads only the log, so that it works whatever state the views are in."""
     events: list[wire.ExportedEvent] = []

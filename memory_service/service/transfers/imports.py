@@ -27,7 +27,7 @@ _WHY_RETRACTED = Prose(reason="The same run was imported again with more tasks."
 Progress = Callable[[int], object]
 
 
-@handles(IMPORT, waits_for_models=True)
+@handles(IMPORT, "write", waits_for_models=True)
 def import_items(
     project: Project, request: Import, progress: Progress = lambda _: None
 ) -> Imported:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from memory_service.service.deciding import Decider
+from memory_service.service.decisions.decider import Decider
 from memory_service.service.metrics import metric_asked
 from memory_service.views import overview
 from memory_service.views.project import Views

@@ -9,7 +9,7 @@ from lessonledger.wire.reports import ReportQuery
 from memory_service.ledger.facts import Quarantined
 from memory_service.ledger.log import as_datetime
 from memory_service.service import lookup
-from memory_service.service.deciding import Decider
+from memory_service.service.decisions.decider import Decider
 from memory_service.service.reports import report_on, testimony
 from memory_service.service.reports.timeline import timeline
 from memory_service.views.columns import Records

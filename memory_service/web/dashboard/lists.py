@@ -7,7 +7,7 @@ from msgspec import to_builtins
 from lessonledger.wire.duplicates import DuplicateQuery
 from lessonledger.wire.lessons import LessonQuery
 from memory_service.service import lookup
-from memory_service.service.listing import list_lessons
+from memory_service.service.lessons import list_lessons
 from memory_service.service.matching.duplicates import list_duplicates
 from memory_service.service.reports import board, testimony
 

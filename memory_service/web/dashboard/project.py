@@ -1,7 +1,7 @@
 """The pages about a project as a whole."""
 
 from lessonledger.wire.reports import ReportQuery
-from memory_service.service.deciding import Decider
+from memory_service.service.decisions.decider import Decider
 from memory_service.service.reports import board, report_on
 
 from ..documents import FORMATS

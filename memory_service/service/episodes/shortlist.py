@@ -19,11 +19,11 @@ from memory_service.similarity.relevance import relevant
 from memory_service.views import scopes
 from memory_service.views.project import Views
 
+from ..matching import indexing
+from ..matching.neighbours import labels
+from ..matching.search import Ranker
 from ..project import Project
-from . import indexing
 from .candidates import rotated
-from .neighbours import labels
-from .search import Ranker
 
 # How many lessons are always considered, and how many take turns, for each place in an episode.
 _NEAR_PER_PLACE = 3
@@ -70,13 +70,15 @@ def relevant_to(project: Project, request: NewEpisode) -> Relevant | None:
     task, encoder = (request.task or "").strip(), project.meaning.encoder
     if not task or request.lessons is not None or encoder is None:
         return None
-    with suppress(ModelUnavailableError), project.reading() as views:
+    with project.reading() as views:
         is_open = request.unit is not None and views.episodes.of_unit(request.unit)
         if is_open or views.log.already_written(request) or not views.lessons.exist():
             return Relevant([])
-        vectors = encoder.encode_query(task)
-        index = indexing.by_meaning(project, views, encoder)
-        return _relevant(views, request, index, partial(index.search, task, vectors))
+    with suppress(ModelUnavailableError):
+        vectors = encoder.encode_query(task)  # may wait for a download, so it holds no connection
+        with project.reading() as views:
+            index = indexing.by_meaning(project, views, encoder)
+            return _relevant(views, request, index, partial(index.search, task, vectors))
     return None
 
 

@@ -10,15 +10,15 @@ from memory_service.views.entries import standing_reports
 from memory_service.views.episodes import EpisodeState, Report
 from memory_service.views.project import Views
 
-from .dispatch import handles
-from .episodes import find_episode
+from ..dispatch import handles
+from ..metrics import known_metric, use_metric
+from ..project import Project
+from ..writing import append
+from .details import find_episode
 from .expiry import worst_value
-from .metrics import known_metric, use_metric
-from .project import Project
-from .writing import append
 
 
-@handles(REPORT_OUTCOME, quick=lambda _: True)
+@handles(REPORT_OUTCOME, "write", quick=lambda _: True)
 def report_outcome(project: Project, outcome: Outcome, id: str) -> Receipt:
     def work(views: Views) -> int:
         episode = find_episode(views, id)
@@ -42,7 +42,7 @@ def report_outcome(project: Project, outcome: Outcome, id: str) -> Receipt:
     return Receipt(project.write(work))
 
 
-@handles(DISCARD_EPISODE)
+@handles(DISCARD_EPISODE, "write")
 def discard_episode(project: Project, discard: Discard, id: str) -> Receipt:
     def work(views: Views) -> int:
         episode = find_episode(views, id)

@@ -15,7 +15,7 @@ from memory_service.views.fold import PoolKey
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
-from .metrics import metric_asked
+from ..metrics import metric_asked
 from .slicing import slice_of
 
 _MOST_NAMED = 8

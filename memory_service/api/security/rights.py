@@ -5,7 +5,7 @@ from litestar.types import Scope
 from lessonledger.errors import AccessError
 from memory_service.mcp.over_http import project_of
 from memory_service.service import HANDLERS
-from memory_service.service.access import RIGHT_NEEDED, require
+from memory_service.service.access import require
 from memory_service.service.tokens import Right, Token
 
 OPEN = frozenset(
@@ -34,12 +34,12 @@ PAGES = (
     "/projects/{project}/receivers",
     "/projects/{project}/report",
 )
-# Each tool call comes back through the gate as a request of its own.
+# Each tool call comes back as a request of its own.
 _MCP = ("/mcp", "/v1/projects/{project}/mcp")
 _METRICS = "/metrics"
 
-RIGHTS: dict[tuple[str, str], Right | None] = {
-    **{(each.method, each.route): RIGHT_NEEDED.get(each.name) for each in HANDLERS},
+RIGHTS: dict[tuple[str, str], Right] = {
+    **{(each.method, each.route): handler.right for each, handler in HANDLERS.items()},
     **{("GET", path): "read" for path in (*PAGES, _METRICS)},
     **{("POST", path): "read" for path in _MCP},
 }

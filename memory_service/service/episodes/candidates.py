@@ -9,9 +9,9 @@ from memory_service.evidence.gate import promise
 from memory_service.views import scopes
 from memory_service.views.lessons import LessonRecord
 
-from ..deciding import Decider
-from ..playbook import in_reach
-from ..prompts import Budget
+from ..decisions.decider import Decider
+from .playbook import in_reach
+from .prompts import Budget
 
 _SPARE_CHARACTERS = 4_000
 _WINDOW_PER_PLACE = 3

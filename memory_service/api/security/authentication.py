@@ -15,48 +15,49 @@ from memory_service.ledger.sqlite import SqliteDatabase
 from memory_service.service import Service
 from memory_service.service.tokens import POLL_SECONDS, SECRET, Token, Tokens
 
-from . import doors
-from .guard import insist_on_json
-from .shared import Shared
+from ..shared_memory import SharedMemory
+from . import rights
+from .same_origin import insist_on_json
 
 COOKIE = "lessonledger_token"
 
 _CHALLENGE = {"WWW-Authenticate": 'Bearer realm="Lesson Ledger"'}
+# Marks the calls that an MCP tool makes, whose own request has already been counted.
 _INNER = "lessonledger.inner"
 
 
-class Gate:
+class Authenticator:
     def __init__(
-        self, service: Service, shared: Shared, rate_limit: float, *, public: bool
+        self, service: Service, shared: SharedMemory, rate_limit: float, *, public: bool
     ) -> None:
         self._tokens = Tokens(service.database)
         self._shared = shared
         self._rate_limit = rate_limit
-        # Its own threads, so that a crowd of slow requests does not keep others from the door.
+        # Its own threads, so that a crowd of slow requests does not delay checking others' tokens.
         on_sqlite = isinstance(service.database, SqliteDatabase)
-        self._threads = None if on_sqlite else ThreadPoolExecutor(8, thread_name_prefix="gate")
+        self._threads = None if on_sqlite else ThreadPoolExecutor(8, thread_name_prefix="tokens")
         self._stopping = threading.Event()
         self.needs_token = public or self._tokens.exist()
 
     def start(self) -> None:
-        threading.Thread(target=self._watch, name="gate", daemon=True).start()
+        threading.Thread(target=self._watch, name="tokens", daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
 
     def middleware(self, app: ASGIApp) -> ASGIApp:
-        async def gated(scope: Scope, receive: Receive, send: Send) -> None:
+        async def checked(scope: Scope, receive: Receive, send: Send) -> None:
             scope["auth"] = None
-            if self.needs_token and scope["path_template"] not in doors.OPEN:
+            if self.needs_token and scope["path_template"] not in rights.OPEN:
                 scope["auth"] = token = await self.identify(_secret(scope))
                 if _INNER not in scope:
                     self._limit(token)
-                doors.check(token, scope)
+                rights.check(token, scope)
             if scope.get("method") == "POST":
                 insist_on_json(scope)
             await app(scope, receive, send)
 
-        return gated
+        return checked
 
     async def identify(self, secret: str | None) -> Token:
         if secret is None:

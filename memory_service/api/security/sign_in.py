@@ -12,12 +12,12 @@ from litestar.response import Redirect
 from memory_service.web.rendering import render
 from memory_service.web.routes import html
 
-from .gate import COOKIE, Gate
+from .authentication import COOKIE, Authenticator
 
 _OWN_PAGE = re.compile(r"/projects/[!-~]*")
 
 
-def sign_in_routes(gate: Gate) -> list[HTTPRouteHandler]:
+def sign_in_routes(authenticator: Authenticator) -> list[HTTPRouteHandler]:
     @get("/sign-in")
     async def ask() -> Response[str]:
         return html(render("sign_in.html", then="/", problem=None))
@@ -27,7 +27,7 @@ def sign_in_routes(gate: Gate) -> list[HTTPRouteHandler]:
         form = await request.form()
         secret, then = str(form.get("token", "")).strip(), _own(str(form.get("then", "")))
         try:
-            await gate.identify(secret)
+            await authenticator.identify(secret)
         except NotAuthorizedException as refusal:
             return html(render("sign_in.html", then=then, problem=refusal.detail), 401)
         return _setting_cookie(request, then, secret)

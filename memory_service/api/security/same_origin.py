@@ -8,7 +8,7 @@ from litestar.types import Scope
 
 from lessonledger.wire.common import Problem, is_loopback
 
-from .problems import problem
+from ..problems import problem
 
 _FORMS = ("/sign-in", "/sign-out")
 

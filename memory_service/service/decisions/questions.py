@@ -1,4 +1,4 @@
-"""Should I act on this yet?"""
+"""Asking about one lesson, a page of them, or all of them together."""
 
 from itertools import islice
 
@@ -16,14 +16,14 @@ from memory_service.views.lessons import LessonRecord
 from memory_service.views.mentions import WHOLE_MEMORY
 from memory_service.views.project import Views
 
-from . import lookup
-from .deciding import Decider
-from .dispatch import handles
-from .paging import lessons_after, page_of
-from .project import Project
+from .. import lookup
+from ..dispatch import handles
+from ..paging import lessons_after, page_of
+from ..project import Project
+from .decider import Decider
 
 
-@handles(DECIDE, quick=lambda question: not question.where and question.as_of is None)
+@handles(DECIDE, "read", quick=lambda question: not question.where and question.as_of is None)
 def decide(project: Project, question: Question) -> Decision:
     with project.reading() as views:
         decider, where = _decider(views, question), parse_where(question.where)
@@ -36,14 +36,14 @@ def decide(project: Project, question: Question) -> Decision:
         return decider.decide(views.lessons[decider.rulings.root(wording.id)], where)
 
 
-@handles(MEASURE_GAIN)
+@handles(MEASURE_GAIN, "read")
 def measure_gain(project: Project, query: SlicedQuery) -> Decision:
     with project.reading() as views:
         whole = LessonRecord(id=WHOLE_MEMORY, text="All lessons but the pinned ones, together.")
         return _decider(views, query).decide(whole, parse_where(query.where))
 
 
-@handles(LIST_DECISIONS)
+@handles(LIST_DECISIONS, "read")
 def list_decisions(project: Project, query: DecisionQuery) -> Page[Decision]:
     with project.reading() as views:
         decider = Decider(views, query.model, query.metric, strict=query.strict)

@@ -10,7 +10,7 @@ _ALLOWANCES = 65_536
 _BURST_SECONDS = 2.0
 
 
-class Shared:
+class SharedMemory:
     """Made before the workers start, and handed to each."""
 
     def __init__(self, workers: int) -> None:

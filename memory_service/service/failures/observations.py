@@ -15,18 +15,18 @@ from memory_service.ledger.masking import masked
 from memory_service.views import failures
 from memory_service.views.project import Views
 
-from .dispatch import handles
-from .paging import page_of
-from .project import Project
+from ..dispatch import handles
+from ..paging import page_of
+from ..project import Project
+from ..writing import append
 from .signatures import signature
-from .writing import append
 
 RIPE = 5
 
 _COUNTS = {None: range(1, 2**62), True: range(RIPE, 2**62), False: range(1, RIPE)}
 
 
-@handles(OBSERVE)
+@handles(OBSERVE, "write")
 def observe(project: Project, request: NewObservation) -> Observed:
     signed = signature(masked(request.text))
 
@@ -46,7 +46,7 @@ def observe(project: Project, request: NewObservation) -> Observed:
     return Observed(signed, event.fact.count, event.fact.count >= RIPE, event.seq)
 
 
-@handles(LIST_OBSERVATIONS)
+@handles(LIST_OBSERVATIONS, "read")
 def list_observations(project: Project, query: ObservationQuery) -> Page[Failure]:
     with project.reading() as views:
         found = []

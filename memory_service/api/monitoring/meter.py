@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
-from .shared import CELLS_A_WORKER, Shared
+from ..shared_memory import CELLS_A_WORKER, SharedMemory
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
@@ -29,7 +29,7 @@ _STATUS_CELL = {
 
 
 class Meter:
-    def __init__(self, shared: Shared, worker: int) -> None:
+    def __init__(self, shared: SharedMemory, worker: int) -> None:
         self._shared = shared
         self._cells = memoryview(shared.counts[worker]).cast("B").cast("d")
         self._starts: dict[Route, int] = {}

@@ -20,18 +20,20 @@ from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
 from . import lookup
-from .deciding import Decider
+from .decisions.decider import Decider
 from .dispatch import handles
-from .matching.search import search
+from .matching.search import ranker_for, search
 from .paging import lessons_after, page_of
 from .project import Project
 
 
-@handles(LIST_LESSONS, waits_for_models=True)
+@handles(LIST_LESSONS, "read", waits_for_models=True)
 def list_lessons(project: Project, query: LessonQuery) -> Page[ListedLesson]:
+    text = (query.q or "").strip()
+    ranker_in = ranker_for(project, text) if text else None
     with project.reading() as views:
-        if text := (query.q or "").strip():
-            found = list(describe(views, search(project, views, query, text), query))
+        if ranker_in is not None:
+            found = list(describe(views, search(views, query, ranker_in(views)), query))
         else:
             records = islice(_in_order(views, query), query.limit + 1)
             found = list(describe(views, [(record, None) for record in records], query))
@@ -60,7 +62,7 @@ def describe(
         yield ListedLesson(**_fields(views, record), action=action, score=score)
 
 
-@handles(GET_LESSON)
+@handles(GET_LESSON, "read")
 def get_lesson(project: Project, _: Request, id: str) -> LessonDetail:
     with project.reading() as views:
         record = lookup.root_by_id(views, id)

@@ -9,13 +9,13 @@ from lessonledger.wire.standing import GET_STANDING, Standing, StandingLesson, S
 from memory_service.views import scopes
 from memory_service.views.lessons import LessonRecord
 
-from .deciding import Decider
-from .dispatch import handles
-from .project import Project
+from ..decisions.decider import Decider
+from ..dispatch import handles
+from ..project import Project
 from .prompts import HEADING, Budget, block
 
 
-@handles(GET_PLAYBOOK)
+@handles(GET_PLAYBOOK, "read")
 def get_playbook(project: Project, query: PlaybookQuery) -> Playbook:
     with project.reading() as views:
         decider = Decider(views, query.model, query.metric, strict=query.strict)
@@ -33,7 +33,7 @@ def get_playbook(project: Project, query: PlaybookQuery) -> Playbook:
         return Playbook(*block([*standing.values(), *sorted(proven, key=lambda r: r.seq)]))
 
 
-@handles(GET_STANDING)
+@handles(GET_STANDING, "read")
 def get_standing(project: Project, query: StandingQuery) -> Standing:
     """With no model named there is no evidence, so only what is archived is left out."""
     with project.reading() as views:

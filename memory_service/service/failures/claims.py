@@ -10,15 +10,15 @@ from memory_service.ledger.facts import FailureClaimed, FailureSeen
 from memory_service.ledger.log import NO_PROSE, Event, Log, now
 from memory_service.views.project import Views
 
-from .dispatch import handles
-from .project import Project
-from .writing import append
+from ..dispatch import handles
+from ..project import Project
+from ..writing import append
 
 LEASE_SECONDS = 600
 _MOST_CLAIMS = 2**20
 
 
-@handles(CLAIM_FAILURE)
+@handles(CLAIM_FAILURE, "write")
 def claim_failure(project: Project, claim: Claim) -> Claimed:
     """Safe to repeat whatever its `key`, since a sighting that holds the claim is told so again."""
     return Claimed(project.write(partial(_lesson_key, claim=claim)))

@@ -5,7 +5,7 @@ from memory_service.ledger.facts import SERVICE, EpisodeExpired, episode_id
 from memory_service.ledger.log import now
 from memory_service.views.project import Views
 
-from .writing import append
+from ..writing import append
 
 
 def is_due(views: Views) -> bool:

@@ -11,7 +11,7 @@ from memory_service.ledger.log import Log, project_names
 from memory_service.ledger.opening import check_revision
 from memory_service.service import Service
 
-from .gate import Gate
+from ..security.authentication import Authenticator
 from .meter import Meter
 
 if TYPE_CHECKING:
@@ -19,14 +19,14 @@ if TYPE_CHECKING:
 
 
 def probes(
-    service: Service, gate: Gate, meter: Meter, release: str, workers: int
+    service: Service, authenticator: Authenticator, meter: Meter, release: str, workers: int
 ) -> list[HTTPRouteHandler]:
     @get("/health")
     async def health() -> dict[str, object]:
         """Leaves the database out: restarting this server would not bring it back."""
         models = service.meaning.health()
         lacking = any(model["state"] == "unavailable" for model in models.values())
-        if gate.needs_token:  # anyone may ask, and a model's name or error may hold a path
+        if authenticator.needs_token:  # anyone may ask, and a model's name or error may hold a path
             models = {name: {"state": model["state"]} for name, model in models.items()}
         return {"status": "degraded" if lacking else "ok", "version": release, **models}
 

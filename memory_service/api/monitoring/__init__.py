@@ -1,0 +1,1 @@
+"""Logs, counts and health checks, for whoever runs the server."""

@@ -1,0 +1,1 @@
+"""Should I act on this yet?"""

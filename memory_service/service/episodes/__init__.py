@@ -1,0 +1,1 @@
+"""The experiments that the service runs itself, and the playbook that comes of them."""

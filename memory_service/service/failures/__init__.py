@@ -1,0 +1,1 @@
+"""Counting failures, so that those which recur can be turned into lessons."""
