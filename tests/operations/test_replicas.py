@@ -153,8 +153,9 @@ def test_a_busy_project_holds_up_no_other_and_connections_stay_bounded(postgres)
     )
 
     def hold():
-        with closing(open_database(database)) as opened:
-            opened.write("bots", lambda _: (holding.set(), release.wait(60)))
+        with closing(open_database(database)) as opened, opened.writing("bots"):
+            holding.set()
+            release.wait(60)
 
     with (
         Server(f"{database}?connection_limit=3", encoder="none", rate_limit=0) as server,
@@ -162,7 +163,7 @@ def test_a_busy_project_holds_up_no_other_and_connections_stay_bounded(postgres)
         ThreadPoolExecutor(100) as threads,
     ):
         threads.submit(hold)
-        holding.wait()
+        assert holding.wait(60)
         stuck = [
             threads.submit(client.post, f"{BASE}/trials", json=trial(f"k{n}")) for n in range(60)
         ]
