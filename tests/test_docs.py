@@ -22,6 +22,12 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(block, str(page), "exec"), namespace)
 
 
+def test_the_readme_shows_what_its_example_learns(cli):
+    readme = PAGES[0].read_text()
+    exec(BLOCK.search(readme)[1], {})
+    assert f"$ lessonledger lessons\n{cli('lessons')}```" in readme
+
+
 def leads_somewhere(page, path, anchor):
     target = page.parent / path if path else page
     if not (anchor and target.exists()):
