@@ -49,6 +49,7 @@ class ViewCache:
 
     def give_back(self, views: Views) -> None:
         """Only after a commit, or a transaction that changed nothing."""
+        views.log.resume(views.log.session)  # forgets the request's keys, which no size counts
         with self._lock:
             other = self._remove(views.log.project)
             if other is not None and other.log.head.seq > views.log.head.seq:

@@ -178,7 +178,11 @@ class StoredPools(Fold):
         self.flush()
         for on, pool in self.pools_of(lesson).items():
             if family := self._family_key(PoolKey(lesson, *on)):
-                self._families.take_out(family, pool.family_share)
+                self._families.take_out(family, share := pool.family_share)
+                is_numeric = self.rulings.metrics[family.metric].kind == "numeric"
+                # Subtracted log ratios leave zeros, which would outweigh all numeric evidence.
+                if is_numeric and share.log_ratios is not None:
+                    self._families.recount(family)
         waypoints.drop(log, [lesson], since)
         start = waypoints.last(log, lesson, until)
         for statement in _FORGET:

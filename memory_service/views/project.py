@@ -49,6 +49,7 @@ class Views:
         self.lessons = Lessons(log)
         self.episodes = Episodes(log)
         self.pools = StoredPools(log, self.lessons, ruling_store.load(log, summary.stamp))
+        self._rulings_are_shared = True
         self._applied = log.head.seq
         self._stale_since: dict[str, int] = {}
         self._refolds_wait = False
@@ -114,6 +115,7 @@ class Views:
             self.pools.save_waypoints(self._applied, self.episodes.settled(self._applied))
         if self.summary != self._saved:
             ruling_store.share(self.log, self.summary.stamp, self.rulings)
+            self._rulings_are_shared = True
             self.log.session.add(_SAVE, (self.log.project, pack(self.summary)))
             self._saved = self.summary
 
@@ -155,8 +157,8 @@ class Views:
                     self.pools.add(entry)
 
     def _rule(self, event: Event) -> None:
-        log, is_shared = self.log, self.summary.stamp == self._saved.stamp
-        own = self.rulings.copy() if is_shared else self.rulings
+        log, own = self.log, self.rulings.copy() if self._rulings_are_shared else self.rulings
+        self._rulings_are_shared = False
         self.pools.rulings, changes = ruling_store.advance(log, own, event)
         stamp = self.summary.stamp._replace(seq=event.seq, hash=event.hash)
         self.summary = structs.replace(self.summary, stamp=stamp)

@@ -234,3 +234,30 @@ def test_a_refold_from_a_waypoint_misses_no_episode_that_counts_after_it(memory,
     late = memory.episode(key="late")
     expire_all(memory)
     check_after_a_waypoint(late)
+
+
+def test_a_rebuild_keeps_the_verdict_on_a_family_whose_metric_became_numeric(memory, store):
+    lessons = memory.remember_all({"text": f"Kin {n}.", "family": "f"} for n in range(12))
+    memory.record_trial(lessons[0], treated=(5, 10), control=(5, 10))
+    memory.declare_metric("success", kind="numeric")
+    memory.record_trials(
+        {"lesson": lesson, "treated": (9.3, 3, 100), "control": (10, 3, 100)} for lesson in lessons
+    )
+    rebuild_views(store._transport.service.project(memory.project))
+    assert [group.action for group in memory.report(family="f").groups] == ["avoid"]
+
+
+def test_a_rebuild_changes_no_rulings_of_a_namesake_in_another_database(memory, tmp_path):
+    with Memory.open(tmp_path / "other.db", project=memory.project, encoder="none") as other:
+        other.pin(other.remember("Theirs."))
+        lesson = memory.remember("Mine.")
+        rebuild_views(other._transport.service.project(other.project))
+    assert memory.should_act(lesson).action == "trial"
+
+
+def test_cached_views_keep_none_of_a_batchs_keys(memory, store):
+    project = store._transport.service.project(memory.project)
+    views = project.write(lambda views: views)
+    memory.remember_all(f"Rule {n}." for n in range(5))
+    assert views.log.head.seq == 5
+    assert not views.log._keyed
