@@ -87,7 +87,7 @@ def test_the_agent_outlives_the_server(memory, server, name):
 
 def test_scores_that_are_late_missing_or_broken(memory):
     def score(task, _answer):
-        return {"later": None, "misnamed": {"solved": True}}[task]
+        return {"later": None, "misnamed": {"solved": True}, "wordy": "Good."}[task]
 
     run = scripted.pydantic_ai(memory, think, score, "sync")
     run("later", "ann")
@@ -95,7 +95,18 @@ def test_scores_that_are_late_missing_or_broken(memory):
         run("misnamed", "ann")
     with pytest.raises(KeyError):
         run("unreadable", "ann")
-    assert [status for _, status, _ in outcomes(memory)] == ["open", "discarded", "reported"]
+    with pytest.raises(InvalidInputError, match=r"`score` must return .* not str"):
+        run("wordy", "ann")
+    statuses = [status for _, status, _ in outcomes(memory)]
+    assert statuses == ["open", "discarded", "reported", "reported"]
+
+
+def test_a_score_that_cannot_be_called_is_refused_before_any_run(memory):
+    from lessonledger.adapters.pydantic_ai import Lessons
+
+    for score in (lambda result: True, True):
+        with pytest.raises(InvalidInputError, match=r"score\(task, result\)"):
+            Lessons(memory, score)
 
 
 def test_a_langgraph_pause_keeps_its_episode_and_the_next_turn_has_another(memory):

@@ -108,6 +108,10 @@ def test_the_manuals_commands(cli, monkeypatch):
     assert re.findall(r"Z  (\w+)", cli("log")) == ["lesson", "pin", "retract"]
 
 
+def test_a_url_that_is_a_file_is_pointed_to_db(cli):
+    assert "--db" in cli("lessons", "--url", "memory.db", status=1)
+
+
 def loaded_by(*arguments):
     command = [sys.executable, "-X", "importtime", "-m", "memory_service.cli", *arguments]
     imports = subprocess.run(command, input="", capture_output=True, text=True, check=True).stderr

@@ -13,7 +13,15 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from lessonledger import AsyncMemory, InvalidInputError, Memory, UnavailableError, connections
+from lessonledger import (
+    AccessError,
+    AsyncMemory,
+    InvalidInputError,
+    Memory,
+    UnavailableError,
+    connections,
+)
+from lessonledger.remote import answer_in
 
 FORKING = """
 import os, sys
@@ -137,3 +145,9 @@ def test_a_wrong_url_or_token_is_refused_at_once_and_shows_no_secret(url, token)
     with pytest.raises(InvalidInputError) as refusal:
         Memory(url, token=token)
     assert "hush" not in str(refusal.value)
+
+
+def test_a_missing_token_says_where_the_client_looks_for_one():
+    problem = b'{"title": "Unauthorized", "status": 401, "detail": "This server needs a token"}'
+    with pytest.raises(AccessError, match=r"needs a token.*LESSONLEDGER_TOKEN"):
+        answer_in(None, 401, problem)

@@ -34,7 +34,8 @@ class Remote(Transport):
     def __init__(self, url: str, token: str | None, timeout: float, retries: int) -> None:
         if not url.startswith(("http://", "https://")):
             raise InvalidInputError(
-                f"{url!r} does not begin with http:// or https://. For a file, use Memory.open"
+                f"{url!r} does not begin with http:// or https://. "
+                "For a file, use Memory.open, or --db on the command line"
             )
         token = token and token.strip()
         if token and not (token.isascii() and token.isprintable()):
@@ -84,7 +85,8 @@ def answer_in(call: Call, status: int, body: bytes) -> Any:
         detail = f"The server answered {status}, but not as Lesson Ledger does. Is the URL right?"
         # A proxy's 404 does not mean that an id is unknown.
         raise (LedgerError(detail) if status == 404 else error_for(status, detail)) from None
-    raise error_for(status, problem.detail, problem.item)
+    hint = ". This client takes it from LESSONLEDGER_TOKEN, or as `token`" if status == 401 else ""
+    raise error_for(status, problem.detail + hint, problem.item)
 
 
 def _segment(id: str) -> str:

@@ -11,6 +11,13 @@ from lessonledger.wire.corrections import BaseCorrection, Correction
 
 from ..options import agent_option, with_memory
 
+_OPTION_HELP = {
+    "by": "The lesson that supersedes it.",
+    "lesson": "Only this lesson.",
+    "model": "Only this model.",
+    "follows": "The old model, from whose findings --model starts.",
+}
+
 
 @click.group("correct")
 def command() -> None:
@@ -35,7 +42,7 @@ def _subcommand(correction: type[BaseCorrection]) -> click.Command:
     subcommand.params[:0] = [
         click.Argument([field.name], type=int if field.name == "seq" else str)
         if field.required
-        else click.Option([f"--{field.name}"])
+        else click.Option([f"--{field.name}"], help=_OPTION_HELP[field.name])
         for field in structs.fields(correction)
         if field.name not in BaseCorrection.__struct_fields__
     ]

@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, ClassVar, Self, Unpack
+from contextlib import suppress
+from typing import Any, ClassVar, Self, SupportsFloat, Unpack
 
 from ..caller import ends, storable
 from ..episode import Episode, ShelteredOpening
@@ -23,12 +24,22 @@ class Options(EpisodeOptions, total=False):
     """From the framework's context to options for that run alone, such as its `unit`."""
 
 
+def _check_scorer(score: Scorer) -> None:
+    """Found only after a run, this mistake would count as the agent's failure."""
+    try:
+        with suppress(ValueError):  # some built-in functions have no signature
+            inspect.signature(score, follow_wrapped=False).bind("task", "result")
+    except TypeError as error:
+        raise InvalidInputError(f"`score` is called as score(task, result): {error}") from None
+
+
 class Experiment:
     pauses: ClassVar[tuple[type[BaseException], ...]] = ()
     """What a framework raises to pause a run, which is no failure."""
 
     def __init__(self, memory: Memory | AsyncMemory, score: Scorer, **options: Unpack[Options]):
         super().__init__()
+        _check_scorer(score)
         # Always blocking, on a thread if need be, since one agent may be run either way.
         self.memory = Memory(
             memory._transport, project=memory.project, agent=memory.agent, model=memory.model
@@ -85,5 +96,9 @@ class Run:
                 self._episode.discard(problem)
                 raise InvalidInputError(problem)
             self._episode.report(also.pop(self._metric), **also)
-        elif score is not None:
+        elif isinstance(score, SupportsFloat):
             self._episode.report(score)
+        elif score is not None:
+            raise InvalidInputError(
+                f"`score` must return a bool, a number, a dict or None, not {type(score).__name__}"
+            )

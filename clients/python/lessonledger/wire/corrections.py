@@ -56,14 +56,14 @@ class Pin(BaseCorrection, kw_only=True):
 
 
 class Archive(BaseCorrection, kw_only=True):
-    """Stop using a lesson, perhaps because it is superseded `by` another."""
+    """Stop using a lesson, perhaps in favour of another."""
 
     lesson: Id
     by: Id | None = None
 
 
 class Retest(BaseCorrection, kw_only=True):
-    """Start the evidence afresh for a lesson or a model; or let a new model `follow` an old one."""
+    """Start the evidence afresh for a lesson or a model; or let a new model follow an old one."""
 
     model_names = ("model", "follows")
 

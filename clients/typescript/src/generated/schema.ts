@@ -474,7 +474,7 @@ export interface components {
         };
         /**
          * Archive
-         * @description Stop using a lesson, perhaps because it is superseded `by` another.
+         * @description Stop using a lesson, perhaps in favour of another.
          */
         Archive: {
             agent: string;
@@ -1390,7 +1390,7 @@ export interface components {
         };
         /**
          * Retest
-         * @description Start the evidence afresh for a lesson or a model; or let a new model `follow` an old one.
+         * @description Start the evidence afresh for a lesson or a model; or let a new model follow an old one.
          */
         Retest: {
             agent: string;
