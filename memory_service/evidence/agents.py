@@ -2,9 +2,11 @@
 
 import struct
 from collections.abc import Iterator
+from operator import add
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from .sums import Sums
 
@@ -29,12 +31,11 @@ class AgentSums(Struct, array_like=True):
         return ((agent, self[agent]) for agent in self.rows)
 
     def add(self, agent: str, sums: Sums) -> None:
-        if agent in self.rows:
-            total = structs.astuple(self[agent] + sums)
-            _ROW.pack_into(self.numbers, _ROW.size * self.rows[agent], *total)
-        else:
-            self.rows[agent] = len(self.rows)
-            self.numbers += _ROW.pack(*structs.astuple(sums))
+        if (row := self.rows.get(agent)) is None:
+            row = self.rows[agent] = len(self.rows)
+            self.numbers += bytes(_ROW.size)
+        totals = map(add, _ROW.unpack_from(self.numbers, row * _ROW.size), astuple(sums))
+        _ROW.pack_into(self.numbers, row * _ROW.size, *totals)
 
     def take_out(self, other: "AgentSums") -> None:
         for agent, sums in other.items():

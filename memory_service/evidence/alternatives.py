@@ -22,7 +22,7 @@ THETAS = np.concatenate([-_SIZES[::-1], _SIZES])
 _ON_BENEFIT = np.concatenate([np.zeros(len(_SIZES)), _STAKES])
 _MIXTURES = np.stack([_ON_BENEFIT, _ON_BENEFIT[::-1]])
 _LARGEST = 1e300
-_LARGEST_LOG = 700.0
+_LARGEST_LOG = np.full_like(THETAS, 700.0)
 _NUMERIC_MIN_ARM = 10
 # Pays for the normal approximation; without it, skewed metrics gave 10% false proofs.
 _NUMERIC_PENALTY = math.log(3)

@@ -51,7 +51,8 @@ _WITH_KEYS = Statement(
             )
             for table, repeat_hash in ((events, null()), (repeats, repeats.c.request_hash))
         )
-    )
+    ),
+    flushes=False,  # `Log` remembers the keys that it adds
 )
 _HEAD = Statement(select(heads.c.seq, heads.c.at, heads.c.hash).where(*matching(heads, "project")))
 _HEADED = Statement(select(heads.c.project))

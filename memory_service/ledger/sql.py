@@ -40,14 +40,16 @@ class Compiled(NamedTuple):
 
 
 class Statement:
-    def __init__(self, clause: ReturnsRows, suffix: str = "") -> None:
+    def __init__(self, clause: ReturnsRows, suffix: str = "", *, flushes: bool = True) -> None:
+        """Unless it `flushes`, it may not see the rows that its own transaction has added."""
+        self._flushes = flushes
         self._clause = clause
         self._suffix = suffix
         self._compiled: dict[str, Compiled] = {}
 
     @cached_property
     def tables(self) -> frozenset[object]:
-        return frozenset(find_tables(self._clause, include_crud=True))
+        return frozenset(find_tables(self._clause, include_crud=True) if self._flushes else ())
 
     @cached_property
     def appends_to(self) -> Table | None:

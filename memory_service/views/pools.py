@@ -92,6 +92,7 @@ class StoredPools(Fold):
         self._log = log
         self._lessons = lessons
         self._families = Families(log)
+        self._family_keys: dict[PoolKey, FamilyKey] = {}
         self._loaded: dict[str, dict[tuple[str, str], Pool]] = {}
         self._share_before: dict[PoolKey, Sums] = {}
         self._verdict_counts: dict[str, dict[str, int]] = {}
@@ -241,9 +242,10 @@ class StoredPools(Fold):
         self._sizes[key] = len(state)
 
     def _family_key(self, key: PoolKey) -> FamilyKey | None:
-        if key.lesson == WHOLE_MEMORY:
-            return None
-        return FamilyKey(self._lessons[key.lesson].family, key.model, key.metric)
+        if key not in self._family_keys and key.lesson != WHOLE_MEMORY:
+            family = self._lessons[key.lesson].family
+            self._family_keys[key] = FamilyKey(family, key.model, key.metric)
+        return self._family_keys.get(key)
 
     def _members(self, key: FamilyKey, statement: Statement) -> Iterator[Pool]:
         self.flush()

@@ -103,7 +103,7 @@ class Rulings(Struct):
 
     def are_rivals(self, lesson: LessonRecord, other: LessonRecord) -> bool:
         """Whether two lessons contradict each other, or may be one and nobody has ruled on it."""
-        return any(
+        return bool(lesson.related or other.related) and any(
             self.root(wording) == second.id
             and (relation == "contradicts" or not self.are_distinct(first.id, second.id))
             for first, second in ((lesson, other), (other, lesson))

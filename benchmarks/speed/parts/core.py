@@ -47,11 +47,14 @@ class Requests:
 
 def decisions(bench):
     shape = largest(bench)
-    with Site(bench, SMALL) as small, Site(bench, shape) as large:
+    # A decision also judges the other models, so it is compared with one on as many.
+    alike = replace(SMALL, models=shape.models)
+    with Site(bench, SMALL) as small, Site(bench, alike) as young, Site(bench, shape) as large:
         few, many, client = Requests(small), Requests(large), Http(small)
         jobs = {
             "route": _bare_route(small),
             "few": few.decision,
+            "young": Requests(young).decision,
             "many": many.decision,
             "busy": partial(many.decision, "les_1"),
             "client": client.job(OPERATIONS["decision"]),
@@ -61,7 +64,7 @@ def decisions(bench):
         yield within("Decision over HTTP", ms["few"], "bare route", ms["route"], 2)
         yield within("Decision through `Memory`", ms["client"], "bare route", ms["bare client"], 2)
         slower = max(ms["many"], ms["busy"])
-        yield within(f"Decision among {shape.title}", slower, "1,000 trials", ms["few"], 1.25)
+        yield within(f"Decision among {shape.title}", slower, "1,000 trials", ms["young"], 1.25)
         bench.medians({"writes": many.trials}, turns=90)
         yield under("Server, before any model loads", Http(large).peak(), 200, "MB")
         command = CommandLine(large)

@@ -46,6 +46,7 @@ class Decider:
         ]
         self._kin: dict[str | None, Kin] = {}
         self._cases: dict[str, Case] = {}
+        self._judgements: dict[str, Judgement] = {}
 
     def kin(self, family: str | None) -> Kin:
         if family not in self._kin:
@@ -71,7 +72,9 @@ class Decider:
     def judge(self, lesson: LessonRecord) -> Judgement:
         if self.rulings.awaits_approval(lesson):
             return Judgement("trial")
-        return gate.judge(self.case(lesson), strict=self.strict)
+        if lesson.id not in self._judgements:
+            self._judgements[lesson.id] = gate.judge(self.case(lesson), strict=self.strict)
+        return self._judgements[lesson.id]
 
     def decide(self, lesson: LessonRecord, where: Mapping[str, str] | None = None) -> Decision:
         case, judgement = self.case(lesson), self.judge(lesson)
