@@ -128,5 +128,12 @@ def _close_idle_connections() -> None:
         database.close()
 
 
+def _abandon_idle_connections() -> None:
+    """Another thread may have given one back just before the fork."""
+    for database in _open_databases:
+        database._idle.clear()
+        database.close()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_close_idle_connections)
+    os.register_at_fork(before=_close_idle_connections, after_in_child=_abandon_idle_connections)

@@ -117,9 +117,9 @@ class Log:
         self._keyed: dict[str, tuple[int, str | None] | None] = {}
         self._last_read: Event | None = None
 
-    def resume(self, session: Session) -> None:
-        """Go on in a later transaction, which has found the head where this one left it."""
-        self.session, self._keyed, self._last_read = session, {}, None
+    def suspend(self) -> None:
+        """Forget all but the head, to go on in a later `session` that finds it unmoved."""
+        self._keyed, self._last_read = {}, None
 
     def append(
         self, fact: Fact, prose: Prose = NO_PROSE, request: Write | None = None, *about: str

@@ -11,6 +11,7 @@ from lessonledger.errors import UnavailableError
 
 from .database import Database
 from .file_lock import FileLock
+from .forks import WatchedConnection
 from .sql import Session
 
 _SETTINGS = (
@@ -73,9 +74,7 @@ class SqliteDatabase(Database):
         self._lock.close()
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            self._path, isolation_level=None, check_same_thread=False, timeout=60
-        )
+        connection = WatchedConnection(self._path)
         for setting in _SETTINGS:
             connection.execute(f"PRAGMA {setting}")
         return connection

@@ -44,12 +44,12 @@ class ViewCache:
             views = self._remove(project)
         if views is None or views.log.head != head or views.summary != summary:
             return Views(Log(session, project, head), summary)
-        views.log.resume(session)
+        views.log.session = session
         return views
 
     def give_back(self, views: Views) -> None:
         """Only after a commit, or a transaction that changed nothing."""
-        views.log.resume(views.log.session)  # forgets the request's keys, which no size counts
+        views.log.suspend()
         with self._lock:
             other = self._remove(views.log.project)
             if other is not None and other.log.head.seq > views.log.head.seq:

@@ -4,6 +4,7 @@ import itertools
 import multiprocessing
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 
@@ -83,6 +84,28 @@ def test_killing_eight_processes_that_share_a_new_database(new_database, tmp_pat
         assert acknowledged.items() <= stored.items()
         assert memory.should_act("A lesson.").evidence.trials == len(stored)
         assert memory.verify().problem is None
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("in_use", [False, True])
+def test_a_child_forked_while_the_file_is_in_use_refuses_rather_than_lose_writes(tmp_path, in_use):
+    context = multiprocessing.get_context("fork")
+    answers = context.SimpleQueue()
+
+    def child():
+        try:
+            answers.put(memory.remember("From the child.").id)
+        except UnavailableError as error:
+            answers.put(error.detail)
+
+    with Memory.open(tmp_path / "memory.db", encoder="none") as memory:
+        memory.remember("From the parent.")
+        process = context.Process(target=child)
+        with memory._transport.service.database.reading() if in_use else nullcontext():
+            process.start()
+        process.join(60)
+        assert process.exitcode == 0
+        assert ("was forked" if in_use else "les_2") in answers.get()
 
 
 def test_the_client_retries_across_a_restart(tmp_path):
