@@ -51,7 +51,7 @@ def family_with_superstitions(runs, rates=0.5):
 
 
 def trials_until_dropped(rng):
-    """A law at +6 points for 200 trials turns to −15. None if it was not `act` at the turn."""
+    """A lesson at +6 points for 200 trials turns to −15. None if it was not `act` at the turn."""
     pool = _after_trials(rng, [0.06] * 200)
     since = 0
     while action_of(pool) == "act":
@@ -87,10 +87,10 @@ def table(runs):
     for effect in (0.059, 0.15, 0.3):
         tasks = median(tasks_an_arm_until_proven(rng, effect) for rng in _generators(runs))
         yield f"One lesson at {100 * effect:+g} points", f"`act` after a median {tasks:g} an arm"
-    for name, effect in (("Run 9", 0.059), ("Run 10", -0.003)):
+    for effect in (0.059, -0.003):
         proven, acted_on = uniform_family(effect, runs)
         yield (
-            f"{name}: a family at {100 * effect:+g} points",
+            f"A family at {100 * effect:+g} points",
             f"proven in {proven:.1%} of runs; {acted_on:.1%} of lessons acted on",
         )
     uneven_rates = np.linspace(0.25, 0.9, FAMILY_SIZE)
@@ -102,9 +102,9 @@ def table(runs):
         )
     wait, share = turning_law(runs)
     yield (
-        "A law at +6 points for 200 trials turns to −15",
+        "A lesson at +6 points for 200 trials turns to −15",
         f"dropped after a median {wait:g} trials (it was `act` at the turn in {share:.1%} of runs)",
     )
     for name, effect_sd in (("steady", 0), ("varying between trials with sd 15", 0.15)):
         share = wrongly_retired(runs, effect_sd)
-        yield f"A law at +6 points, {name}", f"wrongly retired within 500 trials in {share:.1%}"
+        yield f"A lesson at +6 points, {name}", f"wrongly retired within 500 trials in {share:.1%}"

@@ -59,6 +59,8 @@ class Pool(Struct, frozen=True):
         return any(each.fate.action == "act" for each in self.lessons)
 
     def __str__(self) -> str:
+        if not self.lessons:
+            return "wrote no lessons, which takes more generations"
         fates = [each.fate for each in self.lessons if each.fate.decided]
         kinds = [(each.action, each.basis == "family") for each in fates]
         counts = {

@@ -47,7 +47,8 @@ def command(
             click.secho(f"{result.project}: BROKEN: {problem}", fg="red")
             broken = True
             continue
-        line = f"{result.project}: {result.events:,} events, whole, ending in {result.hash}"
+        size = "1 event" if result.events == 1 else f"{result.events:,} events"
+        line = f"{result.project}: {size}, whole, ending in {result.hash}"
         if files:
             line += "; agrees with the checkpoint" if own else "; not in the checkpoint"
         click.echo(line)
