@@ -94,3 +94,9 @@ def test_another_file_is_never_overwritten_by_a_checkpoint(cli):
     refusal = cli("verify", "--save-checkpoint", "memory.db", status=1)
     assert "not a lessonledger-checkpoint file" in refusal
     assert "1 events, whole" in cli("verify")
+
+
+def test_restoring_a_backup_says_how_to_open_it(cli):
+    cli("remember", "Kept.")
+    cli("backup", "backup.db")
+    assert "--db" in cli("restore", "backup.db", "--db", "new.db", status=1)

@@ -66,6 +66,8 @@ class LogReader:
 
     def __init__(self, file: BinaryIO) -> None:
         first = file.readline(_LONGEST_HEADER)
+        if first.startswith(b"SQLite format"):
+            raise InvalidInputError("This is a database, not an export. Open it with --db.")
         self.ends = read_versioned(first, FORMAT, VERSION, Header).projects
         if len({end.project for end in self.ends}) < len(self.ends):
             raise self.error("the header names a project twice", line=1)
