@@ -93,7 +93,7 @@ def test_another_file_is_never_overwritten_by_a_checkpoint(cli):
     write("memory.db", "A")
     refusal = cli("verify", "--save-checkpoint", "memory.db", status=1)
     assert "not a lessonledger-checkpoint file" in refusal
-    assert "1 events, whole" in cli("verify")
+    assert "1 event, whole" in cli("verify")
 
 
 def test_restoring_a_backup_says_how_to_open_it(cli):
