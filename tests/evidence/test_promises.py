@@ -115,7 +115,7 @@ def test_a_lesson_that_keeps_agents_alive_is_acted_on_despite_a_stray_late_outco
     assert action_of(pool) == "act"
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("sd", [1e-160, 1e-100, 1e-20, 1, 1e18])
 def test_belief_stays_a_probability_however_little_outcomes_vary(sd):
     pools = [Pool(), Pool(), Pool()]

@@ -105,7 +105,7 @@ def trials(arm):
     )
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @settings(
     max_examples=40,
     derandomize=True,

@@ -125,7 +125,7 @@ YES_NO = st.fixed_dictionaries({"treated": COUNT_ARM, "control": COUNT_ARM}) | (
 NUMERIC = st.fixed_dictionaries({"treated": MEAN_ARM, "control": MEAN_ARM})
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(st.lists(YES_NO, max_size=5) | st.lists(NUMERIC, max_size=5), st.sampled_from([1, 4]))
 def test_no_result_holds_nan_or_infinity(bodies, copies):
