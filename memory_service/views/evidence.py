@@ -1,5 +1,6 @@
 """What a decision reads: the evidence as it stands, or as it stood at some past event."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Protocol
 
@@ -47,7 +48,28 @@ def history(log: Log, rulings: Rulings, lesson: str, until: int) -> list[Entry]:
     return entries.history(log, rulings.wordings(lesson), rulings.retracted, until)
 
 
-class PastEvidence:
+class Refolded(ABC):
+    """For evidence that is folded in memory, and so has no stored sums for its families."""
+
+    @abstractmethod
+    def pools_of(self, lesson: str) -> Pools: ...
+
+    @abstractmethod
+    def _relatives(self, family: str | None) -> Iterable[str]: ...
+
+    def family(self, key: FamilyKey) -> Family:
+        return Family.of(self._members(key).values(), named=key.name is not None)
+
+    def best_of_family(self, key: FamilyKey) -> Pool:
+        members = self._members(key)
+        return members[max(members, key=lambda id: (members[id].family_share.sums.score, id))]
+
+    def _members(self, key: FamilyKey) -> dict[str, Pool]:
+        found = {id: self.pools_of(id).get(key[1:]) for id in self._relatives(key.name)}
+        return {id: pool for id, pool in found.items() if pool and pool.own.sums.weight > 0}
+
+
+class PastEvidence(Refolded):
     """Refolds from the log only the lessons that it is asked about."""
 
     def __init__(self, log: Log, lessons: Lessons, rulings: Rulings, until: int) -> None:
@@ -67,18 +89,9 @@ class PastEvidence:
     def verdict_count(self, lesson: str, model: str) -> int:
         return self._fold(lesson).verdicts[lesson, model]
 
-    def family(self, key: FamilyKey) -> Family:
-        return Family.of(self._members(key).values(), named=key.name is not None)
-
-    def best_of_family(self, key: FamilyKey) -> Pool:
-        members = self._members(key)
-        return members[max(members, key=lambda id: (members[id].family_share.sums.score, id))]
-
-    def _members(self, key: FamilyKey) -> dict[str, Pool]:
-        ids = (record.id for record in self._lessons.of_family(key.name))
-        roots = (id for id in ids if id not in self.rulings.merged_into)
-        found = {id: self.pools_of(id).get((key.model, key.metric)) for id in roots}
-        return {id: pool for id, pool in found.items() if pool and pool.own.sums.weight > 0}
+    def _relatives(self, family: str | None) -> Iterable[str]:
+        ids = (record.id for record in self._lessons.of_family(family))
+        return (id for id in ids if id not in self.rulings.merged_into)
 
     def _fold(self, lesson: str) -> Fold:
         if lesson not in self._folds:

@@ -1,7 +1,6 @@
 """The fold from entries to pools. A write is one step of it; a question on the past reruns it."""
 
 from collections import Counter
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from lessonledger.wire.metrics import Metric
@@ -24,13 +23,11 @@ class PoolKey(NamedTuple):
 class Fold:
     """Holds its results in memory. The stored view overrides where they come from and go."""
 
-    def __init__(self, rulings: Rulings, entries: Iterable[Entry] = ()) -> None:
+    def __init__(self, rulings: Rulings) -> None:
         self.rulings = rulings
         self.pools: dict[PoolKey, Pool] = {}
         self.datasets: dict[tuple[PoolKey, str], int] = {}
         self.verdicts: Counter[tuple[str, str]] = Counter()
-        for entry in entries:
-            self.add(entry)
 
     def resume(self, lesson: str, waypoint: Waypoint) -> None:
         for (model, metric), pool in waypoint.pools.items():

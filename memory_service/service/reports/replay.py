@@ -8,7 +8,7 @@ from msgspec import structs
 from memory_service.evidence.family import Family
 from memory_service.evidence.pool import Pool
 from memory_service.views.entries import Entry
-from memory_service.views.evidence import Pools
+from memory_service.views.evidence import Pools, Refolded
 from memory_service.views.families import FamilyKey
 from memory_service.views.fold import Fold
 from memory_service.views.project import Views
@@ -18,7 +18,7 @@ from memory_service.views.rulings import Rulings
 from .pooled import family_wordings
 
 
-class Replay:
+class Replay(Refolded):
     """An `Evidence` that takes in its entries one at a time, under the rulings given."""
 
     def __init__(self, views: Views, rulings: Rulings, lesson: str, model: str, until: int) -> None:
@@ -60,7 +60,7 @@ class Replay:
 
     def family(self, key: FamilyKey) -> Family:
         if key.name is not None:
-            return Family.of(self._members(key).values(), named=True)
+            return super().family(key)
         # Lessons with no family can be a whole project, so the others are taken as they are now.
         fit = structs.replace(self._views.pools.family(key).fit)
         now, then = (
@@ -69,10 +69,5 @@ class Replay:
         fit.replace([(now or Pool()).family_share.sums], [(then or Pool()).family_share.sums])
         return Family(fit)
 
-    def best_of_family(self, key: FamilyKey) -> Pool:
-        members = self._members(key)
-        return members[max(members, key=lambda id: (members[id].family_share.sums.score, id))]
-
-    def _members(self, key: FamilyKey) -> dict[str, Pool]:
-        found = {id: pools.get(key[1:]) for id, pools in self._pools.items()}
-        return {id: pool for id, pool in found.items() if pool and pool.own.sums.weight > 0}
+    def _relatives(self, family: str | None) -> Iterable[str]:
+        return self._pools
