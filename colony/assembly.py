@@ -23,6 +23,7 @@ from colony.lessons.science import Science
 from colony.lessons.teacher import Teacher
 from colony.loop import Colony
 from colony.models import Model
+from colony.models.endpoint import Endpoint
 from colony.models.metered import MeteredModel, UsesModel
 from colony.models.simulated import Simulator
 from colony.parts import Breeder, Population, Task
@@ -102,6 +103,4 @@ def open_memory(settings: Settings, agent: str, folder: Path) -> Memory:
 def _model(settings: Settings, cleanup: ExitStack) -> Model:
     if settings.simulated:
         return Simulator(settings)
-    from colony.models.endpoint import Endpoint  # a simulated run needs no httpx
-
     return cleanup.enter_context(closing(Endpoint(settings)))

@@ -81,7 +81,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
     deadline: Annotated[float, Meta(gt=0, le=86_400)] = 600.0
     budget: str | None = None
-    price: Annotated[list[Dollars], Meta(min_length=2, max_length=3)] | None = None
+    price: Annotated[list[Dollars], Meta(min_length=2, max_length=4)] | None = None
 
     heed: Share = 0.95
     mistakes: Share = 0.6

@@ -29,7 +29,6 @@ _FOLDER = click.Path(file_okay=False, path_type=Path)
 def main() -> None:
     """Breed programs with a language model, and learn from their crashes."""
     logging.basicConfig(format="%(message)s")
-    logging.getLogger("stamina").setLevel(logging.ERROR)
 
 
 @main.command()

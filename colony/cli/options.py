@@ -49,7 +49,7 @@ _HELP: Final = {
     "temperature": "Sent only if given.",
     "deadline": "Seconds for one model call, with its retries.",
     "budget": "Stop before passing this, as in 2.50usd or 300calls.",
-    "price": "Dollars for a million tokens, as INPUT,OUTPUT or INPUT,OUTPUT,CACHED.",
+    "price": "Dollars for a million tokens, as INPUT,OUTPUT[,CACHED[,CACHE_WRITE]].",
     "heed": "How often the simulated model follows a lesson.",
     "mistakes": "The share of its children that have a mistake, with no lessons.",
     "superstition": "The share of its lessons that are wrong.",

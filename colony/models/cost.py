@@ -6,9 +6,9 @@ from typing import Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from colony.models import Usage
 from colony.prompts import Prompt
 from colony.settings import Settings
+from lessonledger.chat import Usage
 
 N = TypeVar("N", int, float)
 Range = tuple[float, float]
@@ -39,7 +39,7 @@ class Cost(Struct, frozen=True):
     @classmethod
     def of(cls, call: Call) -> "Cost":
         low, high = call.dollars or (None, None)
-        tokens = astuple(call.usage) if call.usage else (None, None, None)
+        tokens = astuple(call.usage)[:3] if call.usage else (None, None, None)
         return cls(_label(low, high), low, high, *tokens)
 
     @classmethod
@@ -72,9 +72,9 @@ class Tariff:
             return 0.0, 0.0
         if usage is None:
             return None
-        shares = {usage.input, 0} if usage.cached is None else {usage.cached}
+        shares = {usage.input - usage.cache_written, 0} if usage.cached is None else {usage.cached}
         try:
-            prices = [self._price(usage, cached) for cached in shares]
+            prices = [price for cached in shares for price in self._prices(usage, cached)]
         except LookupError:
             return None
         return min(prices), max(prices)
@@ -83,23 +83,30 @@ class Tariff:
         """No token is shorter than a byte, and a chat template adds a few tokens of its own."""
         most_input = len(f"{prompt.system}{prompt.user}".encode()) + 100
         most_input += sum(len(text.encode()) + 20 for _, text in prompt.earlier)
-        dollars = self.dollars(Usage(most_input, self._settings.max_tokens, 0))
+        dollars = self.dollars(Usage(most_input, self._settings.max_tokens, 0, most_input))
         return dollars and dollars[1]
 
-    def _price(self, usage: Usage, cached: int) -> float:
+    def _prices(self, usage: Usage, cached: int) -> list[float]:
         if stated := self._settings.price:
-            fresh, written, reread = [*stated, stated[0]][:3]
-            return (fresh * (usage.input - cached) + written * usage.output + reread * cached) / 1e6
+            fresh, output, reread = [*stated, stated[0]][:3]
+            rest = fresh * (usage.input - cached - usage.cache_written)
+            rest += output * usage.output + reread * cached
+            # Providers charge from once to twice the price of input for writing it to a cache.
+            writing = stated[3:] or [fresh, 2 * fresh]
+            return [(rest + each * usage.cache_written) / 1e6 for each in writing]
         import genai_prices
 
         tokens = genai_prices.Usage(
-            input_tokens=usage.input, output_tokens=usage.output, cache_read_tokens=cached
+            input_tokens=usage.input,
+            output_tokens=usage.output,
+            cache_read_tokens=cached,
+            cache_write_tokens=usage.cache_written,
         )
         # Without the URL, a model on the user's own machine would be priced as the hosted one.
         price = genai_prices.calc_price(
             tokens, self._settings.model_name, provider_api_url=str(self._settings.llm)
         )
-        return float(price.total_price)
+        return [float(price.total_price)]
 
 
 def _label(low: float | None, high: float | None) -> Label:

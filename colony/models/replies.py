@@ -9,11 +9,6 @@ _FENCED = re.compile(
 _PROSE_LINE = re.compile(r"[A-Z*][\w*']*[,:]? [\w`]+ [^;{}=]*[.:!]")
 
 
-def without_reasoning(text: str) -> str:
-    """Some chat templates open the <think> tag themselves, and a reply cut short never shuts it."""
-    return text.rpartition("</think>")[2].partition("<think>")[0].strip()
-
-
 def code_in(text: str) -> str:
     """The longest fenced block, or else the text without the prose around it."""
     if blocks := [block[2] for block in _FENCED.finditer(text)]:

@@ -8,8 +8,8 @@ from playwright.sync_api import sync_playwright
 
 from colony import run_colony
 from colony.cli import main
-from tests.colony.provider import Provider, completion
 from tests.colony.toys import TOY
+from tests.provider import Provider, completion
 
 
 @pytest.fixture(autouse=True)

@@ -8,8 +8,8 @@ import pytest
 
 from colony import run_colony
 from colony.report.history import History
-from tests.colony.provider import completion, refusal
 from tests.colony.toys import journal
+from tests.provider import completion, refusal
 
 needs_bubblewrap = pytest.mark.skipif(not shutil.which("bwrap"), reason="install bubblewrap")
 

@@ -9,8 +9,8 @@ from colony.breeders.outer_loop import FIRST_INSTRUCTIONS
 from colony.errors import NoReplyError
 from colony.report.agents import Agents
 from colony.report.history import History
-from tests.colony.provider import completion
 from tests.colony.toys import Toy
+from tests.provider import completion
 
 REWRITE = "Take <b>more</b> care over every line."
 

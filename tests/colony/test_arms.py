@@ -11,8 +11,8 @@ from colony.report.history import History
 from lessonledger import Memory, UnavailableError
 from lessonledger.methods.learning import advice_in
 from lessonledger.remote import Remote
-from tests.colony.provider import completion
 from tests.colony.toys import ADVICE, PROOFREADER, attempts, pupil
+from tests.provider import completion
 
 
 @pytest.fixture

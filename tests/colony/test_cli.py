@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.colony.provider import refusal
 from tests.colony.toys import TOY, in_turn
+from tests.provider import refusal
 
 QUICK = ("--maps", 0, "--rule", "ticks=6", "--no-library", "--arm", "none")
 

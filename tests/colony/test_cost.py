@@ -1,12 +1,13 @@
 import pytest
 
-from colony.models import Usage
 from colony.models.cost import Tariff
 from colony.settings import Settings
-from tests.colony.provider import USAGE, completion
+from lessonledger.chat import Usage
 from tests.colony.toys import in_turn
+from tests.provider import USAGE, completion
 
 PRICE = [2, 10, 0.5]
+WRITTEN = {"prompt_tokens_details": {"cached_tokens": 100, "cache_write_tokens": 800}}
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,7 @@ PRICE = [2, 10, 0.5]
         (USAGE | {"total_tokens": 1100}, "bounded", 0.0015, 0.003),
         (USAGE | {"total_tokens": 1200}, "bounded", 0.0025, 0.004),  # 100 tokens of reasoning
         (USAGE, "bounded", 0.0015, 0.003),
+        (USAGE | WRITTEN, "bounded", 0.00285, 0.00445),
         (None, "unknown", None, None),
     ],
 )
@@ -26,6 +28,18 @@ def test_cost_says_how_sure_it_is(toy_run, provider, usage, label, low, high):
     provider.answer = in_turn(completion("x = 7", usage=usage))
     cost = toy_run(price=PRICE).cost
     assert (cost.label, cost.low, cost.high) == (label, pytest.approx(low), pytest.approx(high))
+
+
+def test_writing_to_a_cache_has_its_own_price(toy_run, provider):
+    provider.answer = in_turn(completion("x = 7", usage=USAGE | WRITTEN))
+    cost = toy_run(price=[*PRICE, 2.5]).cost
+    assert (cost.label, cost.high) == ("measured", pytest.approx(0.00325))
+    tariff = Tariff(
+        Settings(llm="https://openrouter.ai/api/v1", model="anthropic/claude-sonnet-4.5")
+    )
+    assert (
+        tariff.dollars(Usage(10_000, 100, 0, 9_000))[0] > tariff.dollars(Usage(10_000, 100, 0))[1]
+    )
 
 
 def test_a_local_model_is_not_priced_as_the_hosted_one_of_its_name(toy_run):

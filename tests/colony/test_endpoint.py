@@ -5,21 +5,18 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
-import httpx
 import pytest
-import stamina
 
-from colony.models.endpoint import Endpoint, _api_key
+from colony.models.endpoint import Endpoint
 from colony.prompts import Prompt
 from colony.settings import Settings
-from tests.colony.provider import USAGE, completion, refusal
 from tests.colony.toys import attempts, in_turn
+from tests.provider import USAGE, completion, refusal
 
 
 @pytest.fixture
-def no_pauses():
-    with stamina.set_testing(True, attempts=100, cap=True):
-        yield
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda _: None)
 
 
 def test_a_request_has_one_limit_and_no_temperature(toy_run, provider):
@@ -63,6 +60,10 @@ def test_it_switches_to_max_completion_tokens_for_good(toy_run, provider):
         completion("```js\nx = 7\n``` and that is all."),
         completion("<think>\n```\nx = 1000000\n```\n</think>\n```\nx = 7\n```"),
         completion("Perhaps\n```\nx = 1000000\n```\n</think>x = 7"),
+        completion([{"type": "text", "text": "x = "}, {"type": "text", "text": "7"}]),
+        completion(
+            [{"type": "thinking", "thinking": ["x = 1"]}, {"type": "text", "text": "x = 7"}]
+        ),
         completion("x = 7", reasoning="x = 1000000"),
         completion("x = 7", reasoning_content="x = 1000000"),
         (200, b'\n\n{"choices": [{"message": {"content": "x = 7"}}]}'),
@@ -131,6 +132,8 @@ def test_retry_after_is_obeyed_even_past_a_minute(toy_run, provider, monkeypatch
     [
         *map(refusal, (308, 401, 402, 403, 404)),
         refusal(400, "Your credit balance is too low to access the API."),
+        refusal(400, "You have reached your specified API usage limits."),
+        refusal(400, "You have reached your specified workspace API usage limits."),
         refusal(429, headers={"retry-after": "3600"}),
         refusal(429, type="insufficient_quota"),
         refusal(429, code="insufficient_quota"),
@@ -195,9 +198,3 @@ def test_secrets_are_sent_but_never_stored(toy_run, provider, out, monkeypatch):
     toy_run(2, llm=f"{provider.url}?key=sk-secret", report=True)
     assert provider.requests[0]["headers"]["authorization"] == "Bearer sk-secret"
     assert not [file for file in out.iterdir() if b"sk-secret" in file.read_bytes()]
-
-
-def test_openais_key_goes_to_no_other_company(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
-    assert _api_key(httpx.URL("https://api.openai.com/v1")) == "sk-secret"
-    assert _api_key(httpx.URL("https://models.example/v1")) == ""

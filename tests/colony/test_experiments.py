@@ -15,8 +15,8 @@ from colony.experiments.pooling import pooling_plan
 from colony.running import checked_task
 from colony.settings import Settings
 from lessonledger import Memory
-from tests.colony.provider import refusal
 from tests.colony.toys import ADVICE, PROOFREADER, TOY, in_turn, pupil
+from tests.provider import refusal
 
 HEAD = 'title = "A <test>"\nseeds = 3\nmetric = "crash_rate"\nanalysis = "paired"\n'
 PLAN = f"""{HEAD}

@@ -10,8 +10,8 @@ from colony import Candidate, Child, Evaluation, run_colony
 from colony.populations.archive import Archive, cell_of
 from colony.report.history import History
 from colony.rescoring import rescore_run
-from tests.colony.provider import completion, refusal
 from tests.colony.toys import PROOFREADER, SMOKE, attempts, in_turn, journal
+from tests.provider import completion, refusal
 
 
 def random_children(count, rng):

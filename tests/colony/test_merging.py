@@ -8,8 +8,8 @@ from colony.breeders.merging import claims
 from colony.populations.top_fifth import TopFifth
 from colony.report.history import History
 from lessonledger import Memory
-from tests.colony.provider import completion
 from tests.colony.toys import SMOKE, attempts, journal
+from tests.provider import completion
 
 MERGE = {"breeder": "merge", "population": 4}
 CLAIM = "Even numbers are lucky."

@@ -8,7 +8,7 @@ from colony import Candidate, Evaluation
 from colony.models.simulated.mistakes import MISTAKES
 from colony.report.history import History
 from colony.tasks.duel import Duel
-from tests.colony.provider import completion
+from tests.provider import completion
 
 ADVICE = "Never write boom."
 TOY = "tests.colony.toys:Toy"

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from tests.colony.provider import Provider, completion
+from tests.provider import Provider, completion
 
 from ..bench import MissingError
 from ..results import ahead, within

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import partial
 from random import Random
 
-from colony.models import Reply
 from colony.models.replies import code_in
 from colony.models.simulated import minds, mistakes
 from colony.models.simulated.agents import HALLUCINATIONS, AgentSimulator
@@ -17,6 +16,7 @@ from colony.models.simulated.bots import Bot, lift_helper, recombine
 from colony.models.simulated.crafts import CRAFTS, Bots, craft_of
 from colony.prompts import Prompt
 from colony.settings import Settings
+from lessonledger.chat import Reply
 
 Sections = dict[str, str]
 

@@ -15,12 +15,12 @@ from msgspec import Meta, Struct
 from colony.bubblewrap import Sandbox, SandboxError
 from colony.errors import NoReplyError, OutageError, StopError
 from colony.journal import Journal
-from colony.models import Usage
 from colony.models.cost import Call
 from colony.models.metered import MeteredModel
-from colony.models.replies import without_reasoning
 from colony.prompts import Prompt
 from colony.settings import Settings
+from lessonledger.chat import Usage
+from lessonledger.methods.learning import without_reasoning
 
 MOST_CALLS: Final = 30
 LONGEST_PROMPT: Final = 100_000

@@ -103,9 +103,14 @@ def _distil(question: Ask, fields: dict[str, Any], key: str | None) -> Steps[Les
     return kept if isinstance(kept, Queued) else Lesson(kept.id, kept.text)
 
 
+def without_reasoning(text: str) -> str:
+    """Some chat templates open the <think> tag themselves, and a reply cut short never shuts it."""
+    return text.rpartition("</think>")[2].partition("<think>")[0].strip()
+
+
 def advice_in(reply: str) -> str:
     """The first paragraph that says something, without the reasoning, label or quotes around it."""
-    answer = storable(reply).rpartition("</think>")[2].partition("<think>")[0]
+    answer = without_reasoning(storable(reply))
     paragraphs = [" ".join(each.split()) for each in re.split(r"\n\s*\n|(?<=:)\n", answer)]
     said = (each for each in paragraphs if each and not each.endswith(":"))
     plain = re.sub(r"^[-*#>\s]*(?:(?:lesson|advice)\**:\**)?\s*", "", next(said, ""), flags=re.I)
