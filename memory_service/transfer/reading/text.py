@@ -34,6 +34,11 @@ def tidy(text: str) -> str:
     return text.strip()
 
 
+def plain(line: str) -> str:
+    """As `tidy`, but it keeps its indentation, and loses any colour codes."""
+    return tidy(f"|{_COLOUR_CODE.sub('', line)}|")[1:-1]
+
+
 def longest(wire_type: Any) -> int:
     """How many characters the API allows in one of its kinds of text."""
     return int(wire_type.__metadata__[0].max_length)
