@@ -67,7 +67,7 @@ def _log_expectations(treated: int, control: int, yeses: int) -> Vector:
 _THETAS_AND_NULL = np.append(THETAS, 0.0)
 
 
-def from_pairs(treated_only: int, control_only: int, tasks: int) -> Piece:
+def from_pairs(treated_only: float, control_only: float, tasks: int) -> Piece:
     """Tasks run both ways. Only those on which the two runs differ say anything."""
     differing = treated_only + control_only
     sums = Sums((treated_only - control_only) / 2, (differing + 1) / 4, tasks / 2, tasks, tasks)

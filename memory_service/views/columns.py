@@ -34,10 +34,10 @@ class _Arm(Struct, frozen=True, gc=False):
 
 
 class _Paired(Struct, frozen=True, gc=False):
-    treated_only: int
-    control_only: int
-    both: int
-    neither: int
+    treated_only: float
+    control_only: float
+    both: float
+    neither: float
 
 
 class _Run(Struct, kw_only=True, gc=False):

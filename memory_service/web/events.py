@@ -38,7 +38,8 @@ def _evidence(fact: facts.Fact) -> str | None:
         case facts.TrialRun(treated=Arm() as treated, control=Arm() as control):
             return f"{fact.metric}: {_arm(treated)} with it, {_arm(control)} without"
         case facts.TrialRun(paired=paired) if paired:
-            only = f"{paired.treated_only:,} only with it, {paired.control_only:,} only without"
+            gained, lost = round(paired.treated_only, 1), round(paired.control_only, 1)
+            only = f"{gained:,} only with it, {lost:,} only without"
             return f"{fact.metric}: {only}, of {counted(paired.tasks, 'task')}"
         case facts.VerdictGiven():
             return fact.verdict.replace("_", " ").capitalize()

@@ -93,7 +93,8 @@ def _count_terms(trials: "Trials") -> tuple[Floats, ...]:
 def paired_cells(trials: "Trials") -> tuple[Floats, Floats, Floats, Floats]:
     """Tasks passed by the treated arm only, the control arm only, both and neither."""
     control_only = trials.control_value - trials.both
-    neither = trials.treated_total - trials.treated_value - control_only
+    # Shares of tasks are rounded, which may leave this a little below zero.
+    neither = np.maximum(trials.treated_total - trials.treated_value - control_only, 0)
     return trials.treated_value - trials.both, control_only, trials.both, neither
 
 

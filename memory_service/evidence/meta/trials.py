@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .estimates import Floats
@@ -45,5 +46,5 @@ class Trials:
 
 def paired_row(treated_only: Any, control_only: Any, both: Any, neither: Any) -> tuple[Any, ...]:
     """The columns of paired trials, but for `shared_control`."""
-    tasks = treated_only + control_only + both + neither
+    tasks = np.rint(treated_only + control_only + both + neither)
     return PAIRED, treated_only + both, 0, tasks, control_only + both, 0, tasks, both

@@ -26,6 +26,7 @@ from .common import (
 MAX_ARM = 10**9
 
 Count = Annotated[int, Meta(ge=0, le=MAX_ARM)]
+Share = Count | Annotated[float, Meta(ge=0, le=MAX_ARM)]
 Verdict = Literal["helped", "hurt", "no_effect"]
 
 
@@ -50,19 +51,29 @@ class Arm(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_de
 
 
 class Paired(Struct, frozen=True, forbid_unknown_fields=True):
-    """Tasks run both with and without the lesson, counted by which runs came out yes."""
+    """Tasks run both with and without the lesson, counted by which runs came out yes.
 
-    treated_only: Count
-    control_only: Count
-    both: Count
-    neither: Count
+    A task that was run several times counts once, in shares: one that passed 70% of its runs with
+    the lesson and 50% without adds 0.2 to `treated_only`, 0.5 to `both` and 0.3 to `neither`.
+    """
+
+    treated_only: Share
+    control_only: Share
+    both: Share
+    neither: Share
 
     def __post_init__(self) -> None:
         if not 1 <= self.tasks <= MAX_ARM:
             raise ValueError(f"`paired` must add up to between 1 and {MAX_ARM:,} tasks")
+        if abs(self._sum - self.tasks) > 1e-4:
+            raise ValueError("`paired` must add up to a whole number of tasks")
 
     @property
     def tasks(self) -> int:
+        return round(self._sum)
+
+    @property
+    def _sum(self) -> float:
         return self.treated_only + self.control_only + self.both + self.neither
 
 

@@ -1171,6 +1171,9 @@ export interface components {
         /**
          * Paired
          * @description Tasks run both with and without the lesson, counted by which runs came out yes.
+         *
+         *     A task that was run several times counts once, in shares: one that passed 70% of its runs with
+         *     the lesson and 50% without adds 0.2 to `treated_only`, 0.5 to `both` and 0.3 to `neither`.
          */
         Paired: {
             both: number;
