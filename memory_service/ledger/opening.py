@@ -12,7 +12,7 @@ from lessonledger.errors import InvalidInputError, UnavailableError
 from .database import Database
 from .sql import Statement
 
-SCHEMA_REVISION = "0001"
+SCHEMA_REVISION = "0002"
 
 _VERSION_TABLE = "lessonledger_version"
 _REVISION = Statement(select(column("version_num")).select_from(table(_VERSION_TABLE)))

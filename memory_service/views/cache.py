@@ -9,6 +9,7 @@ from collections import OrderedDict
 
 from sqlalchemy import select
 
+from lessonledger.errors import UnavailableError
 from memory_service.ledger.chain import Head
 from memory_service.ledger.log import Log
 from memory_service.ledger.sql import Session, Statement, matching
@@ -16,16 +17,17 @@ from memory_service.ledger.tables import heads
 
 from .codec import unpacker
 from .project import Summary, Views
-from .tables import projects
+from .tables import TOO_NEW, VERSION, summaries, view_version
 
 _MOST_BYTES = 16_000_000
 """As stored. Decoded, they take about four times as much."""
 _BYTES_WHEN_EMPTY = 2_000
+_TOO_OLD = "The database was replaced by one of an earlier release. Restart to upgrade it."
 
-_SUMMARY = select(projects.c.state).where(projects.c.project == heads.c.project)
+_SUMMARY = select(summaries.c.state).where(*matching(summaries, "project")).scalar_subquery()
 _STATE = Statement(
-    select(_SUMMARY.scalar_subquery(), heads.c.seq, heads.c.at, heads.c.hash).where(
-        *matching(heads, "project")
+    select(view_version.c.laid_out, _SUMMARY, heads.c.seq, heads.c.at, heads.c.hash).outerjoin_from(
+        view_version, heads, *matching(heads, "project")
     )
 )
 _unpack = unpacker(Summary)
@@ -38,8 +40,12 @@ class ViewCache:
         self._bytes = 0
 
     def take(self, session: Session, project: str) -> Views:
-        packed, *end = session.first(_STATE, project=project) or (None,)
-        head, summary = Head(*end), Summary() if packed is None else _unpack(packed)
+        [(version, packed, *end)] = session.rows(_STATE, project=project)
+        if version != VERSION:
+            raise UnavailableError(TOO_NEW if version > VERSION else _TOO_OLD)
+        if packed is None and end[0]:
+            raise UnavailableError(f"The views of {project!r} are missing. Run verify and rebuild")
+        head, summary = (Head(), Summary()) if packed is None else (Head(*end), _unpack(packed))
         with self._lock:
             views = self._remove(project)
         if views is None or views.log.head != head or views.summary != summary:

@@ -1,6 +1,6 @@
 """All of one project's views, and the one way in which events reach them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import groupby, islice
 
 from msgspec import Struct, structs
@@ -34,7 +34,7 @@ class Summary(Struct, frozen=True):
     """No episode expires before this time. None when none is open."""
 
 
-_SAVE = upsert(tables.projects, "state")
+_SAVE = upsert(tables.summaries, "state")
 _CLEAR = [
     Statement(delete(t).where(*matching(t, "project"))) for t in tables.metadata.sorted_tables
 ]
@@ -45,7 +45,8 @@ class Views:
 
     def __init__(self, log: Log, summary: Summary) -> None:
         self.log = log
-        self.summary = self._saved = summary
+        self.summary = summary
+        self._saved = summary if log.head.seq else None
         self.lessons = Lessons(log)
         self.episodes = Episodes(log)
         self.pools = StoredPools(log, self.lessons, ruling_store.load(log, summary.stamp))
@@ -189,7 +190,7 @@ class Views:
             self.lessons.reconsider(rulings.wordings(wording), rulings.retracted, seq)
 
 
-def rebuild(log: Log) -> None:
+def rebuild(log: Log, progress: Callable[[int], object] = lambda _: None) -> None:
     """Empty the project's views, and put the whole log through them again."""
     for clear in _CLEAR:
         log.session.execute(clear, project=log.project)
@@ -200,5 +201,6 @@ def rebuild(log: Log) -> None:
         views.apply_all(chunk)
         views.save()
         log.session.flush()
+        progress(len(chunk))
         if views.size > _REBUILD_BYTES:
             views = Views(log, views.summary)

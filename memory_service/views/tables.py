@@ -4,6 +4,19 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, MetaData, Table, Text
 
+VERSION = 1
+"""Raise it with any change to these tables, to what they hold, or to how that is worked out."""
+TOO_NEW = "A later release has rebuilt the database's views. Upgrade Lesson Ledger."
+
+view_version = Table(
+    "view_version",
+    MetaData(),
+    Column("laid_out", BigInteger, nullable=False),
+    Column("filled", BigInteger, nullable=False),
+    Column("tables", Text, nullable=False),
+)
+"""One row: the version whose tables exist, the last that filled them all, and their names."""
+
 metadata = MetaData()
 caches = MetaData()
 """What takes a model to make. Rows may be deleted at any time, and are made again on need."""
@@ -17,7 +30,7 @@ def _view(name: str, key: dict[str, Any], *rest: Column[Any] | Index, narrow: bo
 
 
 def _sparse_index(name: str, present: str, *columns: str) -> Index:
-    """The migration makes it partial. Saying so here would import every dialect at start-up."""
+    """`version` makes it partial. Saying so here would import every dialect at start-up."""
     return Index(name, "project", *columns, info={"only where present": present})
 
 
@@ -27,7 +40,7 @@ def _state() -> Column[bytes]:
 
 _POOL_KEY = {"lesson": Text, "model": Text, "metric": Text}
 
-projects = _view("projects", {}, _state())
+summaries = _view("summaries", {}, _state())
 
 rulings = _view("rulings", {}, _state(), narrow=False)
 ruling_events = _view("ruling_events", {"seq": BigInteger})

@@ -5,7 +5,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy.exc import DBAPIError
 
-from lessonledger import Memory
+from lessonledger import Memory, UnavailableError
 from memory_service.ledger import tables as log_tables
 from memory_service.ledger.opening import open_database
 from memory_service.views import tables as view_tables
@@ -93,7 +93,8 @@ def test_rebuild_restores_views_that_were_lost(new_database, cli):
         write_some(memory)
         before = memory.should_act("A lesson.")
         run_sql(location, *(f"DELETE FROM {name}" for name in view_tables.metadata.tables))
-        assert memory.should_act("A lesson.").lesson is None
+        with pytest.raises(UnavailableError, match="rebuild"):
+            memory.should_act("A lesson.")
         cli("rebuild", "--db", location)
         assert memory.should_act("A lesson.") == before
 
@@ -140,7 +141,7 @@ def test_the_migrations_make_the_tables_that_the_code_expects(database, store):
         context = MigrationContext.configure(
             connection, opts={"version_table": "lessonledger_version"}
         )
-        assert compare_metadata(context, expected) == []
+        assert compare_metadata(context, [*expected, view_tables.view_version.metadata]) == []
 
 
 def test_a_database_newer_than_the_code_is_refused(new_database, cli):

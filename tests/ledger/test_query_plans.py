@@ -5,7 +5,7 @@ import sqlite3
 import sys
 from collections import defaultdict
 
-from memory_service.ledger.opening import open_database
+from memory_service.bootstrap import open_service
 from memory_service.ledger.sql import Statement
 from memory_service.service import HANDLERS
 
@@ -19,12 +19,12 @@ WHOLE_PROJECT = {
     "views.pools._ON_MODELS",
     "views.pools._WITH_NO_FAMILY",
 }
-ONE_ROW_A_PROJECT = ("heads", "projects", "rulings")
+ONE_ROW_A_PROJECT = ("heads", "summaries", "rulings", "view_version")
 
 
 def test_every_lookup_narrows_by_more_than_its_project(tmp_path):
     assert len(HANDLERS) > 20  # which imports every use case, and so every statement
-    database = open_database(tmp_path / "memory.db")
+    database = open_service(tmp_path / "memory.db").database
     connection = sqlite3.connect(tmp_path / "memory.db")
     statements = {
         f"{name.removeprefix('memory_service.')}.{attribute}": value
