@@ -23,6 +23,12 @@ class Prose(Struct, kw_only=True, omit_defaults=True):
     task: str | None = None
     signature: str | None = None
     metadata: dict[str, Any] = {}
+    context: list[str] = []
+    """The headings and lead-ins over a rule."""
+    skill: str | None = None
+    files: dict[str, str] = {}
+    binaries: dict[str, bytes] = {}
+    """A skill's name, its files of text, and its other files."""
 
 
 class BaseFact(Struct, kw_only=True, omit_defaults=True, gc=False, tag_field="kind"):
@@ -43,6 +49,20 @@ class LessonWritten(BaseFact, kw_only=True, tag="lesson"):
     related: dict[str, Relation] = {}
     compared: bool = False
     """Whether an encoder compared it with the others. If not, that is done later."""
+    parent: str | None = None
+    """The lesson that this one revises."""
+    restated: bool = False
+    """Whether a known wording takes this event's spelling and context, as a moved rule does."""
+
+
+class FileImported(BaseFact, kw_only=True, tag="file"):
+    """The rules that a file holds from now on, in its order. The event's text is its path."""
+
+    file: int
+    """The event that first imported it."""
+    wordings: list[str]
+    numbers: list[int | None]
+    """Each rule's number in a numbered list."""
 
 
 class LessonCompared(BaseFact, kw_only=True, tag="compared"):
@@ -160,6 +180,8 @@ class Pinned(BaseFact, kw_only=True, tag="pin"):
 class Archived(BaseFact, kw_only=True, tag="archive"):
     lesson: str
     by: str | None = None
+    outdated: bool = False
+    """Set by an import or a revision, either of which undoes it if the text comes back."""
 
 
 class FormerAction(Struct, frozen=True):
@@ -215,6 +237,7 @@ Ruling = (
 Fact = (
     LessonWritten
     | LessonCompared
+    | FileImported
     | TrialRun
     | VerdictGiven
     | FailureSeen

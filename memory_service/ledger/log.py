@@ -25,6 +25,8 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 _PAGE = 2_000
 _EVENT_COLUMNS = len(events.c)
 NO_PROSE = Prose()
+# Stored hashes were made with exactly these.
+_LEFT_OUT_OF_REPEATS = ("text", "note", "reason", "task", "signature", "metadata")
 
 # Subqueries, since with no statistics PostgreSQL may join by reading all texts for each event.
 _ITS_TEXT = (texts.c.project == events.c.project, texts.c.seq == events.c.seq)
@@ -230,7 +232,7 @@ class Log:
 
 def _repeat_hash(request: Write, about: tuple[str, ...]) -> str:
     """Leaves out free text, since there is no salt here for a redaction to destroy."""
-    fields = msgspec.to_builtins(request) | dict.fromkeys(Prose.__struct_fields__)
+    fields = msgspec.to_builtins(request) | dict.fromkeys(_LEFT_OUT_OF_REPEATS)
     return chain.salted_hash(None, _encode_sorted((fields, *about)))[:32]
 
 

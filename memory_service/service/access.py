@@ -1,7 +1,7 @@
 """What the holder of a token may do."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -46,6 +46,7 @@ def perform_as(
     require(token, handler.right, project.name if operation.in_project else None)
     if token.agent is not None and operation.method == "POST":
         request = _signed(request, token.agent)
+    project = replace(project, holder=token)
     if condition := _condition(token, request, *ids):
         project = _Conditional(**vars(project), condition=condition)
     answer = handler.run(project, request, *ids)

@@ -34,6 +34,7 @@ _USE_CASES = (
     "failures.observations",
     "failures.claims",
     "corrections",
+    "revisions",
     "matching.duplicates",
     "reports",
     "transfers",

@@ -4,13 +4,16 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
+from lessonledger.errors import NotFoundError
 from lessonledger.wire.common import Page, Request, parse_where
 from lessonledger.wire.lessons import (
     GET_LESSON,
+    GET_SKILL,
     LIST_LESSONS,
     LessonDetail,
     LessonQuery,
     ListedLesson,
+    SkillFiles,
     Wording,
 )
 from memory_service.ledger.facts import LessonWritten
@@ -77,6 +80,15 @@ def get_lesson(project: Project, _: Request, id: str) -> LessonDetail:
         )
 
 
+@handles(GET_SKILL, "read")
+def get_skill(project: Project, _: Request, id: str) -> SkillFiles:
+    with project.reading() as views:
+        prose = views.log[lookup.by_id(views, id).seq].prose
+        if prose.skill is None:
+            raise NotFoundError(f"{id} is not a skill")
+        return SkillFiles(name=prose.skill, files=prose.files, binaries=prose.binaries)
+
+
 def _fields(views: Views, record: LessonRecord) -> dict[str, Any]:
     return {
         "id": record.id,
@@ -92,6 +104,10 @@ def _fields(views: Views, record: LessonRecord) -> dict[str, Any]:
         "archived": record.id in views.rulings.archived,
         "awaits_approval": views.rulings.awaits_approval(record),
         "metadata": record.metadata,
+        "parent": record.parent,
+        "context": record.context,
+        "number": record.number,
+        "skill": record.skill,
     }
 
 

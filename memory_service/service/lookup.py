@@ -34,7 +34,15 @@ def by_text(
         raise InvalidInputError(
             f"`text` is a lesson in {len(known)} scopes ({ids}); give its id or its conditions"
         )
-    return max(fitting, key=lambda record: (len(record.scope), -record.seq))
+    archived = views.rulings.archived
+    fitting = [record for record in fitting if record.id not in archived] or fitting
+    best = max(fitting, key=lambda record: (len(record.scope), not record.context, -record.seq))
+    if best.context and len(alike := [r.id for r in fitting if r.scope == best.scope]) > 1:
+        ids = ", ".join(sorted(alike)[:5])
+        raise InvalidInputError(
+            f"`text` is a rule under {len(alike)} headings ({ids}); give its id"
+        )
+    return best
 
 
 def cursor(after: str | None) -> int:

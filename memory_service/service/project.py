@@ -14,6 +14,7 @@ from .commits import Transaction
 from .episodes import expiry
 from .matching.meaning import Meaning
 from .store import Store
+from .tokens import Token
 
 T = TypeVar("T")
 
@@ -28,6 +29,8 @@ class Project:
     """If set, a write that would have to wait for its own commit raises BusyError instead."""
     transaction: Transaction | None = None
     """If set, writes join this one, and its owner commits them."""
+    holder: Token | None = None
+    """The token that the request came with, if it needed one."""
 
     @property
     def database(self) -> Database:

@@ -1,5 +1,6 @@
 """The wordings that a project knows."""
 
+import hashlib
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
@@ -10,9 +11,15 @@ from msgspec import Struct
 from sqlalchemy import Select, bindparam, insert, select
 
 from lessonledger.wire.common import Scalar
-from lessonledger.wire.lessons import Relation
+from lessonledger.wire.lessons import Lesson, Relation
 from memory_service.ledger.chain import Record
-from memory_service.ledger.facts import LessonCompared, LessonWritten, lesson_id
+from memory_service.ledger.facts import (
+    FileImported,
+    LessonCompared,
+    LessonWritten,
+    Prose,
+    lesson_id,
+)
 from memory_service.ledger.log import RECORDS, Event, Log
 from memory_service.ledger.masking import masked
 from memory_service.ledger.sql import Among, Row, Statement, listed, matching, upsert
@@ -44,6 +51,36 @@ class LessonRecord(Struct, array_like=True):
     metadata: dict[str, Any] = {}
     related: dict[str, Relation] = {}
     compared: bool = False
+    context: tuple[str, ...] = ()
+    """The headings and lead-ins over a rule. The same words elsewhere are another lesson."""
+    place: tuple[int, ...] = ()
+    """A rule's file, and its position there."""
+    number: int | None = None
+    skill: str | None = None
+    files: str = ""
+    """A digest of a skill's files, which stay in the log."""
+    parent: str | None = None
+    """The lesson that it revises."""
+    lineage: str | None = None
+    """The first of its ancestors."""
+
+    def as_lesson(self) -> Lesson:
+        return Lesson(
+            self.id, self.text, context=self.context, number=self.number, skill=self.skill
+        )
+
+    def is_version_of(self, other: "LessonRecord") -> bool:
+        """Whether one revises the other, or both revise a third. Such are never given together."""
+        return self.id != other.id and (
+            (self.lineage or self.id) == (other.lineage or other.id)
+            or self.id == other.parent
+            or other.id == self.parent
+        )
+
+    @property
+    def headings(self) -> list[str]:
+        """The nearest heading, if any, which serves as a tag."""
+        return [line[2:202] for line in self.context if line.startswith("# ")][-1:]
 
 
 def _clockwise(query: Select[Any]) -> Statement:
@@ -112,15 +149,20 @@ class Lessons:
             self.size += sum(map(len, missing)) + _BYTES_A_KEY * len(missing)
 
     def with_text(self, text: str) -> list[LessonRecord]:
-        """The wordings that are this text, apart from spelling: at most one in each scope."""
+        """The wordings that are this text, apart from spelling: at most one in each setting."""
         if (key := _text_key(text)) not in self._by_text:
             self.load_texts([text])
         return self._by_text[key]
 
-    def same(self, text: str, scope: Mapping[str, Scalar]) -> LessonRecord | None:
-        """The wording that is this text in exactly this scope."""
-        label = scopes.label(scope)
-        return next((r for r in self.with_text(text) if scopes.label(r.scope) == label), None)
+    def same(
+        self, text: str, scope: Mapping[str, Scalar], context: Sequence[str] = (), files: str = ""
+    ) -> LessonRecord | None:
+        """The wording that is this text in exactly this scope and context, with these files."""
+        setting = (scopes.label(scope), context_key(context), files)
+        for record in self.with_text(text):
+            if (scopes.label(record.scope), context_key(record.context), record.files) == setting:
+                return record
+        return None
 
     def load_texts(self, texts: Iterable[str]) -> None:
         if missing := set(map(_text_key, texts)).difference(self._by_text):
@@ -195,12 +237,32 @@ class Lessons:
                 metadata=event.prose.metadata,
                 related=fact.related,
                 compared=fact.compared,
+                skill=event.prose.skill,
+                files=files_digest(event.prose),
             )
+            _set_context(record, event.prose.context)
             if (same_text := self._by_text.get(_text_key(text))) is not None:
                 same_text.append(record)
             self._save(record, event.seq)
+        elif fact.restated:
+            record = self[fact.wording]
+            record.text, record.metadata = text, event.prose.metadata
+            _set_context(record, event.prose.context)
+            self._by_text.clear()
+            self._save(record, event.seq)
+        if fact.parent:
+            self._descend(self[fact.wording], self[fact.parent], event.seq)
         for wording in {fact.wording, fact.lesson} - {lesson_id(event.seq)}:
             self._widen(self[wording], fact, event.seq)
+
+    def arrange(self, event: Event, fact: FileImported) -> None:
+        self.load(fact.wordings)
+        first = dict(reversed([(id, index) for index, id in enumerate(fact.wordings)]))
+        for id, index in first.items():
+            record, place = self[id], ((fact.file, index), fact.numbers[index])
+            if (record.place, record.number) != place:
+                record.place, record.number = place
+                self._save(record, event.seq)
 
     def relate(self, event: Event, fact: LessonCompared) -> None:
         record = self[fact.lesson]
@@ -210,7 +272,8 @@ class Lessons:
 
     def blank(self, wording: str, seq: int) -> None:
         record = self[wording]
-        record.text, record.metadata = "", {}
+        record.text, record.metadata, record.skill, record.files = "", {}, None, ""
+        _set_context(record, ())
         self._by_text.clear()
         self._save(record, seq)
 
@@ -228,6 +291,14 @@ class Lessons:
         ]
         self._set_reach(record, standing, seq)
 
+    def _descend(self, record: LessonRecord, parent: LessonRecord, seq: int) -> None:
+        """An old version that comes back keeps its own ancestors."""
+        if record.parent is None and not record.is_version_of(parent):
+            record.parent, record.lineage = parent.id, parent.lineage or parent.id
+            if not record.place:
+                record.place, record.number = parent.place, parent.number
+            self._save(record, seq)
+
     def _widen(self, record: LessonRecord, repeat: LessonWritten | LessonRecord, seq: int) -> None:
         """A repeat can add tags and reach, but not a family: that would let winners be picked."""
         self._set_reach(record, [record, repeat], seq)
@@ -236,7 +307,7 @@ class Lessons:
         self, record: LessonRecord, sources: Sequence[LessonWritten | LessonRecord], seq: int
     ) -> None:
         reach = (
-            list(dict.fromkeys(tag for each in sources for tag in each.tags)),
+            list(dict.fromkeys(chain(record.headings, *(each.tags for each in sources)))),
             any(each.any_task for each in sources),
             any(each.incumbent for each in sources),
         )
@@ -274,6 +345,25 @@ class Lessons:
             kept = self._by_id[record.id] = record
             self.size += len(state)
         return kept
+
+
+def context_key(context: Sequence[str]) -> tuple[str, ...]:
+    return tuple(map(_text_key, context))
+
+
+def files_digest(prose: Prose) -> str:
+    """Of files as the log holds them, with their secrets masked."""
+    if not (prose.files or prose.binaries):
+        return ""
+    content = msgspec.json.encode((prose.files, prose.binaries), order="sorted")
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def _set_context(record: LessonRecord, context: Sequence[str]) -> None:
+    """The tag of a heading is made here, and not logged, so that it goes with a redaction."""
+    others = [tag for tag in record.tags if tag not in record.headings]
+    record.context = tuple(context)
+    record.tags = list(dict.fromkeys([*record.headings, *others]))
 
 
 @lru_cache(maxsize=2_048)

@@ -17,6 +17,9 @@ from .tables import mentions
 WHOLE_MEMORY = "memory"
 """Stands where a lesson's id would, for the coin that withholds all lessons at once."""
 
+FILES = "files"
+"""Stands where a lesson's id would, for the imports of rule files."""
+
 _ADD = Statement(insert(mentions))
 _AFTER = Statement(
     select(mentions.c.seq)
@@ -37,6 +40,8 @@ def named_by(log: Log, event: Event) -> set[str]:
     match fact := event.fact:
         case facts.TrialRun() | facts.VerdictGiven() | facts.LessonWritten():
             return {fact.wording or fact.lesson}
+        case facts.FileImported():
+            return {FILES}
         case facts.EpisodeOpened():
             whole = [WHOLE_MEMORY] if fact.holdout else []
             return {*whole, *(candidate.lesson for candidate in fact.candidates)}

@@ -87,6 +87,8 @@ class Views:
             case facts.LessonCompared():
                 self.lessons.relate(event, fact)
                 duplicates.follow_comparison(self.log, self.lessons, self.rulings, fact.lesson)
+            case facts.FileImported():
+                self.lessons.arrange(event, fact)
             case facts.FailureSeen():
                 failures.add(self.log, event, fact)
             case facts.FailureClaimed():

@@ -102,7 +102,9 @@ class Rulings(Struct):
         return _pair(lesson, other) in self.distinct
 
     def are_rivals(self, lesson: LessonRecord, other: LessonRecord) -> bool:
-        """Whether two lessons contradict each other, or may be one and nobody has ruled on it."""
+        """Whether two lessons are versions of one, contradict each other, or may be one."""
+        if lesson.is_version_of(other):
+            return True
         return bool(lesson.related or other.related) and any(
             self.root(wording) == second.id
             and (relation == "contradicts" or not self.are_distinct(first.id, second.id))

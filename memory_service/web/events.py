@@ -72,6 +72,8 @@ def _ruling(fact: facts.Fact) -> str | None:
             return f"Set aside {' and '.join(written)} by {fact.suspect}"
         case facts.Redacted():
             return f"Blanked the text of {counted(len(fact.events), 'event')}"
+        case facts.FileImported():
+            return f"The file now holds {counted(len(fact.wordings), 'rule')}"
         case facts.Retested():
             return f"Follows {fact.follows}" if fact.follows else "The evidence starts afresh"
     return None

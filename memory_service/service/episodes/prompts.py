@@ -3,21 +3,18 @@
 from collections.abc import Iterable, Sequence
 
 from lessonledger.errors import InvalidInputError
+from lessonledger.prompts import HEADING, as_prompt, item, label
 from lessonledger.wire.lessons import Lesson
 from memory_service.views.lessons import LessonRecord
 
-HEADING = "\n\nLessons from earlier work:\n"
-
-
-def _item(text: str) -> str:
-    """Later lines are indented, so that a lesson cannot end the list or pose as another."""
-    return "- " + "\n  ".join(line for line in text.strip().splitlines() if line.strip()) + "\n"
+__all__ = ["HEADING", "Budget", "block"]
 
 
 def block(records: Sequence[LessonRecord]) -> tuple[list[Lesson], str]:
-    lessons = [Lesson(record.id, record.text) for record in records if record.text]
-    items = "".join(_item(lesson.text) for lesson in lessons)
-    return lessons, items and HEADING + items
+    """The rules of files come last, in their files' order."""
+    in_order = sorted(records, key=lambda record: record.place)
+    lessons = [record.as_lesson() for record in in_order if record.text]
+    return lessons, as_prompt(lessons)
 
 
 class Budget:
@@ -26,7 +23,8 @@ class Budget:
     def __init__(
         self, standing: Iterable[LessonRecord], max_chars: int | None, spare: float
     ) -> None:
-        taken = sum(len(_item(record.text)) for record in standing)
+        self._paid_for: set[tuple[str, ...]] = set()
+        taken = sum(self._take(record) for record in standing)
         self._left = spare if max_chars is None else max_chars - len(HEADING) - taken
         if taken and self._left < 0:
             raise InvalidInputError(
@@ -35,7 +33,18 @@ class Budget:
             )
 
     def admit(self, record: LessonRecord) -> bool:
-        size = len(_item(record.text))
-        if fits := size <= self._left:
-            self._left -= size
+        if fits := self._size(record) <= self._left:
+            self._left -= self._take(record)
         return fits
+
+    def _take(self, record: LessonRecord) -> int:
+        size = self._size(record)
+        self._paid_for.update(self._new_labels(record))
+        return size
+
+    def _size(self, record: LessonRecord) -> int:
+        labels = sum(len(label(context)) for context in self._new_labels(record))
+        return len(item(record.as_lesson())) + labels
+
+    def _new_labels(self, record: LessonRecord) -> set[tuple[str, ...]]:
+        return {record.context[: n + 1] for n in range(len(record.context))} - self._paid_for

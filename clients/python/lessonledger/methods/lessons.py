@@ -8,11 +8,14 @@ from ..errors import InvalidInputError
 from ..steps import Steps, call, method
 from ..wire.lessons import (
     GET_LESSON,
+    GET_SKILL,
     LIST_LESSONS,
     REMEMBER,
+    REVISE,
     LessonDetail,
     ListedLesson,
     Remembered,
+    SkillFiles,
 )
 from ..wire.observations import LIST_OBSERVATIONS, OBSERVE, Failure, Observed
 
@@ -52,6 +55,22 @@ class LessonMethods(Caller):
         """Keep up to 10,000 lessons, all or none. Each is a text, or the fields of `remember`."""
         items = ({"text": each} if isinstance(each, str) else each for each in lessons)
         return self._batch(REMEMBER, items)
+
+    @method
+    def revise(
+        self, lesson: LessonLike, text: str, *, replace: bool = False, key: str | None = None
+    ) -> Steps[Remembered]:
+        """Keep a new version of a lesson, with its scope and reach but none of its evidence.
+
+        The two are never given together. They compete, unless `replace` archives the old one.
+        """
+        id, who = (yield from lesson_id(lesson)), {"agent": self.agent, "model": self.model}
+        return (yield from call(REVISE, id, **who, text=text, replace=replace, key=key))
+
+    @method
+    def skill_files(self, lesson: LessonLike) -> Steps[SkillFiles]:
+        """The folder of a lesson that is a skill."""
+        return (yield from call(GET_SKILL, (yield from lesson_id(lesson))))
 
     @method
     def search(

@@ -1,5 +1,6 @@
 """Remembering lessons and reading them back."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -64,9 +65,37 @@ def _nests_deeper_than(value: object, depth: int) -> bool:
     return depth == 0 or any(_nests_deeper_than(item, depth - 1) for item in inner)
 
 
-class Lesson(Struct, frozen=True):
+class Revision(Write, kw_only=True):
+    names = ("agent",)
+    model_names = ("model",)
+
+    text: LessonText
+    agent: Name
+    model: Name | None = None
+    replace: bool = False
+    """Archive the old lesson. Otherwise the two compete."""
+
+    def check(self) -> None:
+        non_blank("text", self.text)
+
+
+class _FromFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    context: tuple[str, ...] = ()
+    """What stands over a rule in its file, outermost first: "# Heading", or a lead-in."""
+    number: int | None = None
+    """Its number in a numbered list."""
+    skill: str | None = None
+    """The name of the skill that it is."""
+
+
+class Lesson(_FromFile, frozen=True):
     id: str
     text: str
+
+    @property
+    def in_context(self) -> str:
+        """The text after its headings and lead-in, without which a rule may say the opposite."""
+        return " › ".join([*(line.removeprefix("# ") for line in self.context), self.text])
 
 
 class Related(Lesson, frozen=True):
@@ -91,9 +120,11 @@ class StoredLesson(Lesson, frozen=True, kw_only=True):
     archived: bool
     awaits_approval: bool
     metadata: dict[str, Any]
+    parent: str | None
+    """The lesson that it revises."""
 
 
-class ListedLesson(StoredLesson, frozen=True, kw_only=True):
+class ListedLesson(StoredLesson, frozen=True, kw_only=True, omit_defaults=False):
     action: Action | None = None
     """The decision on the model that was named, if one was."""
     score: float | None = None
@@ -118,6 +149,20 @@ class LessonDetail(StoredLesson, frozen=True, kw_only=True):
     wordings: list[Wording]
     decisions: list[Decision]
     """One for each model and metric with evidence."""
+
+
+class SkillFiles(Request, kw_only=True):
+    """A skill's folder. Each file is named by its path there, with forward slashes."""
+
+    name: Name
+    files: dict[str, str] = {}
+    binaries: dict[str, bytes] = {}
+    """Those that are not UTF-8 text."""
+
+    def check(self) -> None:
+        for path in (*self.files, *self.binaries):
+            if re.search(r"[\\:\0]", path) or {"", ".", ".."} & set(path.split("/")):
+                raise ValueError(f"{path[:200]!r} is not a path inside the skill's folder")
 
 
 class LessonQuery(Request, kw_only=True):
@@ -151,6 +196,17 @@ REMEMBER: Operation[NewLessons, Remembered | list[Remembered]] = Operation(
     NewLessons,
     Remembered | list[Remembered],
     "Keep a lesson, or an array of them",
+)
+REVISE: Operation[Revision, Remembered] = Operation(
+    "revise",
+    "POST",
+    "/lessons/{id}/revisions",
+    Revision,
+    Remembered,
+    "Keep a new version of a lesson, with none of its evidence",
+)
+GET_SKILL: Operation[Request, SkillFiles] = Operation(
+    "get_skill", "GET", "/lessons/{id}/files", Request, SkillFiles, "The files of a skill"
 )
 LIST_LESSONS: Operation[LessonQuery, Page[ListedLesson]] = Operation(
     "list_lessons", "GET", "/lessons", LessonQuery, Page[ListedLesson], "List or search lessons"

@@ -10,6 +10,7 @@ export const ROUTES = {
   get_episode: ["GET", "/v1/projects/{project}/episodes/{id}"],
   get_lesson: ["GET", "/v1/projects/{project}/lessons/{id}"],
   get_playbook: ["GET", "/v1/projects/{project}/playbook"],
+  get_skill: ["GET", "/v1/projects/{project}/lessons/{id}/files"],
   get_standing: ["GET", "/v1/projects/{project}/standing"],
   import_items: ["POST", "/v1/projects/{project}/imports"],
   list_chain_ends: ["GET", "/v1/chain-ends"],
@@ -29,5 +30,6 @@ export const ROUTES = {
   record_verdict: ["POST", "/v1/projects/{project}/verdicts"],
   remember: ["POST", "/v1/projects/{project}/lessons"],
   report_outcome: ["POST", "/v1/projects/{project}/episodes/{id}/outcome"],
+  revise: ["POST", "/v1/projects/{project}/lessons/{id}/revisions"],
   verify: ["GET", "/v1/projects/{project}/verify"],
 } as const;

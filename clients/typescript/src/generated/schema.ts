@@ -292,6 +292,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/projects/{project}/lessons/{id}/files": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The files of a skill */
+        get: operations["get_skill"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/projects/{project}/lessons/{id}/revisions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Keep a new version of a lesson, with none of its evidence */
+        post: operations["revise"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/projects/{project}/metrics": {
         parameters: {
             query?: never;
@@ -833,7 +867,13 @@ export interface components {
         };
         /** Lesson */
         Lesson: {
+            /** @default [] */
+            context?: string[];
             id: string;
+            /** @default null */
+            number?: number | null;
+            /** @default null */
+            skill?: string | null;
             text: string;
         };
         /** LessonDetail */
@@ -843,15 +883,22 @@ export interface components {
             archived: boolean;
             at: string;
             awaits_approval: boolean;
+            /** @default [] */
+            context?: string[];
             decisions: components["schemas"]["Decision"][];
             family: string | null;
             id: string;
             incumbent: boolean;
             metadata: Record<string, unknown>;
+            /** @default null */
+            number?: number | null;
+            parent: string | null;
             pinned: boolean;
             scope: {
                 [key: string]: string | boolean | number;
             };
+            /** @default null */
+            skill?: string | null;
             superseded_by: string | null;
             tags: string[];
             text: string;
@@ -891,16 +938,23 @@ export interface components {
             archived: boolean;
             at: string;
             awaits_approval: boolean;
+            /** @default [] */
+            context?: string[];
             family: string | null;
             id: string;
             incumbent: boolean;
             metadata: Record<string, unknown>;
+            /** @default null */
+            number?: number | null;
+            parent: string | null;
             pinned: boolean;
             scope: {
                 [key: string]: string | boolean | number;
             };
             /** @default null */
             score?: number | null;
+            /** @default null */
+            skill?: string | null;
             tags: string[];
             text: string;
         };
@@ -1310,9 +1364,15 @@ export interface components {
         };
         /** Related */
         Related: {
+            /** @default [] */
+            context?: string[];
             id: string;
+            /** @default null */
+            number?: number | null;
             /** @enum {unknown} */
             relation: "contradicts" | "likely_same" | "similar";
+            /** @default null */
+            skill?: string | null;
             text: string;
         };
         /**
@@ -1334,9 +1394,15 @@ export interface components {
         };
         /** Remembered */
         Remembered: {
+            /** @default [] */
+            context?: string[];
             duplicate: boolean;
             id: string;
+            /** @default null */
+            number?: number | null;
             related: components["schemas"]["Related"][];
+            /** @default null */
+            skill?: string | null;
             text: string;
         };
         /** Report */
@@ -1422,6 +1488,32 @@ export interface components {
             reason: string;
             seq: number;
         };
+        /** Revision */
+        Revision: {
+            agent: string;
+            /** @default null */
+            key?: string | null;
+            /** @default null */
+            model?: string | null;
+            /** @default false */
+            replace?: boolean;
+            text: string;
+        };
+        /**
+         * SkillFiles
+         * @description A skill's folder. Each file is named by its path there, with forward slashes.
+         */
+        SkillFiles: {
+            /** @default {} */
+            binaries?: {
+                [key: string]: string;
+            };
+            /** @default {} */
+            files?: {
+                [key: string]: string;
+            };
+            name: string;
+        };
         /** SlicedQuery */
         SlicedQuery: {
             /** @default null */
@@ -1470,11 +1562,17 @@ export interface components {
         /** StandingLesson */
         StandingLesson: {
             avoid: boolean;
+            /** @default [] */
+            context?: string[];
             id: string;
             line: string;
+            /** @default null */
+            number?: number | null;
             scope: {
                 [key: string]: string | boolean | number;
             };
+            /** @default null */
+            skill?: string | null;
             text: string;
         };
         /** StandingQuery */
@@ -2221,6 +2319,74 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["LessonDetail"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_skill: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SkillFiles"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    revise: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Revision"];
+            };
+        };
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Remembered"];
                 };
             };
             /** @description An error */
