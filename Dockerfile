@@ -3,12 +3,10 @@ ENV PIP_NO_CACHE_DIR=1 UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1 VIRTUAL_ENV=/opt/venv
 WORKDIR /source
 RUN pip install uv && python -m venv /opt/venv
 
-# First, and for the CPU: the build of torch that pip would choose brings gigabytes of CUDA.
-COPY constraints.txt ./
-RUN uv pip install --torch-backend cpu --constraint constraints.txt torch
-
+# EXTRAS=encoders allows other embedding models. It brings torch, in its build for the CPU.
+ARG EXTRAS=""
 COPY . .
-RUN /opt/venv/bin/pip install --constraint constraints.txt .
+RUN uv pip install --torch-backend cpu --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home ledger && install -d -o ledger /data /models

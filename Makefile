@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
 .PHONY: demo test lint bench
 
-demo: .venv/installed
+demo: .venv/installed-product
 	$(BIN)/lessonledger demo
 
 # One thread for each worker's numerical libraries, which otherwise fight for the same cores.
@@ -19,7 +20,15 @@ lint: .venv/installed
 bench: .venv/installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
-.venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+# The product alone. Python compiles the few modules that the demo imports sooner than pip does all.
+.venv/installed-product: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) --no-compile --editable .
 	touch $@
+
+# With every extra and the developers' tools, which bring torch.
+.venv/installed: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) --editable '.[dev]'
+	touch $@ .venv/installed-product
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv

@@ -1,5 +1,6 @@
 """A real model is given a helpful, a harmful and an irrelevant lesson, and the memory sorts them.
 
+pip install '.[encoders]'  # for transformers and torch
 python examples/three_lessons.py
 """
 

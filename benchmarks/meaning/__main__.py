@@ -17,7 +17,7 @@ from . import merging, relevance
 @click.option("--encoder", help="A hub name or a folder, in place of the default model.")
 def main(pairs, encoder):
     encoder = Encoder(encoder)
-    merging.report(encoder, [*pairs, merging.FRESH])
+    merging.report(encoder, [*pairs, *merging.SETS])
     print()
     relevance.report(encoder)
 

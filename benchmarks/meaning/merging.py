@@ -4,15 +4,14 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from memory_service.similarity.entailment import Entailment
-from memory_service.similarity.sameness import may_merge, relation, should_merge
+from memory_service.similarity.sameness import relation, should_merge
 from memory_service.similarity.wording import canonical
 
-FRESH = Path(__file__).parent / "data" / "fresh_pairs.jsonl"
+SETS = sorted((Path(__file__).parent / "data").glob("*_pairs.jsonl"))
 COSINE_ALONE = 0.9
 
 
-def measure(path, encoder, entails):
+def measure(path, encoder):
     """Count each outcome, keyed by its name and by whether the pair is truly the same."""
     counts = Counter()
     for pair in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
@@ -20,13 +19,12 @@ def measure(path, encoder, entails):
         first, second = encoder.encode([a, b])
         cosine = float(first @ second)
         identical = canonical(a) == canonical(b)
-        merged = identical or should_merge(a, b, cosine, entails)
+        merged = identical or should_merge(a, b, cosine)
         outcomes = {
             "pairs": True,
             "merged": merged,
             "offered": merged or relation(a, b, cosine) is not None,
             "cosine": cosine >= COSINE_ALONE,
-            "entailment": not identical and may_merge(a, b, cosine),
             "contradicts": not merged and relation(a, b, cosine) == "contradicts",
             "likely_same": not merged and relation(a, b, cosine) == "likely_same",
         }
@@ -40,15 +38,13 @@ COLUMNS = {
     "Merged or related": ("offered", True),
     f"Cosine ≥ {COSINE_ALONE}: false merges": ("cosine", False),
     f"Cosine ≥ {COSINE_ALONE}: duplicates merged": ("cosine", True),
-    "Different, but past the guards": ("entailment", False),
     "Different, but `likely_same`": ("likely_same", False),
     "Duplicate, but `contradicts`": ("contradicts", True),
 }
 
 
 def report(encoder, paths):
-    entails = Entailment()
-    results = [measure(path, encoder, entails) for path in paths]
+    results = [measure(path, encoder) for path in paths]
     print("| |", " | ".join(f"`{path.name}`" for path in paths), "|")
     print("| --- " * (len(paths) + 1) + "|")
     for title, (name, same) in COLUMNS.items():

@@ -1,6 +1,6 @@
 """Which lessons say the same thing, and which suit a task.
 
-- Models: `encoder` and `entailment`, on top of `runtimes`, `passages` and `loading`.
+- The model: `encoder`, on top of `runtimes`, `passages` and `loading`.
 - Sameness: `wording` finds equal texts; `sameness` judges the rest, by `guards` over a `reading`.
 - Search: `index`, made of `vector_table`, `spellings` and `catalogue`; `word_index` needs no
   model; `relevance` chooses among the hits.

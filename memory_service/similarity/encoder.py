@@ -6,10 +6,12 @@ import unicodedata
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
+from lessonledger.errors import InvalidInputError
 from memory_service.similarity.loading import Lazy
 from memory_service.similarity.passages import passages, pieces
 from memory_service.similarity.runtimes import MiniLM, Runtime, SentenceTransformer, Vectors, unit
@@ -33,6 +35,11 @@ class Encoder:
 
     def __init__(self, model: str | None = None) -> None:
         model = model or DEFAULT_ENCODER
+        if model != DEFAULT_ENCODER and find_spec("sentence_transformers") is None:
+            raise InvalidInputError(
+                f"The encoder {model} needs sentence-transformers. "
+                "Install Lesson Ledger with the extra `encoders`, or leave `encoder` unset."
+            )
         self.name = f"{model}#{_RECIPE}{_contents(model)}"
         self.model: Lazy[Runtime] = Lazy(
             model, MiniLM if model == DEFAULT_ENCODER else partial(SentenceTransformer, model)

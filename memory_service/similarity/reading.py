@@ -13,7 +13,12 @@ _PHRASES = {
     r"\b(?:can't|cannot)\b": "can not",
     r"\bwon't\b": "will not",
     r"(?<=\w)n't\b": " not",
-    r"(?<=\w)'(?:s|re|ll|ve)\b": "",
+    r"(?<=\w)'(?:s|re|ve)\b": "",
+    r"(?<=\w)'ll\b": " will",
+    r"\b(?:need not|not (?:need|have) to|not need|no need (?:to|for))\b": "needless not",
+    r"\b(?:has|have) to\b": "must",
+    r"\bneeds? to be\b": "should be",
+    r"\b(?:not|never) forget to\b": "ensure",
     r"\b(?:instead of|rather than)\b": ", not",
     r"\bprior (?:to|from)\b": "prior",
     r"\brefrain (?:to|from)\b": "refrain",
@@ -23,6 +28,8 @@ _PHRASES = {
     r"\bstop(?= \w+ing\b)": "not",
     r"\bnot always\b": "sometimes not",
     r" [-–] |—": " , ",
+    # "The gate should be repaired" is "should repair the gate".
+    r"(^|[,;:.] )((?:[^\s,;:]+ ){1,4}?)(should|must) (not |never )?be (\w+ed)\b": r"\1\3 \4\5 \2",
 }
 """Contractions and set phrases, and the plain words that stand for each. They apply in order."""
 _ANY_PHRASE = re.compile("|".join(_PHRASES))
@@ -55,9 +62,9 @@ class Word(NamedTuple):
 class Reading:
     """Its terms are the keys of the words that name something."""
 
-    def __init__(self, words: list[Word]) -> None:
+    def __init__(self, words: list[Word], *, is_question: bool) -> None:
         terms = [word for word in words if word.is_term]
-        self.words = words
+        self.words, self.is_question = words, is_question
         self.terms_in_order = [word.key for word in terms]
         self.terms = set(self.terms_in_order)
         self.ruled_out = {word.key for word in terms if word.negated}
@@ -68,10 +75,6 @@ class Reading:
         self.literals = [word.key for word in sorted(literals, key=lambda word: word.negated)]
 
     @property
-    def links(self) -> set[str]:
-        return {word.key for word in self.words if word.kind is Kind.LINK}
-
-    @property
     def forbidden(self) -> set[str]:
         """The first term under each negation."""
         runs = (run for negated, run in groupby(self.words, lambda word: word.negated) if negated)
@@ -80,7 +83,7 @@ class Reading:
 
 @lru_cache(maxsize=2048)
 def read(text: str) -> Reading:
-    return Reading(_mark(_split(text)))
+    return Reading(_mark(_split(text)), is_question=text.rstrip().endswith("?"))
 
 
 def _split(text: str) -> list[str]:
@@ -139,7 +142,8 @@ def _classify(token: str) -> tuple[str, Kind]:
             return classes[token], kind
     if token != token.lower() or not _PLAIN.fullmatch(token):
         return token, Kind.LITERAL
-    return _stem(token.replace("-", "")), Kind.CONTENT
+    joined = token if token in grammar.HYPHEN_MATTERS else token.replace("-", "")
+    return _stem(joined), Kind.CONTENT
 
 
 @lru_cache(maxsize=16384)
@@ -153,4 +157,4 @@ def _stem(word: str) -> str:
     stem = snowball(word)
     # The stemmer also strips endings that make a new word: "importer" is not "import".
     inflected = word.removeprefix(stem[:-1]).removesuffix("s")
-    return stem if len(inflected) <= 2 or inflected.endswith(("ed", "ing")) else f"{stem}+"
+    return stem if len(inflected) <= 2 or inflected.endswith(("ed", "ing")) else f"{word}+"

@@ -1,7 +1,5 @@
 """When a new lesson joins an old one, and how it relates to those it does not."""
 
-from collections.abc import Callable
-
 from lessonledger.wire.lessons import Relation
 from memory_service.similarity import guards
 from memory_service.similarity.reading import Reading, read
@@ -9,28 +7,19 @@ from memory_service.similarity.reading import Reading, read
 RELATED_COSINE = 0.5
 MERGE_COSINE = 0.6
 LIKELY_SAME_COSINE = 0.7
-ENTAILMENT = 0.8
 MOST_RELATED = 5
 
-_LONGEST_MERGED = 600  # characters: the entailment model must read both texts whole
+_LONGEST_MERGED = 600  # characters: in longer texts, the guards could miss a change
 _SAME_SUBJECT = 0.6  # the share of their terms that two lessons need to contradict each other
 
 
-def may_merge(a: str, b: str, cosine: float) -> bool:
-    """Apply every part of the rule for merging that needs no entailment model."""
+def should_merge(a: str, b: str, cosine: float) -> bool:
+    """Decide whether two texts are one lesson."""
     return (
         cosine >= MERGE_COSINE
         and max(len(a), len(b)) <= _LONGEST_MERGED
         and guards.objection(read(a), read(b)) is None
     )
-
-
-def should_merge(a: str, b: str, cosine: float, entails: Callable[[str, str], float]) -> bool:
-    """Decide whether two texts are one lesson. `entails` is called only if all else agrees."""
-    if not may_merge(a, b, cosine):
-        return False
-    a, b = _as_sentence(a), _as_sentence(b)
-    return entails(a, b) >= ENTAILMENT and entails(b, a) >= ENTAILMENT
 
 
 def relation(a: str, b: str, cosine: float) -> Relation | None:
@@ -49,15 +38,3 @@ def _conflict(a: Reading, b: Reading) -> bool:
     if guards.forbids(a, b) != guards.has_opposites(a, b):  # "never enable" is "disable"
         return True
     return a.terms == b.terms and guards.swaps_roles(a, b)
-
-
-def _as_sentence(text: str) -> str:
-    """Write an instruction as the entailment model expects a statement.
-
-    The model misjudges a text with no full stop. It also takes "always" for a further claim,
-    although advice implies it anyway.
-    """
-    text = " ".join(text.split())
-    text = text[7:] if text.lower().startswith("always ") else text
-    text = text[:1].upper() + text[1:]
-    return text if text.endswith((".", "!", "?")) else f"{text}."

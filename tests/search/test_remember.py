@@ -8,8 +8,6 @@ from lessonledger.wire.lessons import NewLesson
 from memory_service.service import Project
 from memory_service.service.matching.remember import write_lesson
 from memory_service.similarity.encoder import Encoder
-from memory_service.similarity.entailment import Entailment
-from memory_service.similarity.loading import ModelUnavailableError
 from memory_service.views import vectors
 from tests.search.samples import CLOSE, HELPS, REWORDED, SYNONYM, WALLS, ids, relations
 
@@ -127,7 +125,7 @@ def test_writers_that_compared_at_the_same_moment_still_meet(memory, database, m
     """Each has looked for neighbours before any writes, and no model may run under the lock."""
     texts = [CLOSE, REWORDED, "Always retry after a 429", "Never retry after a 429"]
     compared, thread = threading.Barrier(len(texts)), threading.local()
-    write, entails, locked = Project.write, Entailment.__call__, []
+    write, encode, locked = Project.write, Encoder.encode, []
 
     def held_write(project, work):
         def watched(views):
@@ -148,13 +146,14 @@ def test_writers_that_compared_at_the_same_moment_still_meet(memory, database, m
 
     monkeypatch.setattr(Project, "write", held_write)
     monkeypatch.setattr(
-        Entailment, "__call__", lambda *pair: locked.append(thread.locked) or entails(*pair)
+        Encoder, "encode", lambda *call: locked.append(vars(thread).get("locked")) or encode(*call)
     )
     with ThreadPoolExecutor(len(texts)) as pool:
         close, reworded, always, never = pool.map(remember, texts)
     assert close.id == reworded.id
     assert [other.relation for other in always.related + never.related] == ["contradicts"]
-    assert locked == [False, False]
+    assert len(locked) == len(texts)
+    assert not any(locked)
 
 
 def test_a_write_that_is_undone_and_run_again_forgets_what_it_saw(local, monkeypatch):
@@ -179,11 +178,7 @@ def test_a_write_that_is_undone_and_run_again_forgets_what_it_saw(local, monkeyp
     assert local.remember(CLOSE).related == []
 
 
-def test_with_no_entailment_model_a_rewording_waits_for_review(local, monkeypatch):
-    def unavailable(*_):
-        raise ModelUnavailableError
-
-    monkeypatch.setattr(Entailment, "__call__", unavailable)
-    first, second = local.remember_all([CLOSE, REWORDED])
-    assert relations(second) == {first.id: "likely_same"}
-    assert len(local.duplicates()) == 1
+def test_one_thing_and_several_are_two_lessons(local):
+    one, several = local.remember("Delete the file"), local.remember("Delete the files")
+    assert not several.duplicate
+    assert relations(several) == {one.id: "likely_same"}

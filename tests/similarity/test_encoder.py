@@ -2,11 +2,14 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 
+from lessonledger import InvalidInputError, Memory
 from memory_service.similarity import loading
 from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.loading import Lazy, ModelUnavailableError
@@ -47,7 +50,8 @@ def test_the_end_of_a_long_lesson_counts(encoder):
     assert cosine(encoder, a, b) < 0.995
 
 
-def test_a_named_model_reads_other_languages(encoder):
+def test_a_named_model_reads_other_languages(encoder, cli):
+    assert "is ready" in cli("download", "--encoder", MULTILINGUAL_ENCODER)
     named = Encoder(MULTILINGUAL_ENCODER)
     assert named.name != encoder.name
     assert cosine(named, "Back up the database before deploying", "部署之前先备份数据库") > 0.6
@@ -92,6 +96,85 @@ def test_no_model_is_one_clear_error(run_without_hub, tmp_path, name):
     failed = run_without_hub(f"Encoder({name!r}).encode(['a'])", HF_HUB_CACHE=str(tmp_path))
     assert "ModelUnavailableError: The model" in failed.stderr.splitlines()[-1]
     assert "Retrying" not in failed.stderr
+
+
+USE_A_MEMORY = """
+from lessonledger import Memory
+from memory_service.similarity import loading
+loading.RETRY_SECONDS = 0
+loading.PATIENCE.set(2)
+for number in range(3):
+    with Memory.open("{folder}/memory.db", model="m") as memory:
+        memory.remember(f"Check schema {{number}} before writing SQL.")
+        print(len(memory.search("SQL")))
+"""
+
+
+def test_a_program_is_warned_once_that_it_has_no_model(run_without_hub, tmp_path):
+    done = run_without_hub(USE_A_MEMORY.format(folder=tmp_path), HF_HUB_CACHE=str(tmp_path))
+    assert done.stdout.split() == ["1", "2", "3"]
+    [warning] = done.stderr.splitlines()
+    assert "could not be loaded" in warning
+    assert "`lessonledger download`" in warning
+
+
+def test_a_stalled_download_blocks_nothing(run_without_hub, tmp_path):
+    """The hub names each file and then sends none of it, until the program has ended."""
+    ended, downloads = threading.Event(), []
+
+    class SilentHub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(200)
+            for header in {"X-Repo-Commit": "0" * 40, "ETag": "1", "Content-Length": "9"}.items():
+                self.send_header(*header)
+            self.end_headers()
+
+        def do_GET(self):
+            downloads.append(self.path)
+            ended.wait()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), SilentHub) as hub:
+        threading.Thread(target=hub.serve_forever).start()
+        try:
+            done = run_without_hub(
+                USE_A_MEMORY.format(folder=tmp_path),
+                HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}",
+                HF_HUB_CACHE=str(tmp_path),
+                HF_HUB_DOWNLOAD_TIMEOUT="600",
+            )
+        finally:
+            ended.set()
+            hub.shutdown()
+    assert done.stdout.split() == ["1", "2", "3"]
+    assert done.stderr.count("its download has stalled") == 1
+    assert len([path for path in downloads if "/resolve/" in path]) <= 1
+
+
+def test_a_download_is_waited_for_while_its_files_grow(tmp_path, monkeypatch):
+    sizes, arrived = iter(range(10)), threading.Event()
+
+    def size(_):
+        if (found := next(sizes, None)) is None:
+            arrived.set()
+            return object()
+        return found
+
+    monkeypatch.setattr(loading, "_size", size)
+    before = loading.PATIENCE.set(0.001)
+    try:
+        assert loading._unless_stalled(tmp_path, arrived.wait)
+    finally:
+        loading.PATIENCE.reset(before)
+
+
+def test_a_named_model_without_its_extra_is_refused_on_opening(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(InvalidInputError, match="the extra `encoders`"):
+        Memory.open(tmp_path / "memory.db", encoder=MULTILINGUAL_ENCODER)
+
+
+def test_download_names_the_cause_of_a_failure(cli, tmp_path):
+    assert "no such folder" in cli("download", "--encoder", tmp_path / "gone", status=1)
 
 
 def test_a_model_in_the_cache_of_sentence_transformers_needs_no_hub(tmp_path, monkeypatch):

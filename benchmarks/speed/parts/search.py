@@ -66,7 +66,7 @@ def among_many_lessons(bench):
         kind, ms = max(races.items(), key=lambda each: each[1]["ours"] / each[1]["bare"])
         what = f"Search among {shape.title}, the slowest of {len(races)} kinds ({kind})"
         yield within(what, ms["ours"], "bare encoder + faiss", ms["bare"], 1.5, "CPU ms")
-        yield under("Its server, with both models loaded", _loaded_server(site), 1_500, "MB")
+        yield under("Its server, with the encoder loaded", _loaded_server(site), 500, "MB")
 
 
 def _loaded_server(site):
@@ -75,5 +75,5 @@ def _loaded_server(site):
     for _ in range(site.bench.repeats(60)):
         http.memory.search(site.workload.query())
     health = http.client.get(f"{site.server.url}/health").json()
-    assert health["encoder"]["state"] == health["entailment"]["state"] == "loaded"
+    assert health["encoder"]["state"] == "loaded"
     return http.peak()

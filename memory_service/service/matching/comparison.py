@@ -1,10 +1,10 @@
 """Comparing new lessons with the old and with each other.
 
-The models run before the write lock is taken. Under it, only the lessons that other writers added
+The encoder runs before the write lock is taken. Under it, only the lessons that other writers added
 in between are compared, by their stored vectors.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -18,30 +18,20 @@ from memory_service.ledger.masking import masked
 from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.index import LessonIndex
 from memory_service.similarity.loading import ModelUnavailableError
-from memory_service.similarity.sameness import MOST_RELATED, may_merge, should_merge
+from memory_service.similarity.sameness import MOST_RELATED
 from memory_service.views import vectors
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
 from ..project import Project
 from . import indexing
-from .neighbours import Draft, Identity, Neighbour, entries, first_wordings
-
-Pairs = Iterable[tuple[Draft, Neighbour]]
-
-
-class UnjudgedError(Exception):
-    """Lessons have just come that need the entailment model: `judge` them, then write again."""
-
-    def __init__(self, pairs: Pairs) -> None:
-        self.pairs = pairs
+from .neighbours import Draft, Identity, entries, first_wordings
 
 
 class Comparison:
     """One request's lessons. With no encoder to be had, it has a draft for none of them."""
 
     def __init__(self, project: Project, lessons: Sequence[NewLesson]) -> None:
-        self._entailment = project.meaning.entailment
         self._drafts: list[Draft] = []
         self._seq = 0
         if (encoder := project.meaning.encoder) is None:
@@ -64,20 +54,11 @@ class Comparison:
                 continue
             if earlier.catalogue:
                 draft.find_neighbours(earlier, lambda ids: (drafts[id].record for id in ids))
-            self.judge(_unjudged(views, draft, draft.nearest()))
-            if draft is not drafts[-1] and not any(draft.is_same_as.values()):
+            if draft is not drafts[-1] and not any(_twins(views, draft)):
                 earlier.add(entries([draft.record]), draft.vector[None])
 
-    def judge(self, pairs: Pairs) -> None:
-        for draft, (other, cosine, _) in pairs:
-            try:
-                same = should_merge(draft.record.text, other.text, cosine, self._entailment)
-            except ModelUnavailableError:
-                same = False  # it is still offered, as related
-            draft.is_same_as[other.text] = same
-
     def drafts_for(self, views: Views) -> dict[Identity, Draft]:
-        """Call it first in the write. It raises `UnjudgedError` rather than run a model there."""
+        """Call it first in the write."""
         drafts = self._drafts
         if drafts and views.log.head.seq > self._seq:
             drafts = _with_newcomers(views, drafts, self._seq)
@@ -86,17 +67,13 @@ class Comparison:
 
 def twin(views: Views, draft: Draft) -> str | None:
     """The lesson that a new text is to be merged into."""
-    for other, _, _ in draft.nearest():
-        is_same = draft.is_same_as.get(other.text) and _can_join(views, draft, other)
-        if is_same and (id := _id(views, other)):
-            return id
-    return None
+    return next(filter(None, (_id(views, other) for other in _twins(views, draft))), None)
 
 
 def related(views: Views, draft: Draft, lesson: str) -> dict[str, Relation]:
     """The nearest others, by the ids that they have now."""
     found: dict[str, Relation] = {}
-    for other, _, relation in draft.nearest():
+    for other, _, relation, _ in draft.nearest():
         root = views.rulings.root(_id(views, other))
         if root not in ("", lesson) and len(found) < MOST_RELATED:
             found.setdefault(root, relation)
@@ -136,14 +113,9 @@ def _with_newcomers(views: Views, drafts: list[Draft], seq: int) -> list[Draft]:
     if not newcomers.catalogue:
         return drafts
     copies = [replace(draft, neighbours={}) for draft in drafts]
-    unjudged: list[tuple[Draft, Neighbour]] = []
     for copy, draft in zip(copies, drafts, strict=True):
         copy.find_neighbours(newcomers, partial(first_wordings, views))
-        if not _is_known(views, copy):
-            unjudged += _unjudged(views, draft, copy.nearest())
         copy.neighbours = draft.neighbours | copy.neighbours
-    if unjudged:
-        raise UnjudgedError(unjudged)
     return copies
 
 
@@ -151,18 +123,10 @@ def _is_known(views: Views, draft: Draft) -> bool:
     return views.lessons.same(draft.record.text, draft.record.scope) is not None
 
 
-def _unjudged(
-    views: Views, draft: Draft, neighbours: list[Neighbour]
-) -> Iterator[tuple[Draft, Neighbour]]:
-    """Those that only the entailment model could still keep apart from the draft."""
-    for neighbour in neighbours:
-        other, cosine, _ = neighbour
-        if (
-            may_merge(draft.record.text, other.text, cosine)
-            and other.text not in draft.is_same_as
-            and _can_join(views, draft, other)
-        ):
-            yield draft, neighbour
+def _twins(views: Views, draft: Draft) -> Iterator[LessonRecord]:
+    for other, _, _, is_same in draft.nearest():
+        if is_same and _can_join(views, draft, other):
+            yield other
 
 
 def _can_join(views: Views, draft: Draft, other: LessonRecord) -> bool:

@@ -1,25 +1,22 @@
-"""What a service keeps in memory to compare texts: its models, and an index for each project."""
+"""What a service keeps in memory to compare texts: its encoder, and an index for each project."""
 
 import threading
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from memory_service.similarity.encoder import Encoder
-from memory_service.similarity.entailment import Entailment
-from memory_service.similarity.loading import Lazy
 
 if TYPE_CHECKING:
     from memory_service.similarity.index import LessonIndex
     from memory_service.similarity.word_index import WordIndex
 
 Index = TypeVar("Index", "LessonIndex", "WordIndex")
-Model = TypeVar("Model", Encoder, Entailment)
 
 NO_ENCODER = "none"
 _MOST_INDEXES = 4096
 _MOST_LESSONS = 1_000_000
 
-_models: dict[str, Any] = {}
+_encoders: dict[str, Encoder] = {}
 
 
 @dataclass
@@ -32,11 +29,10 @@ class Follower(Generic[Index]):
 
 
 class Meaning:
-    """Costs nothing to make. Models load, and indexes fill, on first need."""
+    """Costs nothing to make. The encoder loads, and indexes fill, on first need."""
 
     def __init__(self, encoder: str | None) -> None:
         self.encoder = None if encoder == NO_ENCODER else _shared(Encoder(encoder))
-        self.entailment = _shared(Entailment())
         self._lock = threading.Lock()
         self._followers: dict[tuple[str, type], Follower[Any]] = {}  # the last used comes last
 
@@ -55,21 +51,19 @@ class Meaning:
             held -= len(self._followers.pop(next(iter(self._followers))).index.catalogue)
 
     def health(self) -> dict[str, dict[str, str]]:
-        """The state of each model. It neither loads one nor waits for one."""
+        """The encoder's state. It neither loads the encoder nor waits for it."""
         if self.encoder is None:
-            return {"encoder": {"state": "off"}, "entailment": {"state": "off"}}
-        return {"encoder": _state(self.encoder.model), "entailment": _state(self.entailment.model)}
+            return {"encoder": {"state": "off"}}
+        model = self.encoder.model
+        if error := model.error:
+            return {"encoder": {"name": model.name, "state": "unavailable", "error": error}}
+        return {
+            "encoder": {"name": model.name, "state": "loaded" if model.loaded else "not_loaded"}
+        }
 
 
-def _shared(fresh: Model) -> Model:
-    """A process loads each model once, however many memories it opens."""
-    if fresh.name not in _models or _models[fresh.name].model.error:
-        _models[fresh.name] = fresh
-    model: Model = _models[fresh.name]
-    return model
-
-
-def _state(model: Lazy[Any]) -> dict[str, str]:
-    if error := model.error:
-        return {"name": model.name, "state": "unavailable", "error": error}
-    return {"name": model.name, "state": "loaded" if model.loaded else "not_loaded"}
+def _shared(fresh: Encoder) -> Encoder:
+    """A process loads each encoder once, however many memories it opens."""
+    if fresh.name not in _encoders or _encoders[fresh.name].model.error:
+        _encoders[fresh.name] = fresh
+    return _encoders[fresh.name]

@@ -12,7 +12,7 @@ from memory_service.similarity.catalogue import Entry, Filter
 from memory_service.similarity.index import LessonIndex
 from memory_service.similarity.ranking import Hit
 from memory_service.similarity.runtimes import Vectors
-from memory_service.similarity.sameness import MOST_RELATED, RELATED_COSINE, relation
+from memory_service.similarity.sameness import MOST_RELATED, RELATED_COSINE, relation, should_merge
 from memory_service.similarity.wording import canonical
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
@@ -36,6 +36,7 @@ class Neighbour(NamedTuple):
     record: LessonRecord
     cosine: float
     relation: Relation
+    is_same: bool
 
 
 @dataclass(eq=False)
@@ -47,8 +48,6 @@ class Draft:
     encoder: str
     vector: Vectors
     neighbours: dict[Identity, Neighbour] = field(default_factory=dict)
-    is_same_as: dict[str, bool] = field(default_factory=dict)
-    """The entailment model's verdict on each neighbour's text that it has been asked about."""
 
     def nearest(self) -> list[Neighbour]:
         return sorted(self.neighbours.values(), key=lambda neighbour: -neighbour.cosine)
@@ -68,8 +67,9 @@ class Draft:
         while some := list(islice(hits, MOST_RELATED)):
             for record, hit in zip(lookup([hit.id for hit in some]), some, strict=True):
                 if record and (other := Identity.of(record.text, record.scope)) != self.identity:
-                    label = relation(self.record.text, record.text, hit.score) or "similar"
-                    yield other, Neighbour(record, hit.score, label)
+                    pair = self.record.text, record.text, hit.score
+                    label = relation(*pair) or "similar"
+                    yield other, Neighbour(record, hit.score, label, should_merge(*pair))
 
 
 def first_wordings(views: Views, seqs: list[int]) -> list[LessonRecord | None]:

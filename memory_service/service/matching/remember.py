@@ -10,10 +10,10 @@ from memory_service.views.project import Views
 from ..dispatch import handles
 from ..project import Project
 from ..writing import append, as_list, write_each
-from .comparison import Comparison, UnjudgedError, related, twin
+from .comparison import Comparison, related, twin
 from .neighbours import Draft, Identity
 
-_WHY_MERGED = Prose(reason="No word is replaced, and each text entails the other.")
+_WHY_MERGED = Prose(reason="The texts differ only in wording that leaves the advice the same.")
 
 
 @handles(REMEMBER, "write", waits_for_models=True)
@@ -30,11 +30,7 @@ def remember(project: Project, request: NewLessons) -> Remembered | list[Remembe
 
         return write_each(views, request, write, _answer)
 
-    while True:
-        try:
-            return project.write(work)
-        except UnjudgedError as unjudged:
-            comparison.judge(unjudged.pairs)
+    return project.write(work)
 
 
 def write_lesson(views: Views, lesson: NewLesson, draft: Draft | None = None) -> Event:
