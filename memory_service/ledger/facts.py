@@ -5,10 +5,9 @@ from typing import Any
 from msgspec import Struct
 
 from lessonledger.wire.common import Action, Goal, Scalar
-from lessonledger.wire.episodes import Candidate
 from lessonledger.wire.lessons import Relation
 from lessonledger.wire.metrics import Kind
-from lessonledger.wire.trials import Arm, Paired, Verdict
+from lessonledger.wire.trials import Verdict
 
 SERVICE = "lessonledger"
 """The agent of the events that the service writes by itself."""
@@ -72,6 +71,24 @@ class LessonCompared(BaseFact, kw_only=True, tag="compared"):
     related: dict[str, Relation]
 
 
+class Arm(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    count: int | None = None
+    mean: float | None = None
+    sd: float | None = None
+    total: int
+
+
+class Paired(Struct, frozen=True, gc=False):
+    treated_only: int | float
+    control_only: int | float
+    both: int | float
+    neither: int | float
+
+    @property
+    def tasks(self) -> int:
+        return round(self.treated_only + self.control_only + self.both + self.neither)
+
+
 class TrialRun(BaseFact, kw_only=True, tag="trial"):
     lesson: str
     wording: str | None = None
@@ -112,6 +129,14 @@ class FailureClaimed(BaseFact, kw_only=True, tag="claim"):
     released: bool = False
 
 
+class Coin(Struct, frozen=True, omit_defaults=True, gc=False):
+    lesson: str
+    chance: float
+    given: bool
+    nearness: int | None = None
+    """The band of the lesson's rank for the task, from 0 for the nearest."""
+
+
 class EpisodeOpened(BaseFact, kw_only=True, tag="episode"):
     model: str
     metric: str
@@ -119,15 +144,20 @@ class EpisodeOpened(BaseFact, kw_only=True, tag="episode"):
     conditions: dict[str, Scalar] = {}
     standing: list[str] = []
     """Pinned and incumbent lessons that were given with no coin."""
-    candidates: list[Candidate] = []
+    candidates: list[Coin] = []
     holdout: float = 0.0
     held_out: bool = False
+    topic: int | None = None
+    expected: dict[str, float] = {}
+    """Each metric's forecast. Logged, so that a better forecaster rewrites no past answer."""
+    task_hash: int | None = None
+    """Enough bits to tell a few dozen tasks apart, and too few to give a redacted one away."""
 
 
 class OutcomeReported(BaseFact, kw_only=True, tag="outcome"):
     episode: str
     value: float | None
-    """None for a failure on a numeric metric that had no value yet to call the worst."""
+    """None for a failure, which is priced when it is read. Release 0.1 logged its price."""
     failed: bool = False
     also: dict[str, float] = {}
 
@@ -148,6 +178,8 @@ class MetricDeclared(BaseFact, kw_only=True, tag="metric"):
     window: float
     default: float | None = None
     guardrail: bool = False
+    tentative: bool = False
+    """It is yes/no only because its first value was 0 or 1. Any other number makes it numeric."""
 
 
 class Retracted(BaseFact, kw_only=True, tag="retract"):
@@ -207,6 +239,14 @@ class Quarantined(BaseFact, kw_only=True, tag="quarantine"):
     """Archived."""
 
 
+class SpanSetAside(BaseFact, kw_only=True, tag="set_aside"):
+    """The episodes that began from one event to another count for nothing."""
+
+    first: int
+    last: int
+    model: str | None = None
+
+
 class ApprovalRequired(BaseFact, kw_only=True, tag="require_approval"):
     pass
 
@@ -231,6 +271,7 @@ Ruling = (
     | Archived
     | Retested
     | Quarantined
+    | SpanSetAside
     | ApprovalRequired
     | Approved
 )

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from msgspec.structs import asdict
+
 from lessonledger.wire.common import Receipt, parse_time
 from lessonledger.wire.lessons import NewLesson
 from lessonledger.wire.metrics import Kind
@@ -13,7 +15,7 @@ from lessonledger.wire.trials import (
     NewVerdict,
     TrialReceipt,
 )
-from memory_service.ledger.facts import Prose, TrialRun, VerdictGiven, lesson_id
+from memory_service.ledger.facts import Arm, Paired, Prose, TrialRun, VerdictGiven, lesson_id
 from memory_service.ledger.log import Event
 from memory_service.views.fold import PoolKey
 from memory_service.views.project import Views
@@ -62,9 +64,9 @@ def _write_trial(views: Views, trial: NewTrial, metadata: dict[str, str]) -> Eve
         wording=wording,
         model=trial.model,
         metric=trial.metric,
-        treated=trial.treated,
-        control=trial.control,
-        paired=trial.paired,
+        treated=trial.treated and Arm(**asdict(trial.treated)),
+        control=trial.control and Arm(**asdict(trial.control)),
+        paired=trial.paired and Paired(**asdict(trial.paired)),
         conditions=trial.conditions,
         verdict=trial.verdict,
         dataset=trial.dataset,

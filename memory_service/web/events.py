@@ -1,8 +1,8 @@
 """An event of the log in a few words."""
 
-from lessonledger.wire.trials import Arm
 from memory_service.evidence.reasons import counted
 from memory_service.ledger import facts
+from memory_service.ledger.facts import Arm
 from memory_service.ledger.log import Event
 
 from .figures import cut, number
@@ -50,7 +50,7 @@ def _evidence(fact: facts.Fact) -> str | None:
             return f"Given {given} of {counted(len(fact.candidates), 'lesson')} under test"
         case facts.OutcomeReported():
             also = "".join(f", {name} {value:g}" for name, value in fact.also.items())
-            return f"{fact.episode} came out {_value(fact.value)}{also}"
+            return f"{fact.episode} came out as {_value(None if fact.failed else fact.value)}{also}"
         case facts.EpisodeExpired():
             return f"{fact.episode} was not reported in time, and counts as {_value(fact.value)}"
         case facts.EpisodeDiscarded():
@@ -70,6 +70,9 @@ def _ruling(fact: facts.Fact) -> str | None:
         case facts.Quarantined():
             written = counted(len(fact.lessons), "lesson"), counted(len(fact.events), "other event")
             return f"Set aside {' and '.join(written)} by {fact.suspect}"
+        case facts.SpanSetAside():
+            episodes = f"Episodes on {fact.model}" if fact.model else "Episodes"
+            return f"{episodes} from event {fact.first:,} to {fact.last:,} no longer count"
         case facts.Redacted():
             return f"Blanked the text of {counted(len(fact.events), 'event')}"
         case facts.FileImported():
@@ -86,4 +89,4 @@ def _arm(arm: Arm) -> str:
 
 
 def _value(value: float | None) -> str:
-    return "no value" if value is None else f"{value:g}"
+    return "a failure" if value is None else f"{value:g}"

@@ -7,6 +7,7 @@ from lessonledger.wire.common import EPISODE_ID, Page, Request
 from lessonledger.wire.episodes import (
     GET_EPISODE,
     LIST_EPISODES,
+    Candidate,
     EpisodeDetail,
     EpisodeQuery,
 )
@@ -72,7 +73,7 @@ def _detail(views: Views, episode: EpisodeState) -> EpisodeDetail:
         task=event.prose.task,
         unit=fact.unit,
         conditions=fact.conditions,
-        candidates=fact.candidates,
+        candidates=[Candidate(c.lesson, c.chance, c.given) for c in fact.candidates],
         held_out=fact.held_out,
         status=reports[-1].kind if reports else "open",
         value=values.pop(fact.metric, None),

@@ -4,12 +4,11 @@ import secrets
 
 from lessonledger.wire.episodes import (
     OPEN_EPISODE,
-    Candidate,
     NewEpisode,
     OpenedEpisode,
 )
 from memory_service.evidence import allocation, gate
-from memory_service.ledger.facts import EpisodeOpened, Prose
+from memory_service.ledger.facts import Coin, EpisodeOpened, Prose
 from memory_service.ledger.log import Event
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.mentions import WHOLE_MEMORY
@@ -71,7 +70,7 @@ def _start(
         unit=request.unit,
         conditions=request.conditions,
         standing=[id for id in standing if id not in chances],
-        candidates=[Candidate(id, p, allocation.flip(p, *seed, id)) for id, p in chances.items()],
+        candidates=[Coin(id, p, allocation.flip(p, *seed, id)) for id, p in chances.items()],
         holdout=request.holdout,
         held_out=held_out,
     )

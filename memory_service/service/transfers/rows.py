@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
+from msgspec.structs import astuple
+
 from lessonledger.wire.common import as_term
 from lessonledger.wire.transfers import IMPORT_AGENT
 from lessonledger.wire.trials import NewTrial
@@ -35,7 +37,8 @@ class Row(NamedTuple):
         # A colon keeps these names apart from those of conditions.
         cells: dict[str, object] = {f":{name}": value for name, value in details.items() if value}
         cells |= {name: as_term(value) for name, value in trial.conditions.items()}
-        return cls((subject, trial.treated, trial.control, trial.paired), cells)
+        results = (each and astuple(each) for each in (trial.treated, trial.control, trial.paired))
+        return cls((subject, *results), cells)
 
     def cut_to(self, columns: Columns) -> Hashable:
         return self.result, *map(self.cells.get, columns)
