@@ -20,6 +20,7 @@ def open_service(
     chosen = load_settings(**settings)
     database = open_database(location, create=create)
     bring_up_to_date(database, _progress_bar)
+    database.finish_upgrade()
     return Service(Store(database), chosen, Meaning(chosen.encoder))
 
 

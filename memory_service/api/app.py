@@ -8,14 +8,12 @@ from litestar import Litestar, Request, Response, get
 from litestar.exceptions import NotAuthorizedException
 
 from lessonledger.wire.common import MAX_BODY_BYTES
-from memory_service.ledger.sqlite import SqliteDatabase
 from memory_service.mcp.over_http import McpOverHttp
 from memory_service.service import HANDLERS, Service
 from memory_service.web import pages
 
 from .front import Front
 from .lanes import Lanes
-from .loop_commits import LoopCommits
 from .monitoring.meter import Meter
 from .monitoring.probes import probes
 from .openapi import openapi_document
@@ -61,10 +59,8 @@ def _assemble(
         for finish in (authenticator.stop, lanes.close, model_lanes.close, service.close):
             finish()
 
-    database, views = service.database, service.store.cache
-    commits = LoopCommits(database, views) if isinstance(database, SqliteDatabase) else None
     operations = [
-        route(service, model_lanes if handler.waits_for_models else lanes, commits, operation)
+        route(service, model_lanes if handler.waits_for_models else lanes, operation)
         for operation, handler in HANDLERS.items()
     ]
     return Litestar(

@@ -1,20 +1,18 @@
 """Transactions, and the few things that SQLite and PostgreSQL do differently."""
 
-import os
-import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 from sqlalchemy import Connection, Engine
 from sqlalchemy.engine.interfaces import DBAPIConnection
 
 from lessonledger.errors import UnavailableError
+from lessonledger.threads import PerProcess
 
 from .sql import Session
 
 _DISK_FULL = "53100"
-_open_databases: "weakref.WeakSet[Database]" = weakref.WeakSet()
 
 
 class Database(ABC):
@@ -25,9 +23,11 @@ class Database(ABC):
         self._most_idle = most_idle
         driver = engine.dialect.loaded_dbapi
         # These mean a lost connection or a full disk, and not a fault of ours.
-        self._outages = (driver.OperationalError, driver.InterfaceError)
-        self._idle: list[DBAPIConnection] = []
-        _open_databases.add(self)
+        self._outages: tuple[type[Exception], ...] = (
+            driver.OperationalError,
+            driver.InterfaceError,
+        )
+        self._idle = PerProcess(list[DBAPIConnection])
 
     @abstractmethod
     def reading(self) -> AbstractContextManager[Session]:
@@ -45,15 +45,21 @@ class Database(ABC):
     def migrating(self) -> AbstractContextManager[Connection]:
         """A transaction for changing the schema, which only one process holds at a time."""
 
+    def finish_upgrade(self) -> None:  # noqa: B027 - only SQLite may upgrade a scratch copy
+        """From here on, a write is somebody's data, and must reach the database itself."""
+
     @abstractmethod
-    def scrub(self) -> None:
-        """Clear what was deleted or overwritten out of the database's files."""
+    def scrub(self, tables: Sequence[str]) -> None:
+        """Clear what was deleted from these tables out of the database's files, or raise."""
+
+    def checkpoint(self) -> None:  # noqa: B027 - only SQLite has a file that people copy
+        """Bring the main file up to date now."""
 
     def close(self) -> None:
         """Close the idle connections. The database can still be used; it opens new ones."""
         with suppress(IndexError):
             while True:
-                self._idle.pop().close()
+                self._idle.get().pop().close()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Session]:
@@ -72,7 +78,7 @@ class Database(ABC):
     def _begin(self, begin: str) -> tuple[DBAPIConnection, Session]:
         """On the last connection used, whose cache is warm. SQLAlchemy's pools cost more."""
         try:
-            return self._begin_on(self._idle.pop(), begin)
+            return self._begin_on(self._idle.get().pop(), begin)
         except IndexError:
             pass
         except self._outages:
@@ -101,8 +107,8 @@ class Database(ABC):
             self._give_back(connection)
 
     def _give_back(self, connection: DBAPIConnection) -> None:
-        if len(self._idle) < self._most_idle:
-            self._idle.append(connection)
+        if len(idle := self._idle.get()) < self._most_idle:
+            idle.append(connection)
         else:
             connection.close()
 
@@ -120,20 +126,3 @@ class Database(ABC):
         if cause == "disk I/O error" or getattr(error, "sqlstate", None) == _DISK_FULL:
             cause += "; the disk may be full"
         return UnavailableError(f"The database {self.engine.url.database} cannot be used: {cause}")
-
-
-def _close_idle_connections() -> None:
-    """A child process must not inherit connections, or SQLite's locks stop protecting it."""
-    for database in list(_open_databases):
-        database.close()
-
-
-def _abandon_idle_connections() -> None:
-    """Another thread may have given one back just before the fork."""
-    for database in _open_databases:
-        database._idle.clear()
-        database.close()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_close_idle_connections, after_in_child=_abandon_idle_connections)

@@ -18,7 +18,7 @@ from . import chain
 from .chain import Head, Record
 from .facts import Fact, Prose, kind_of
 from .masking import masked
-from .sql import Among, Session, Statement, listed, matching, upsert
+from .sql import Among, Session, Statement, listed, matching, tick, upsert
 from .tables import events, heads, repeats, texts
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -28,6 +28,8 @@ NO_PROSE = Prose()
 # Stored hashes were made with exactly these.
 _LEFT_OUT_OF_REPEATS = ("text", "note", "reason", "task", "signature", "metadata")
 
+FACT = events.c.body
+"""What to select for `decode_fact`."""
 # Subqueries, since with no statistics PostgreSQL may join by reading all texts for each event.
 _ITS_TEXT = (texts.c.project == events.c.project, texts.c.seq == events.c.seq)
 RECORDS = select(
@@ -92,6 +94,14 @@ class Event(NamedTuple):
     def of(cls, record: Record) -> "Event":
         prose = NO_PROSE if record.prose is None else _decode_prose(record.prose)
         return cls(record.seq, record.at, decode_fact(record.body), prose, record.key, record.hash)
+
+
+class Bookmark(NamedTuple):
+    """How far something that is kept in memory has followed a log."""
+
+    seq: int = 0
+    hash: str = ""
+    made: int = 0
 
 
 def now() -> int:
@@ -215,6 +225,18 @@ class Log:
         if (event := self.get(seq)) is None:
             raise LookupError(f"Event {seq} of {self.project} is missing; run verify")
         return event
+
+    def bookmark(self) -> Bookmark:
+        return Bookmark(self.head.seq, self.head.hash, tick())
+
+    def has_lost(self, bookmark: Bookmark) -> bool:
+        """Whether the store was replaced, so that what was learnt up to the bookmark is void."""
+        if bookmark.seq > self.head.seq:
+            # Another thread may have read a later snapshot, but only since this one began.
+            return bookmark.made < self.session.began
+        if bookmark.seq in (0, self.head.seq):
+            return bookmark.hash not in ("", self.head.hash)
+        return self[bookmark.seq].hash != bookmark.hash
 
     def records(self, after: int = 0, page: int = _PAGE) -> Iterator[Record]:
         while rows := self.session.rows(_AFTER, project=self.project, after=after, limit=page):

@@ -1,6 +1,7 @@
 """Opening a database by path or URL, with its schema brought up to date."""
 
 import os
+import re
 import threading
 from pathlib import Path
 
@@ -16,6 +17,13 @@ SCHEMA_REVISION = "0002"
 
 _VERSION_TABLE = "lessonledger_version"
 _REVISION = Statement(select(column("version_num")).select_from(table(_VERSION_TABLE)))
+# libpq's `host=… password=…` and its like, or a URL with a part missing or something before it.
+_CONNECTION_STRING = re.compile(
+    r"(?:^|[\s;'\"])(?:host(?:addr)?|server|data source|port|dbname|database(?:_url)?|service"
+    r"|user(?:name| id)?|uid)\s*=|(?:password|pwd)\s*=|\bpostgres(?:ql)?(?:\+\w+)?:"
+    r"|^[^/\\:]+:[^/\\].*@|^[^/\\]+@[^/\\]+:\d+",
+    re.IGNORECASE,
+)
 # Alembic keeps the migration in progress in module globals.
 _one_migration_at_a_time = threading.Lock()
 
@@ -44,17 +52,23 @@ def _too_new(found: str) -> str:
 
 
 def _choose(location: str, create: bool) -> Database:
-    scheme, is_url, rest = location.partition("://")
-    if is_url and scheme.partition("+")[0] in ("postgres", "postgresql"):
+    scheme, is_url, rest = location.strip().partition("://")
+    if is_url and scheme.partition("+")[0].lower() in ("postgres", "postgresql"):
         from .postgres import PostgresDatabase
 
-        return PostgresDatabase(location)
-    if is_url and scheme != "sqlite":
-        raise InvalidInputError(f"A database is a file or a postgresql:// URL, not {scheme}://")
-    path = rest.removeprefix("/") if is_url else location
+        return PostgresDatabase(location.strip())
+    path = rest.removeprefix("/") if is_url and scheme == "sqlite" else location
+    exists = os.path.exists(os.path.expanduser(path))  # noqa: PTH110, PTH111 - these never raise
+    if not exists and ("://" in path or _CONNECTION_STRING.search(path)):
+        # It is not quoted, since it may hold a password.
+        found = f"{scheme}://" if is_url and scheme.isalnum() else "a connection string"
+        raise InvalidInputError(
+            "A database is a file or a URL such as postgresql://USER:PASSWORD@HOST:PORT/NAME, "
+            f"not {found}"
+        )
     if path in ("", ":memory:"):
         raise InvalidInputError("A database needs a file, so that what it acknowledges is kept")
-    if not create and not Path(path).expanduser().exists():
+    if not create and not exists:
         raise InvalidInputError(f"There is no database at {path}")
     from .sqlite import SqliteDatabase
 

@@ -2,17 +2,19 @@
 
 import hashlib
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
+import psycopg
 from sqlalchemy import Connection, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
-from lessonledger.errors import InvalidInputError, UnavailableError
+from lessonledger.errors import AccessError, InvalidInputError, UnavailableError
+from lessonledger.threads import PerProcess
 
 from .database import Database
-from .forks import PerProcess
 from .sql import Row, Session, Statement
 
 _MIGRATION_LOCK = ""  # no project has this name
@@ -32,6 +34,20 @@ _CONNECTION_DEFAULTS = {
 }
 _HOLD_ANY_TEXT = ("UTF8", "SQL_ASCII")
 _ROWS_WORTH_A_COPY = 200
+_MAY_NOT_WRITE = (psycopg.errors.InsufficientPrivilege, psycopg.errors.ReadOnlySqlTransaction)
+_HAS_OLDER_SNAPSHOT = """
+    SELECT pg_snapshot_xmin(pg_current_snapshot()) < %(now)s::xid8 OR EXISTS (
+        SELECT FROM (
+            SELECT backend_xmin FROM pg_stat_activity
+            WHERE usesysid IS NOT NULL AND coalesce(datname = current_database(), true)
+            UNION ALL SELECT xmin FROM pg_replication_slots
+        ) AS held (oldest) WHERE age(oldest) > age(%(now)s::xid8::xid)
+    )"""
+_SAMPLED_COLUMNS = """
+    SELECT quote_ident(attname), format_type(atttypid, atttypmod)
+    FROM pg_attribute JOIN pg_stats USING (attname)
+    WHERE attrelid = %(table)s::text::regclass AND tablename = %(table)s::text
+      AND schemaname = current_schema() AND format_type(atttypid, NULL) IN ('text', 'bytea')"""
 
 
 class _PostgresSession(Session):
@@ -83,6 +99,7 @@ class PostgresDatabase(Database):
         )
         event.listen(engine, "connect", _configure)
         super().__init__(engine, self._limit)
+        self._outages += _MAY_NOT_WRITE
 
     def reading(self) -> AbstractContextManager[Session]:
         return self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
@@ -100,10 +117,16 @@ class PostgresDatabase(Database):
             yield connection
             connection.commit()
 
-    def scrub(self) -> None:
+    def scrub(self, tables: Sequence[str]) -> None:
         """Old copies stay in the server's own WAL until it is recycled."""
         with self.explaining_failures(), closing(self.engine.raw_connection()) as connection:
-            connection.cursor().execute("VACUUM FULL texts, lessons, failures, vectors")
+            cursor: Any = connection.cursor()
+            _outlast_older_snapshots(cursor)
+            for table in tables:
+                _rewrite(cursor, table)
+                _renew_statistics(cursor, table)
+            _outlast_older_snapshots(cursor)
+            _rewrite(cursor, "pg_catalog.pg_statistic")
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Session]:
@@ -127,6 +150,39 @@ def _begin_locked(name: str) -> str:
     """
     lock = int.from_bytes(hashlib.blake2b(name.encode(), digest_size=7).digest())
     return f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({lock})"
+
+
+def _outlast_older_snapshots(cursor: Any) -> None:
+    """A rewrite keeps every old row that some transaction could still see."""
+    [(now,)] = cursor.execute("SELECT pg_current_xact_id()::text")
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while cursor.execute(_HAS_OLDER_SNAPSHOT, {"now": now}).fetchone()[0]:
+        if time.monotonic() > deadline:
+            raise UnavailableError(
+                "A long transaction, a dump or a standby keeps the old text in PostgreSQL's "
+                "files. Run this again when it has ended"
+            )
+        time.sleep(0.05)
+
+
+def _rewrite(cursor: Any, table: str) -> None:
+    """PostgreSQL only warns of a table that the role may not vacuum, so look at its file."""
+    which_file = f"SELECT pg_relation_filenode('{table}')"
+    before = cursor.execute(which_file).fetchone()
+    cursor.execute(f"VACUUM FULL {table}")
+    if cursor.execute(which_file).fetchone() == before:
+        raise AccessError(
+            f"The old text is still in PostgreSQL's files, because this role may not rewrite "
+            f"{table}. Run this again as the owner of the database"
+        )
+
+
+def _renew_statistics(cursor: Any, table: str) -> None:
+    """They hold samples of the rows. ANALYZE leaves them as they are if no row is left."""
+    cursor.execute(f"ANALYZE {table}")
+    if cursor.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchone() is None:
+        for column, kind in cursor.execute(_SAMPLED_COLUMNS, {"table": table}).fetchall():
+            cursor.execute(f"ALTER TABLE {table} ALTER {column} TYPE {kind}")  # drops them
 
 
 def _configure(connection: Any, _record: object) -> None:

@@ -4,7 +4,7 @@
 about a dozen. The tables use only types that need no conversion on the way in or out.
 """
 
-import math
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from operator import itemgetter
@@ -29,8 +29,8 @@ from sqlalchemy.sql.util import find_tables
 Row = tuple[Any, ...]
 
 
-class BusyError(Exception):
-    """Work that was only to be done if it could be done at once, could not."""
+tick = itertools.count().__next__
+"""Orders moments within this process, which a clock's equal readings would not."""
 
 
 class Compiled(NamedTuple):
@@ -118,8 +118,7 @@ class Session:
         self._cursor = cursor
         self._dialect = dialect
         self._pending: dict[Statement, list[Row]] = {}
-        self.statements_left = math.inf
-        """Past this many more, `execute` raises BusyError."""
+        self.began = tick()
 
     def add(self, statement: Statement, row: Mapping[str, Any] | Row) -> None:
         """A tuple is in the order of the table's columns."""
@@ -131,9 +130,6 @@ class Session:
         if self._pending:
             for waiting in [each for each in self._pending if each.tables & statement.tables]:
                 self._send(waiting, self._pending.pop(waiting))
-        self.statements_left -= 1
-        if self.statements_left < 0:
-            raise BusyError
         sql, values = statement.compiled(self._dialect)
         self._cursor.execute(sql, values(parameters))
 

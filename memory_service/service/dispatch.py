@@ -10,7 +10,6 @@ from memory_service.ledger.database import Database
 from memory_service.ledger.log import project_names
 from memory_service.settings import Settings
 
-from .commits import Transaction
 from .decoding import decode
 from .matching.meaning import Meaning
 from .project import Project
@@ -47,8 +46,6 @@ class Handler:
     """Takes the project, the request, and the ids in the operation's path."""
     right: Right
     """What a token needs for it."""
-    is_quick: Callable[[Any], bool]
-    """Whether a request takes only a few lookups, so that a thread would cost more than it."""
     waits_for_models: bool
     """Whether a request may stand still while a model downloads."""
 
@@ -86,7 +83,7 @@ def handles(
     waits_for_models: bool = False,
 ) -> Callable[[F], F]:
     def register(function: F) -> F:
-        HANDLERS.registered[operation] = Handler(function, right, quick, waits_for_models)
+        HANDLERS.registered[operation] = Handler(function, right, waits_for_models)
         return function
 
     return register
@@ -102,11 +99,8 @@ class Service:
     def database(self) -> Database:
         return self.store.database
 
-    def project(
-        self, name: str, *, on_event_loop: bool = False, transaction: Transaction | None = None
-    ) -> Project:
-        parts = (self.store, self.settings, self.meaning)
-        return Project(checked_project(name), *parts, on_event_loop, transaction)
+    def project(self, name: str) -> Project:
+        return Project(checked_project(name), self.store, self.settings, self.meaning)
 
     def perform(self, project: str, operation: Operation[Any, Any], body: bytes, *ids: str) -> Any:
         """Check a request given as JSON, carry it out, and return the typed answer."""

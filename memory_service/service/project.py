@@ -1,12 +1,12 @@
 """Reading and writing one project."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
+from lessonledger.errors import UnavailableError
 from memory_service.ledger.database import Database
-from memory_service.ledger.sql import BusyError
 from memory_service.settings import Settings
 from memory_service.views.project import Views
 
@@ -25,10 +25,6 @@ class Project:
     store: Store
     settings: Settings
     meaning: Meaning
-    on_event_loop: bool = False
-    """If set, a write that would have to wait for its own commit raises BusyError instead."""
-    transaction: Transaction | None = None
-    """If set, writes join this one, and its owner commits them."""
     holder: Token | None = None
     """The token that the request came with, if it needed one."""
 
@@ -38,16 +34,20 @@ class Project:
 
     @contextmanager
     def reading(self) -> Iterator[Views]:
-        """One consistent snapshot, in which every overdue episode has expired."""
+        """One consistent snapshot. Overdue episodes expire first, if the store can be written to.
+
+        If it cannot, as on a full disk, they stay open, and the answer is as of the last event.
+        """
         cache = self.store.cache
-        for has_expired in (False, True):
+        for has_tried in (False, True):
             with self.database.reading() as session:
                 views = cache.take(session, self.name)
-                if has_expired or not expiry.is_due(views):
+                if has_tried or not expiry.is_due(views):
                     yield views
                     cache.give_back(views)
                     return
-            self.write(lambda _: None)
+            with suppress(UnavailableError):
+                self.write(lambda _: None)
 
     def write(self, work: Callable[[Views], T]) -> T:
         """All of `work` is durable, log and views together, or none of it happened.
@@ -60,8 +60,4 @@ class Project:
             expiry.expire_overdue(views)
             return work(views)
 
-        if self.transaction is not None:
-            return job(self.transaction)
-        if self.on_event_loop:
-            raise BusyError
         return self.store.commit(self.name, job)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import TypeVar
 
+from lessonledger.threads import PerProcess
 from memory_service.ledger.database import Database
-from memory_service.ledger.forks import PerProcess
 from memory_service.views.cache import ViewCache
 
 from .commits import CommitQueue, Job, Transaction

@@ -70,6 +70,7 @@ class Tokens:
         with self._database.writing(_LOCK) as session:
             token = Token(_last_number(session) + 1, project, right, agent, note, now())
             session.add(_ADD, (_hash(secret), *token))
+        self._database.checkpoint()  # or a plain copy of the file would be open to all
         return token, secret
 
     def revoke(self, id_or_secret: str) -> Token:
@@ -82,6 +83,7 @@ class Tokens:
                 )
             token = token._replace(revoked=token.revoked or now())
             session.execute(_REVOKE, which=token.number, at=token.revoked)
+        self._database.checkpoint()
         return token
 
     def find(self, secret: str) -> Token | None:

@@ -1,6 +1,5 @@
 """HTTP connections to one server, kept open between requests."""
 
-import os
 import ssl
 import weakref
 from base64 import b64encode
@@ -11,6 +10,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 
 from .errors import InvalidInputError, UnavailableError
+from .threads import PerProcess
 from .wire.common import is_loopback
 
 _CONNECT_SECONDS = 5.0
@@ -36,8 +36,8 @@ class Connections:
         elif self._url.userinfo:
             login = f"{self._url.username}:{self._url.password}".encode()
             self._headers["authorization"] = f"Basic {b64encode(login).decode()}"
-        self._idle: list[httpx.HTTPTransport] = []
-        self._process = os.getpid()
+        # Or parent and child would read each other's answers.
+        self._idle = PerProcess(list[httpx.HTTPTransport])
         weakref.finalize(self, _close_all, self._idle)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -63,18 +63,15 @@ class Connections:
             trouble.may_have_arrived = not isinstance(error, _NEVER_SENT)
             raise trouble from error
         finally:
-            self._idle.append(transport)
+            self._idle.get().append(transport)
 
     def close(self) -> None:
         """A later request opens another connection."""
         _close_all(self._idle)
 
     def _take(self) -> httpx.HTTPTransport:
-        if self._process != os.getpid():  # or parent and child would read each other's answers
-            self.close()
-            self._process = os.getpid()
         with suppress(IndexError):
-            return self._idle.pop()
+            return self._idle.get().pop()
         return httpx.HTTPTransport(self._tls, proxy=_proxy_for(self._url), limits=_KEEP_ALIVE)
 
     @cached_property
@@ -85,10 +82,10 @@ class Connections:
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-def _close_all(idle: list[httpx.HTTPTransport]) -> None:
+def _close_all(idle: PerProcess[list[httpx.HTTPTransport]]) -> None:
     with suppress(IndexError):
         while True:
-            idle.pop().close()
+            idle.get().pop().close()
 
 
 def _checked(text: str) -> httpx.URL:

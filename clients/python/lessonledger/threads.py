@@ -1,11 +1,10 @@
-"""Between blocking and asynchronous code. asyncio is slow to import, so it is loaded when used."""
+"""Threads, event loops and forks. asyncio is slow to import, so it is loaded when used."""
 
 import contextvars
 import os
 import threading
 from collections.abc import Awaitable, Callable
-from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -16,11 +15,27 @@ T = TypeVar("T")
 _CALLS_AT_ONCE = 64
 
 
+class PerProcess(Generic[T]):
+    """What a forked child must make for itself: locks, threads, and connections.
+
+    The parent's stays in the child untouched, since closing it could disturb the parent.
+    """
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self._by_process: dict[int, T] = {}
+
+    def get(self) -> T:
+        if (process := os.getpid()) not in self._by_process:
+            self._by_process.setdefault(process, self._make())
+        return self._by_process[process]
+
+
 async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
     """As `asyncio.to_thread`, whose few threads a slow server would take from the whole program."""
     import asyncio
 
-    run, threads = contextvars.copy_context().run, _threads(os.getpid())
+    run, threads = contextvars.copy_context().run, _threads.get()
     return await asyncio.get_running_loop().run_in_executor(threads, run, function, *arguments)
 
 
@@ -30,18 +45,18 @@ def wait_for(awaitable: Awaitable[T]) -> T:
     async def result() -> T:
         return await awaitable
 
-    return asyncio.run_coroutine_threadsafe(result(), _loop(os.getpid())).result()
+    return asyncio.run_coroutine_threadsafe(result(), _loop.get()).result()
 
 
-@cache  # for each process, because threads do not survive a fork
-def _threads(_process: int) -> "Executor":
+@PerProcess
+def _threads() -> "Executor":
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(_CALLS_AT_ONCE, "lessonledger")
 
 
-@cache
-def _loop(_process: int) -> "AbstractEventLoop":
+@PerProcess
+def _loop() -> "AbstractEventLoop":
     """Where a blocking memory runs async models.
 
     It lasts, because their clients keep connections that belong to a loop, and it has a thread of

@@ -12,10 +12,5 @@ def command(file: Path, db: str) -> None:
     """Copy a SQLite store to FILE, safely even while it is being written to."""
     from memory_service.transfer.archive.backup import back_up
 
-    if db.startswith("postgres") and "://" in db:
-        raise click.ClickException(
-            "This copies SQLite files. Back up PostgreSQL with `pg_dump --format=custom`, or with "
-            "`lessonledger export > FILE`, which restores into either database."
-        )
     back_up(open_service(db).database, file)
     click.echo(f"Copied the store to {file} ({file.stat().st_size / 1e6:,.1f} MB).")

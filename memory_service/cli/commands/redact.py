@@ -30,7 +30,7 @@ def command(
     service = open_service(db)
     chosen_projects(service.project_names(), project)
     done = redact(service.project(project), targets, containing, agent, reason)
-    service.database.scrub()
+    service.database.scrub(["texts", "lessons", "failures", "vectors"])
     if done.seq is None:
         click.echo("There was no such text left to blank.")
     else:

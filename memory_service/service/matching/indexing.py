@@ -4,10 +4,12 @@ This may run the encoder and may write, so it is never called from within a writ
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 
+from lessonledger.errors import UnavailableError
 from memory_service.ledger.facts import SERVICE, LessonCompared
 from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.index import LessonIndex
@@ -91,7 +93,9 @@ def _catch_up(project: Project, snapshot: Views, index: LessonIndex, drafts: lis
     for draft in drafts:
         if not draft.record.compared:
             draft.find_neighbours(index, partial(unmet, draft.record))
-    project.write(work)
+    # A search must work on a full disk too. The next process to lack these makes them again.
+    with suppress(UnavailableError):
+        project.write(work)
 
 
 def _has_not_met(lesson: LessonRecord, other: LessonRecord) -> bool:
