@@ -7,7 +7,14 @@ import click
 
 from lessonledger.methods.episodes import EpisodeOptions
 
-from ..options import conditions_option, open_memory, place_options, project_option, setting
+from ..options import (
+    chosen_url,
+    conditions_option,
+    open_memory,
+    place_options,
+    project_option,
+    setting,
+)
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _KNOWN_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -30,7 +37,8 @@ _KNOWN_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--key", help="Seeds the coins, so that a run repeats. Use each once.")
 @click.option("--file", type=_FILE, help="Put the lessons in this new file while COMMAND runs.")
 @click.option("--rules", type=_KNOWN_FILE, multiple=True, help="Another file that it reads.")
-@click.option("--hook", is_flag=True, help="Be Claude Code's SessionStart and SessionEnd hook.")
+@click.option("--assume-delivery", is_flag=True, help="COMMAND finds its lessons in its own way.")
+@click.option("--hook", is_flag=True, help="Be a hook of Claude Code's sessions.")
 @place_options
 @project_option
 def command(
@@ -43,6 +51,7 @@ def command(
     window: float | None,
     file: Path | None,
     rules: tuple[Path, ...],
+    assume_delivery: bool,
     hook: bool,
     db: str,
     url: str | None,
@@ -51,7 +60,8 @@ def command(
 ) -> None:
     """Run a command as an episode, and report whether it exited with 0.
 
-    Its lessons are in $LESSONLEDGER_LESSONS, and in the file $LESSONLEDGER_LESSONS_FILE.
+    {lessons} in an argument becomes its lessons, and {lessons_file} the path of a file with them.
+    They are also in $LESSONLEDGER_LESSONS and $LESSONLEDGER_LESSONS_FILE.
     """
     from ..running import child, hooks
     from ..running.experiment import Experiment
@@ -64,13 +74,13 @@ def command(
         raise click.UsageError("Give the COMMAND to run, after --.")
 
     event = hooks.read_event(sys.stdin.buffer.read()) if hook else None
-    if event and child.LESSONS in os.environ:
-        hooks.pass_through(event, os.environ[child.LESSONS])
+    if event and child.LESSONS_FILE in os.environ:
+        hooks.pass_through(event)
         return
     memory = open_memory(db, url, project=project, agent=agent, model=model, outbox=True)
     options = cast(EpisodeOptions, chosen | {"goal": "increase", "lessons": lessons or None})
-    experiment = Experiment(memory, task, options, check, window, rules)
+    experiment = Experiment(memory, task, options, check, window, rules, Path(db))
     if event:
-        hooks.handle(event, experiment)
+        hooks.handle(event, experiment, {"db": db, "url": chosen_url(url), "project": project})
     else:
-        sys.exit(experiment.run(program, file))
+        sys.exit(experiment.run(program, file, assume_delivery=assume_delivery))

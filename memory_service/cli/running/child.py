@@ -1,12 +1,13 @@
 """Running the user's commands as if nothing stood between them and the shell."""
 
-import errno
 import os
+import re
 import signal
 import subprocess
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
 from lessonledger import Episode, InvalidInputError
@@ -15,7 +16,12 @@ LESSONS = "LESSONLEDGER_LESSONS"
 LESSONS_FILE = "LESSONLEDGER_LESSONS_FILE"
 EPISODE = "LESSONLEDGER_EPISODE"
 
-_LONGEST_VARIABLE = 131_000
+LONGEST_TEXT = 131_000
+"""The bytes that Linux allows in one variable or argument."""
+
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+_SHELL = re.compile(r"(?:ba|da|z|k|fi)?sh|pwsh|powershell|cmd")
+_SCRIPT_FOLLOWS = re.compile(r"-[a-z]*c|/c|-command", re.IGNORECASE)
 _PASSED_ON = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
 
 
@@ -29,7 +35,7 @@ def lessons_file(path: Path | None) -> Iterator[Path]:
         except FileExistsError:
             raise InvalidInputError(
                 f"--file {path} exists, and would be lost. Name a new file that the agent reads, "
-                f"such as CLAUDE.local.md, or put ${LESSONS} in its prompt"
+                "such as CLAUDE.local.md, or put {lessons} in its prompt"
             ) from None
         except OSError as error:
             raise InvalidInputError(f"--file {path}: {error.strerror}") from None
@@ -46,10 +52,39 @@ def lessons_text(episode: Episode) -> str:
 def hand_over(episode: Episode, file: Path) -> dict[str, str]:
     """Writes the lessons to the file, and returns the command's environment."""
     text = lessons_text(episode)
-    if (size := len(text.encode())) > _LONGEST_VARIABLE:
-        raise OSError(errno.E2BIG, f"Its lessons take {size:,} bytes, more than a variable holds")
     file.write_text(text, encoding="utf-8")
-    return {**os.environ, LESSONS: text, LESSONS_FILE: str(file), EPISODE: episode.id}
+    environment = {**os.environ, LESSONS: text, LESSONS_FILE: str(file), EPISODE: episode.id}
+    if len(text.encode()) > LONGEST_TEXT:  # allowed only where the file delivers them
+        del environment[LESSONS]
+    return environment
+
+
+def program_name(word: str) -> str:
+    return PurePath(word).name.lower().removesuffix(".exe").removesuffix(".cmd")
+
+
+def scripts_in(command: Sequence[str]) -> list[int]:
+    """The places of the arguments that a shell will read as code: after `sh -c`, or `ssh`."""
+    places, in_shell = [], False
+    for place, word in enumerate(command[:-1]):
+        if program_name(word) == "ssh":
+            return [*places, *range(place + 1, len(command))]
+        if in_shell and _SCRIPT_FOLLOWS.fullmatch(word):
+            places.append(place + 1)
+            in_shell = False
+        in_shell = in_shell or bool(_SHELL.fullmatch(program_name(word)))
+    return places
+
+
+def fill(command: Sequence[str], values: Mapping[str, str]) -> list[str]:
+    """Replaces each `{name}` in the arguments. A value stays text: no shell may read it."""
+    for place in scripts_in(command):
+        for name in values.keys() & _PLACEHOLDER.findall(command[place]):
+            raise InvalidInputError(
+                f"A shell would run the text of {{{name}}} as code. Give the command without a "
+                f"shell, or pass it as an argument: sh -c 'agent \"$1\"' sh {{{name}}}"
+            )
+    return [_PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), w) for w in command]
 
 
 def exit_status(
@@ -58,6 +93,7 @@ def exit_status(
     *,
     folder: Path | None = None,
     output: int | None = None,
+    errors: int | None = None,
 ) -> int:
     """Runs a program, or a line for the shell. A signal is passed on, and heeded once it ends."""
     received: list[int] = []
@@ -70,10 +106,16 @@ def exit_status(
             process.send_signal(number)
 
     heeded = [each for each in _PASSED_ON if signal.getsignal(each) != signal.SIG_IGN]
-    before = {number: signal.signal(number, pass_on) for number in heeded}
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    before = {number: signal.signal(number, pass_on) for number in heeded if on_main_thread}
     try:
         process = subprocess.Popen(
-            command, shell=isinstance(command, str), env=environment, cwd=folder, stdout=output
+            command,
+            shell=isinstance(command, str),
+            env=environment,
+            cwd=folder,
+            stdout=output,
+            stderr=errors,
         )
         if received:  # while it was starting
             process.send_signal(received[0])

@@ -1,18 +1,24 @@
 """One task of a coding agent, as an episode."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import mkdtemp
+from typing import Self
 
 import click
 
-from lessonledger import Episode, LedgerError, Memory, UnavailableError
+from lessonledger import Episode, InvalidInputError, LedgerError, Memory, UnavailableError
 from lessonledger.methods.episodes import EpisodeOptions
 
 from ..output import printable, styled_action
-from . import child
+from . import checkout, child, delivery
 from .leaks import refuse_leaks
+
+LONGEST_HOOK_OUTPUT = 10_000
+"""Past this, Claude Code shows the model only the beginning of what a hook prints."""
 
 _NOT_FOUND, _NOT_RUNNABLE, _INTERRUPTED = 127, 126, 130
 
@@ -25,6 +31,14 @@ class Experiment:
     check: str | None
     window: float | None
     rules: Sequence[Path]
+    database: Path
+    """Which may lie among the agent's files, and is none of its work."""
+
+    def within(self, characters: int) -> Self:
+        """With a block of lessons that fits, whichever of them the coins give."""
+        options = self.options.copy()
+        options["max_chars"] = min(options.get("max_chars") or characters, characters)
+        return replace(self, options=options)
 
     def open(self, folder: Path) -> Episode:
         """Opens the episode, unless it could show nothing."""
@@ -34,13 +48,37 @@ class Experiment:
             return self._open_unprepared(folder)
         return self.memory.episode(self.task, **self.options)
 
-    def run(self, command: Sequence[str], file: Path | None) -> int:
+    def run(self, command: Sequence[str], file: Path | None, *, assume_delivery: bool) -> int:
         """Returns the status to exit with, which is the one that was reported."""
+        folder = Path.cwd()
+        channel = "variable" if assume_delivery else delivery.channel(command, file, folder)
+        if self.check is not None:
+            delivery.refuse_blind_check(self.check, command)
+        if channel in ("argument", "variable", "unknown"):
+            self._refuse_overflow(command)
+        experiment = self.within(LONGEST_HOOK_OUTPUT) if channel == "hooks" else self
         try:
-            with child.lessons_file(file) as path, self.open(Path.cwd()) as episode:
-                return self._attempt(episode, command, path)
+            with child.lessons_file(file) as path, experiment.open(folder) as episode:
+                return self._attempt(episode, command, path, channel)
         except KeyboardInterrupt:
             return _INTERRUPTED
+
+    def _refuse_overflow(self, command: Sequence[str]) -> None:
+        """Before the coins, or only the tasks that were given less would start."""
+        child.fill(command, {"lessons": "", "lessons_file": ""})
+        with suppress(UnavailableError):
+            conditions = self.options.get("conditions")
+            in_force = self.memory.playbook(conditions=conditions).prompt
+            size = sum(len(text.encode()) for text in (in_force, max(command, key=len)))
+            room = max(0, (self.options.get("max_chars") or len(in_force) + 4_000) - len(in_force))
+            if size + 4 * room > child.LONGEST_TEXT:
+                others = (each.text for each in self.memory.lessons() if not each.archived)
+                size += min(4 * room, sum(len(t.encode()) + 3 for t in others if t not in in_force))
+            if size > child.LONGEST_TEXT:
+                raise InvalidInputError(
+                    f"The lessons may take {size:,} bytes, more than a variable or an argument "
+                    "holds. Give them with --file or {lessons_file}"
+                )
 
     def _open_unprepared(self, folder: Path) -> Episode:
         """An offline episode tests nothing, and so needs no check. But the memory may be back."""
@@ -60,22 +98,36 @@ class Experiment:
             has_goal = any(each.name == name and each.goal for each in self.memory.metrics())
             self.memory.declare_metric(name, None if has_goal else "increase", window=self.window)
 
-    def _attempt(self, episode: Episode, command: Sequence[str], file: Path) -> int:
+    def _attempt(
+        self, episode: Episode, command: Sequence[str], file: Path, channel: delivery.Channel
+    ) -> int:
+        text, checked = child.lessons_text(episode), self.check is not None
         try:
-            status = child.exit_status(command, child.hand_over(episode, file))
+            environment = child.hand_over(episode, file)
+            began, written = time.monotonic(), file.stat().st_mtime
+            filled = child.fill(command, {"lessons": text, "lessons_file": str(file)})
+            status = child.exit_status(filled, environment)
         except OSError as error:
             episode.discard(f"The command did not start: {error.strerror}.")
             hint = " Put `sh -c` before a line of shell." if " " in command[0] else ""
             click.echo(f"Error: Cannot run {command[0]!r}: {error.strerror}.{hint}", err=True)
             return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
+        _keep_if_edited(file, text)
+        # The judge sees no lessons, and a check that wants a clean tree no stray file.
+        file.unlink(missing_ok=True)
+        gave_up = delivery.never_started(command, status, time.monotonic() - began, checked=checked)
+        if gave_up and not checkout.changed_since(Path.cwd(), written, self.database):
+            reason = f"The command exited with {status} as it started, and changed no file."
+            episode.discard(reason)
+            click.echo(f"{reason} The task is not counted.", err=True)
+            return status
         if self.check is not None:
-            # The judge sees no lessons, and a check that wants a clean tree no stray file.
-            file.unlink(missing_ok=True)
             status = child.exit_status(self.check)
         episode.report(status == 0)
         if not episode.offline:
-            outcome, given = "failed" if status else "passed", len(episode.lessons)
-            click.echo(f"Episode {episode.id} {outcome}. Lessons given: {given}.", err=True)
+            outcome, count = "failed" if status else "passed", len(episode.lessons)
+            how = f"in ${child.LESSONS}, if it reads that" if channel == "unknown" else "given"
+            click.echo(f"Episode {episode.id} {outcome}. Lessons {how}: {count}.", err=True)
         if self.options.get("holdout"):
             self._show_gain()
         return status
@@ -85,3 +137,12 @@ class Experiment:
             gain = self.memory.gain(metric=self.options.get("metric") or "success")
             answer = f"{styled_action(gain.action)}: {printable(gain.reason)}"
             click.echo(f"All lessons together: {answer}", err=True)
+
+
+def _keep_if_edited(file: Path, text: str) -> None:
+    """An agent that is told to remember something writes it into its rule file."""
+    with suppress(OSError):
+        if (now := file.read_text(encoding="utf-8", errors="replace")) != text:
+            copy = Path(mkdtemp(prefix="lessonledger-"), file.name)
+            copy.write_text(now, encoding="utf-8")
+            click.echo(f"The command edited {file.name}. Its version is kept in {copy}", err=True)

@@ -27,11 +27,25 @@ def refuse_leaks(
 ) -> None:
     files = list(rule_files(folder, named_files))
     tested = _under_test(memory, options) if files else {}
+    refuse(find_leaks(tested, files, memory), tested, folder)
+
+
+def find_leaks(
+    tested: Mapping[str, str], files: Iterable[tuple[Path, str]], memory: Memory | None = None
+) -> Iterator[tuple[Path, int, str]]:
+    """The file, line and id of each copy of a `tested` text. A memory adds its other wordings."""
+    for path, text in files if tested else ():
+        # Skills run to thousands of list items, and each would be a question to the memory.
+        items = _items(memory, text, tested) if memory and "skills" not in path.parts else ()
+        for line, id in sorted({*items, *_sentences(text, tested)}):
+            yield path, line, id
+
+
+def refuse(found: Iterable[tuple[Path, int, str]], tested: Mapping[str, str], folder: Path) -> None:
     leaks = [
         f"  {path.relative_to(folder) if path.is_relative_to(folder) else path}:{line}: "
         + " ".join(tested[id].split())[:80]
-        for path, text in (files if tested else ())
-        for line, id in sorted({*_items(memory, text, tested), *_sentences(text, tested)})
+        for path, line, id in found
     ]
     if leaks:
         more = [f"  and {len(leaks) - _SHOWN:,} more"] if len(leaks) > _SHOWN else []

@@ -2,25 +2,33 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from .checkout import walk
+
 _NAMES = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
-_IN_A_FOLDER = (
+# `**` does not follow a link to a folder, which is how rules and skills are shared; `*` does.
+_MARKDOWN = ("*.md", "*.mdc", "*/**/*.md", "*/**/*.mdc")
+_KINDS = ("rules", "skills", "agents", "instructions", "memories")
+_IN_SETTINGS = (
     *_NAMES,
-    ".claude/CLAUDE.md",
-    ".claude/rules/**/*.md",
-    ".clinerules",
-    ".clinerules/**/*.md",
-    ".cursorrules",
-    ".cursor/rules/**/*.mdc",
-    ".github/copilot-instructions.md",
-    ".github/instructions/**/*.md",
-    ".windsurfrules",
-    ".windsurf/rules/**/*.md",
+    "copilot-instructions.md",
+    "global_rules.md",
+    *(f"{kind}/{pattern}" for kind in _KINDS for pattern in _MARKDOWN),
 )
-_SETTINGS_FOLDERS = {"CLAUDE_CONFIG_DIR": "~/.claude", "CODEX_HOME": "~/.codex"}
+_SETTINGS = (".agents", ".claude", ".cline", ".codex", ".copilot", ".cursor", ".devin", ".gemini")
+_IN_A_FOLDER: dict[str, Iterable[str]] = {
+    **dict.fromkeys((*_NAMES, ".cursorrules", ".windsurfrules"), ()),
+    **dict.fromkeys((*_SETTINGS, ".github", ".windsurf"), _IN_SETTINGS),
+    ".clinerules": (*_MARKDOWN, "*.txt"),
+}
+"""A name in a folder: a rule file itself, or a folder with these patterns inside."""
+_AT_HOME = {
+    **dict.fromkeys((*_SETTINGS, ".codeium/windsurf"), _IN_SETTINGS),
+    **dict.fromkeys(("Documents/Cline/Rules", "Cline/Rules"), _MARKDOWN),
+}
+_MOVED_BY = {".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME"}
 _IMPORT = re.compile(r"(?<![^\s(])@([^\s`]*[\w/])")
 
 
@@ -43,24 +51,28 @@ def _is_readable(path: Path) -> bool:
     return os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113
 
 
+def settings_folder(name: str) -> Path:
+    """Where an agent keeps the user's own settings, such as `.claude`."""
+    moved = os.environ.get(_MOVED_BY[name]) if name in _MOVED_BY else None
+    return Path(moved).expanduser() if moved else Path.home() / name
+
+
 def _usual_files(folder: Path) -> Iterator[Path]:
+    """Agents read a subfolder's files on entering it."""
+    places = [*walk(folder), *((parent, list(_IN_A_FOLDER)) for parent in folder.parents)]
+    for place, names in places:
+        for name in filter(_IN_A_FOLDER.__contains__, names):
+            yield from _within(place / name, _IN_A_FOLDER[name])
+    for name, patterns in _AT_HOME.items():
+        yield from _within(settings_folder(name), patterns)
+    # Claude Code's own notes on a project, into which it may have copied a lesson.
     for place in (folder, *folder.parents):
-        for pattern in _IN_A_FOLDER:
-            yield from sorted(place.glob(pattern))
-    settings = [os.environ.get(name) or usual for name, usual in _SETTINGS_FOLDERS.items()]
-    for name in (*settings, "~/.gemini"):
-        for pattern in (*_NAMES, "rules/**/*.md"):
-            yield from sorted(Path(name).expanduser().glob(pattern))
-    yield from _in_subfolders(folder)
+        project = re.sub(r"[^A-Za-z0-9]", "-", str(place))
+        yield from _within(settings_folder(".claude") / "projects" / project / "memory", _MARKDOWN)
 
 
-def _in_subfolders(folder: Path) -> list[Path]:
-    """Agents read these on entering a subfolder. Git lists them without a walk of every build."""
-    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"]
-    try:
-        listing = subprocess.run(
-            [*command, *(f"*/{name}" for name in _NAMES)], cwd=folder, capture_output=True
-        )
-    except FileNotFoundError:
-        return []
-    return [folder / os.fsdecode(name) for name in listing.stdout.split(b"\0") if name]
+def _within(path: Path, patterns: Iterable[str]) -> Iterator[Path]:
+    yield path
+    if os.path.isdir(path):  # noqa: PTH112
+        for pattern in patterns:
+            yield from sorted(path.glob(pattern))
