@@ -1,0 +1,42 @@
+"""A lesson's score and variance in every segment of the tasks, in a form that is quick to read.
+
+A partition is one way to cut the tasks into segments: by topic, by a condition's values, or by how
+near each is to the lesson. Beliefs are worked out from these sums alone.
+"""
+
+import struct
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from .sums import Sums
+
+Segment = tuple[str, str]
+"""A partition, and a label in it."""
+
+ROW = struct.Struct("<3d")
+"""Score, variance, and variance times nearness, whose ratio is the segment's mean nearness."""
+
+
+class Partition(Struct, array_like=True):
+    rows: dict[str, int] = {}
+    numbers: bytearray = bytearray()
+
+
+class Profile(Struct, array_like=True):
+    partitions: dict[str, Partition] = {}
+
+    def add(self, segments: Iterable[Segment], sums: Sums, nearness: float = 0.0) -> None:
+        for name, label in segments:
+            if (part := self.partitions.get(name)) is None:
+                part = self.partitions[name] = Partition()
+            if (row := part.rows.get(label)) is None:
+                row = part.rows[label] = len(part.rows)
+                part.numbers += bytes(ROW.size)
+            score, variance, near = ROW.unpack_from(part.numbers, at := row * ROW.size)
+            near += nearness * sums.variance
+            ROW.pack_into(part.numbers, at, score + sums.score, variance + sums.variance, near)
+
+    def copy(self) -> "Profile":
+        parts = self.partitions.items()
+        return Profile({name: Partition(p.rows.copy(), p.numbers.copy()) for name, p in parts})
