@@ -30,6 +30,9 @@ from . import scopes
 from .codec import fingerprint
 from .tables import lessons, wordings
 
+GIST = 2_000
+"""How much of a long rule or a skill is compared with other texts."""
+
 _WHEEL = 2**32
 _GOLDEN_STEP = 2_654_435_769
 _PAGE = 256
@@ -55,6 +58,8 @@ class LessonRecord(Struct, array_like=True):
     """The headings and lead-ins over a rule. The same words elsewhere are another lesson."""
     place: tuple[int, ...] = ()
     """A rule's file, and its position there."""
+    in_file: bool = False
+    """Whether a file has held it. A revision has only its parent's place."""
     number: int | None = None
     skill: str | None = None
     files: str = ""
@@ -71,7 +76,9 @@ class LessonRecord(Struct, array_like=True):
 
     def is_version_of(self, other: "LessonRecord") -> bool:
         """Whether one revises the other, or both revise a third. Such are never given together."""
-        return self.id != other.id and (
+        if self.id == other.id or (self.in_file and other.in_file):
+            return False  # a file's author may have brought an old rule back beside its successor
+        return (
             (self.lineage or self.id) == (other.lineage or other.id)
             or self.id == other.parent
             or other.id == self.parent
@@ -260,8 +267,8 @@ class Lessons:
         first = dict(reversed([(id, index) for index, id in enumerate(fact.wordings)]))
         for id, index in first.items():
             record, place = self[id], ((fact.file, index), fact.numbers[index])
-            if (record.place, record.number) != place:
-                record.place, record.number = place
+            if (record.place, record.number) != place or not record.in_file:
+                (record.place, record.number), record.in_file = place, True
                 self._save(record, event.seq)
 
     def relate(self, event: Event, fact: LessonCompared) -> None:
@@ -352,10 +359,11 @@ def context_key(context: Sequence[str]) -> tuple[str, ...]:
 
 
 def files_digest(prose: Prose) -> str:
-    """Of files as the log holds them, with their secrets masked."""
+    """Of files as the log holds them, with their secrets masked. Line endings do not count."""
     if not (prose.files or prose.binaries):
         return ""
-    content = msgspec.json.encode((prose.files, prose.binaries), order="sorted")
+    texts = {name: text.lstrip("\ufeff").splitlines() for name, text in prose.files.items()}
+    content = msgspec.json.encode((texts, prose.binaries), order="sorted")
     return hashlib.sha256(content).hexdigest()[:32]
 
 

@@ -23,7 +23,8 @@ def outline(lessons: Iterable[Lesson]) -> Iterator[tuple[tuple[str, ...], Lesson
 
 
 def _walk(tree: _Tree, context: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Lesson | None]]:
-    for line, inner in tree.items():
+    # Headings last, since in Markdown one governs all that follows it.
+    for line, inner in sorted(tree.items(), key=lambda pair: str(pair[0]).startswith("# ")):
         if isinstance(inner, Lesson):
             yield context, inner
         else:

@@ -52,10 +52,14 @@ class NewLesson(Write, kw_only=True):
     def check(self) -> None:
         non_blank("text", self.text)
         check_condition_keys("scope", self.scope)
-        if self.metadata and len(msgspec.json.encode(self.metadata)) > _MAX_METADATA_BYTES:
-            raise ValueError(f"`metadata` is over {_MAX_METADATA_BYTES:,} bytes")
-        if self.metadata and _nests_deeper_than(self.metadata, _MAX_METADATA_DEPTH):
-            raise ValueError(f"`metadata` nests more than {_MAX_METADATA_DEPTH} deep")
+        check_metadata(self.metadata)
+
+
+def check_metadata(metadata: dict[str, Any]) -> None:
+    if metadata and len(msgspec.json.encode(metadata)) > _MAX_METADATA_BYTES:
+        raise ValueError(f"`metadata` is over {_MAX_METADATA_BYTES:,} bytes")
+    if metadata and _nests_deeper_than(metadata, _MAX_METADATA_DEPTH):
+        raise ValueError(f"`metadata` nests more than {_MAX_METADATA_DEPTH} deep")
 
 
 def _nests_deeper_than(value: object, depth: int) -> bool:
