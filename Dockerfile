@@ -1,12 +1,17 @@
 FROM python:3.11-slim AS build
 ENV PIP_NO_CACHE_DIR=1 UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1 VIRTUAL_ENV=/opt/venv
 WORKDIR /source
-RUN pip install uv && python -m venv /opt/venv
+RUN python -m venv /opt/venv
 
-# EXTRAS=encoders allows other embedding models. It brings torch, in its build for the CPU.
+# EXTRAS=encoders allows other embedding models, and brings torch. That comes first, and for the
+# CPU, because the build that pip would choose brings gigabytes of CUDA.
 ARG EXTRAS=""
+COPY constraints.txt ./
+RUN case "$EXTRAS" in *encoders*) \
+    pip install uv && uv pip install --torch-backend cpu --constraint constraints.txt torch;; esac
+
 COPY . .
-RUN uv pip install --torch-backend cpu --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}"
+RUN /opt/venv/bin/pip install --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home ledger && install -d -o ledger /data /models
