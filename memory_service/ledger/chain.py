@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from . import labels
 from .facts import Redacted
 
 
@@ -16,7 +17,7 @@ class Head(NamedTuple):
 
 
 class Record(NamedTuple):
-    """A row of `events` with its row of `texts`."""
+    """A row of `events` with its rows of `texts` and `labels`."""
 
     project: str
     seq: int
@@ -28,17 +29,25 @@ class Record(NamedTuple):
     request_hash: str | None
     text_hash: str | None
     hash: str
+    labels_hash: str | None
     salt: str | None
     prose: str | None
+    labels: str | None
 
 
 _CHAINED_FIELDS = Record._fields.index("hash")
 
 
-def link(previous_hash: str, fields: tuple[object, ...]) -> str:
-    """The hash of an event: of the one before it, and of its own fields up to `hash`."""
-    chained = msgspec.json.encode((previous_hash, *fields[:_CHAINED_FIELDS]))
-    return hashlib.sha256(chained).hexdigest()
+def link(previous_hash: str, fields: tuple[object, ...], labels_hash: str | None) -> str:
+    """The hash of an event: of the one before it, of its fields up to `hash`, and of any labels."""
+    chained = (previous_hash, *fields[:_CHAINED_FIELDS])
+    encoded = msgspec.json.encode(chained if labels_hash is None else (*chained, labels_hash))
+    return hashlib.sha256(encoded).hexdigest()
+
+
+def hash_of_labels(stored: str | None) -> str | None:
+    """They hold their own salt."""
+    return None if stored is None else salted_hash(None, stored.encode())
 
 
 def salted_hash(salt: str | None, content: bytes) -> str:
@@ -47,17 +56,18 @@ def salted_hash(salt: str | None, content: bytes) -> str:
 
 def check(records: Iterable[Record], claimed: Head) -> tuple[Head, str | None]:
     """The last sound event of a chain, and what is wrong after it, if anything."""
-    sound, blank = Head(), set[int]()
+    sound, unexplained = Head(), _Erasures()
     for record in records:
         if problem := _fault(record, sound):
             return sound, problem
         sound = Head(record.seq, record.at, record.hash)
-        if record.text_hash is not None and record.prose is None:
-            blank.add(record.seq)
-        if record.kind == "redact":
-            blank.difference_update(msgspec.json.decode(record.body, type=Redacted).events)
-    if blank:
-        return sound, f"the text of event {min(blank)} was removed with no record of it"
+        unexplained.follow(record)
+    if unexplained.texts:
+        seq = min(unexplained.texts)
+        return sound, f"the text of event {seq} was removed with no record of it"
+    if unexplained.labels:
+        seq = min(unexplained.labels)
+        return sound, f"the labels of event {seq} were changed with no record of it"
     if sound.seq < claimed.seq:
         return sound, f"the log ends at event {sound.seq}, but {claimed.seq} were written"
     if sound != claimed:
@@ -65,10 +75,38 @@ def check(records: Iterable[Record], claimed: Head) -> tuple[Head, str | None]:
     return sound, None
 
 
+class _Erasures:
+    """What is no longer as it was written, until a later redaction accounts for it."""
+
+    def __init__(self) -> None:
+        self.texts: set[int] = set()
+        self.labels: dict[int, str | None] = {}
+
+    def follow(self, record: Record) -> None:
+        if record.text_hash is not None and record.prose is None:
+            self.texts.add(record.seq)
+        if (found := hash_of_labels(record.labels)) != record.labels_hash:
+            self.labels[record.seq] = found if _are_only_labels(record.labels) else None
+        if record.kind == "redact":
+            redaction = msgspec.json.decode(record.body, type=Redacted)
+            self.texts.difference_update(redaction.events)
+            for seq, _ in redaction.labels.items() & self.labels.items():
+                del self.labels[seq]
+
+
+def _are_only_labels(stored: str | None) -> bool:
+    """Or a forged redaction could put other measurements in their place."""
+    try:
+        labels.decode(stored or "")
+    except msgspec.DecodeError:
+        return False
+    return True
+
+
 def _fault(record: Record, previous: Head) -> str | None:
     if record.seq != previous.seq + 1:
         return f"event {previous.seq + 1} is missing"
-    if record.hash != link(previous.hash, record):
+    if record.hash != link(previous.hash, record, record.labels_hash):
         return f"event {record.seq} was edited or moved"
     text = record.prose
     if text is not None and salted_hash(record.salt, text.encode()) != record.text_hash:

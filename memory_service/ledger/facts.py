@@ -1,5 +1,6 @@
 """What an event can say. These types are the stored format: add to them, never change them."""
 
+import secrets
 from typing import Any
 
 from msgspec import Struct
@@ -152,6 +153,8 @@ class EpisodeOpened(BaseFact, kw_only=True, tag="episode"):
     """Each metric's forecast. Logged, so that a better forecaster rewrites no past answer."""
     task_hash: int | None = None
     """Enough bits to tell a few dozen tasks apart, and too few to give a redacted one away."""
+    check: int | None = None
+    """Random digits that end its id, so that a restored store cannot give the id out again."""
 
 
 class OutcomeReported(BaseFact, kw_only=True, tag="outcome"):
@@ -257,6 +260,9 @@ class Approved(BaseFact, kw_only=True, tag="approve"):
 
 class Redacted(BaseFact, kw_only=True, tag="redact"):
     events: list[int]
+    """Those whose text was blanked."""
+    labels: dict[int, str] = {}
+    """Those whose labels were given pseudonyms, each with the hash of the new labels."""
 
 
 Closing = OutcomeReported | EpisodeExpired | EpisodeDiscarded
@@ -304,10 +310,14 @@ def lesson_id(seq: int) -> str:
     return f"les_{seq}"
 
 
-def episode_id(seq: int) -> str:
-    return f"ep_{seq}"
+def episode_id(seq: int, check: int | None = None) -> str:
+    return f"ep_{seq}" if check is None else f"ep_{seq}_{check}"
+
+
+def new_check() -> int:
+    return 10_000_000 + secrets.randbelow(90_000_000)
 
 
 def seq_of(identifier: str) -> int:
     """The event that a well-formed lesson or episode id is named after."""
-    return int(identifier.partition("_")[2])
+    return int(identifier.split("_")[1])

@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import msgspec
 from msgspec import structs
-from sqlalchemy import bindparam, case, insert, null, select, union_all, update
+from sqlalchemy import Text, bindparam, case, func, insert, null, select, union_all, update
 
 from lessonledger.errors import ConflictError
 from lessonledger.wire.common import Write
 
-from . import chain
+from . import chain, labels, tables
 from .chain import Head, Record
-from .facts import Fact, Prose, kind_of
+from .facts import Fact, Prose, episode_id, kind_of
 from .masking import masked
 from .sql import Among, Session, Statement, listed, matching, tick, upsert
 from .tables import events, heads, repeats, texts
@@ -28,16 +28,25 @@ NO_PROSE = Prose()
 # Stored hashes were made with exactly these.
 _LEFT_OUT_OF_REPEATS = ("text", "note", "reason", "task", "signature", "metadata")
 
-FACT = events.c.body
-"""What to select for `decode_fact`."""
 # Subqueries, since with no statistics PostgreSQL may join by reading all texts for each event.
 _ITS_TEXT = (texts.c.project == events.c.project, texts.c.seq == events.c.seq)
+_ITS_LABELS = (
+    select(tables.labels.c.content)
+    .where(tables.labels.c.project == events.c.project, tables.labels.c.seq == events.c.seq)
+    .scalar_subquery()
+)
+_JOINED = func.substr(events.c.body, 1, func.length(events.c.body) - 1, type_=Text).concat(
+    "," + func.substr(_ITS_LABELS, 2, type_=Text)
+)
+FACT = func.coalesce(case((events.c.labels_hash.is_not(None), _JOINED)), events.c.body)
+"""What to select for `decode_fact`: `labels.joined`, in SQL."""
 RECORDS = select(
     *events.c,
     *(
         case((events.c.text_hash.is_not(None), select(column).where(*_ITS_TEXT).scalar_subquery()))
         for column in (texts.c.salt, texts.c.prose)
     ),
+    case((events.c.labels_hash.is_not(None), _ITS_LABELS)),
 )
 _IN_PROJECT = RECORDS.where(*matching(events, "project"))
 _ONE = Statement(_IN_PROJECT.where(*matching(events, "seq")))
@@ -74,6 +83,14 @@ _BLANK = Statement(
     .where(texts.c.project == bindparam("name"), texts.c.seq == bindparam("event"))
     .values(salt=null(), prose=null())
 )
+_ADD_LABELS = Statement(insert(tables.labels))
+_RELABEL = Statement(
+    update(tables.labels)
+    .where(tables.labels.c.project == bindparam("name"), tables.labels.c.seq == bindparam("event"))
+    .values(content=bindparam("new"))
+)
+_REPEATS = Statement(select(repeats.c.key, repeats.c.seq).where(*matching(repeats, "project")))
+_FORGET_REPEAT = upsert(repeats, "request_hash")
 _MOVE_HEAD = upsert(heads, "seq", "at", "hash")
 
 decode_fact = msgspec.json.Decoder[Fact](Fact).decode
@@ -93,7 +110,8 @@ class Event(NamedTuple):
     @classmethod
     def of(cls, record: Record) -> "Event":
         prose = NO_PROSE if record.prose is None else _decode_prose(record.prose)
-        return cls(record.seq, record.at, decode_fact(record.body), prose, record.key, record.hash)
+        fact = decode_fact(labels.joined(record.body, record.labels))
+        return cls(record.seq, record.at, fact, prose, record.key, record.hash)
 
 
 class Bookmark(NamedTuple):
@@ -139,20 +157,18 @@ class Log:
         """Add an event. `request`, and any ids that it is `about`, are what a retry must match."""
         key = None if request is None else request.key
         salt = text = text_hash = request_hash = None
-        conditions = getattr(fact, "conditions", None)
-        # They are hashed into the chain, where no redaction can reach them.
-        if conditions and (safe := masked(conditions)) != conditions:
-            fact = structs.replace(fact, conditions=safe)
+        bare, beside = labels.split(fact)
         if prose is not NO_PROSE and prose != NO_PROSE:
             prose = Prose(**masked(structs.asdict(prose)))
             salt, encoded = secrets.token_hex(16), _encode(prose)
             text, text_hash = encoded.decode(), chain.salted_hash(salt, encoded)
         if request is not None and key is not None:
-            request_hash = _request_hash(salt, request, about)
+            request_hash = _request_hash(salt or beside, request, about)
         seq, at = self.head.seq + 1, max(now(), self.head.at)
-        body = _encode(fact).decode()
+        body, labels_hash = _encode(bare).decode(), chain.hash_of_labels(beside)
         fields = (self.project, seq, at, kind_of(fact), body, key, request_hash, text_hash)
-        record = Record(*fields, chain.link(self.head.hash, fields), salt, text)
+        hash = chain.link(self.head.hash, fields, labels_hash)
+        record = Record(*fields, hash, labels_hash, salt, text, beside)
         self.put(record)
         if key is not None:
             self._keyed[key] = (seq, None)
@@ -163,11 +179,23 @@ class Log:
         self.session.add(_ADD_EVENT, record[:_EVENT_COLUMNS])
         if record.text_hash is not None:
             self.session.add(_ADD_TEXT, (self.project, record.seq, record.salt, record.prose))
+        if record.labels is not None:
+            self.session.add(_ADD_LABELS, (self.project, record.seq, record.labels))
         self.head = Head(record.seq, record.at, record.hash)
 
     def blank(self, seq: int) -> None:
         self.session.execute(_BLANK, name=self.project, event=seq)
         self._last_read = None
+
+    def relabel(self, new: dict[int, str]) -> dict[int, str]:
+        """Replace some events' labels, and give the hashes that a redaction must record."""
+        for seq, content in new.items():
+            self.session.add(_RELABEL, {"name": self.project, "event": seq, "new": content})
+        for key, seq in self.session.rows(_REPEATS, project=self.project) if new else ():
+            if seq in new:  # its hash has no salt, and would confirm a guess at the old labels
+                self.session.add(_FORGET_REPEAT, (self.project, key, seq, ""))
+        self._last_read = None
+        return {seq: str(chain.hash_of_labels(content)) for seq, content in new.items()}
 
     def save(self) -> None:
         if self.head != self._saved_head:
@@ -197,11 +225,13 @@ class Log:
         seq, repeat_hash = known
         record = Record(*self.session.rows(_ONE, project=self.project, seq=seq)[0])
         if repeat_hash is not None:
-            matches = repeat_hash == _repeat_hash(request, about)
+            matches = repeat_hash in ("", _repeat_hash(request, about))
         else:
             # A redaction destroys the salt, so that the text cannot be guessed from this hash.
             redacted = record.text_hash is not None and record.prose is None
-            matches = redacted or record.request_hash == _request_hash(record.salt, request, about)
+            redacted |= chain.hash_of_labels(record.labels) != record.labels_hash
+            salt = record.salt or record.labels
+            matches = redacted or record.request_hash == _request_hash(salt, request, about)
         if not matches:
             raise ConflictError(
                 f"`key` {request.key!r} was used for a different request (event {record.seq})"
@@ -225,6 +255,9 @@ class Log:
         if (event := self.get(seq)) is None:
             raise LookupError(f"Event {seq} of {self.project} is missing; run verify")
         return event
+
+    def episode_id(self, seq: int) -> str:
+        return episode_id(seq, getattr(self[seq].fact, "check", None))
 
     def bookmark(self) -> Bookmark:
         return Bookmark(self.head.seq, self.head.hash, tick())

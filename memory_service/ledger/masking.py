@@ -1,9 +1,12 @@
 """Agents paste secrets into what they write. Well-known key formats never reach the disk."""
 
+import hashlib
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
+
+from lessonledger.wire.common import Scalar
 
 T = TypeVar("T")
 
@@ -25,6 +28,7 @@ _MORE_FORMATS = (
     r"\b(?:github_pat_|glpat-|pypi-AgE|llt_)[\w-]{20,}",
 )
 _SHORTEST = len("://u:p@")
+_HEXADECIMAL = re.compile(r"[0-9a-fA-F-]+")
 _CONTEXT = 60
 _LONGEST_KEY = 1_000
 
@@ -39,6 +43,20 @@ def masked(value: T) -> T:
     elif isinstance(value, list):
         result = [masked(item) for item in value]
     return result  # type: ignore[no-any-return]
+
+
+def masked_label(value: Scalar) -> Scalar:
+    """As `masked`, but different values stay different, since they are matched with each other."""
+    return _masked_label(value) if isinstance(value, str) and len(value) >= _SHORTEST else value
+
+
+@lru_cache(maxsize=1_024)
+def _masked_label(text: str) -> str:
+    # Most units are UUIDs, which should not pay for the detectors.
+    if _HEXADECIMAL.fullmatch(text) or (safe := _masked_text(text)) == text:
+        return text
+    mark = "#" + hashlib.sha256(text.encode()).hexdigest()[:12]
+    return safe[: max(len(text), 100) - len(mark)] + mark  # within the limit that the text met
 
 
 def _masked_text(text: str) -> str:

@@ -17,6 +17,7 @@ events = Table(
     Column("request_hash", Text),
     Column("text_hash", Text),
     Column("hash", Text, nullable=False),
+    Column("labels_hash", Text),
     Index("events_by_key", "project", "key", unique=True, info={"only where present": "key"}),
     sqlite_with_rowid=False,
 )
@@ -30,6 +31,16 @@ texts = Table(
     Column("seq", BigInteger, primary_key=True),
     Column("salt", Text),
     Column("prose", Text),
+    sqlite_with_rowid=False,
+)
+
+# So do the values that may name a person: see `labels.py`.
+labels = Table(
+    "labels",
+    metadata,
+    Column("project", Text, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("content", Text, nullable=False),
     sqlite_with_rowid=False,
 )
 

@@ -14,6 +14,9 @@ import numpy as np
 from lessonledger.errors import InvalidInputError, TooLargeError
 from lessonledger.wire.common import MAX_BODY_BYTES
 from lessonledger.wire.refusals import naming_the_key
+from lessonledger.wire.transfers import Import
+from memory_service.ledger import labels
+from memory_service.ledger.masking import masked_label
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BAD_CHOICE = re.compile(r"Invalid (?:enum )?value .{,100} - at `\S*\.(\w+)`")
@@ -36,7 +39,26 @@ def decode(kind: Any, body: bytes, *, is_query: bool = False) -> Any:
         raise InvalidInputError(problem)
     if is_query and b'"null"' in body.lower():
         _refuse_spelt_nulls(request, body)
+    _mask_labels(request)
     return request
+
+
+def _mask_labels(request: Any) -> None:
+    """Here, and not on the way to the disk, so that a request matches what was stored."""
+    if isinstance(request, list):
+        for item in request:
+            _mask_labels(item)
+        return
+    if found := labels.of(request):
+        for name, value in labels.changed(found, masked_label).items():
+            setattr(request, name, value)
+    if tag := getattr(request, "tag", None):
+        request.tag = masked_label(tag)
+    if where := getattr(request, "where", None):
+        parts = (term.partition(":") for term in where)
+        request.where = [f"{masked_label(key)}:{masked_label(value)}" for key, _, value in parts]
+    if isinstance(request, Import):
+        _mask_labels([*request.trials, *request.lessons])
 
 
 def _with_choices(kind: Any, message: str) -> str:

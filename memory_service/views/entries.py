@@ -7,17 +7,20 @@ from sqlalchemy import bindparam, select
 
 from memory_service.evidence.pool import Position
 from memory_service.ledger.facts import EpisodeOpened, Fact, TrialRun, VerdictGiven
-from memory_service.ledger.log import Log, decode_fact
+from memory_service.ledger.log import FACT, Log, decode_fact
 from memory_service.ledger.sql import Statement, matching
+from memory_service.ledger.tables import events
 
 from .episodes import EpisodeState, Report, unpack_episode
-from .mentions import WHOLE_MEMORY, event_column
+from .mentions import WHOLE_MEMORY
 from .tables import episodes, mentions
 
 _HISTORY = Statement(
     select(
         mentions.c.seq,
-        event_column(mentions, "body"),
+        select(FACT)
+        .where(events.c.project == mentions.c.project, events.c.seq == mentions.c.seq)
+        .scalar_subquery(),
         select(episodes.c.state)
         .where(episodes.c.project == mentions.c.project, episodes.c.seq == mentions.c.seq)
         .scalar_subquery(),

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, ScalarSelect, Select, bindparam, case, lit
 
 from memory_service.ledger.chain import Record
 from memory_service.ledger.facts import EpisodeOpened, TrialRun
-from memory_service.ledger.log import RECORDS, Event, Log, decode_fact
+from memory_service.ledger.log import FACT, RECORDS, Event, Log, decode_fact
 from memory_service.ledger.sql import Among, Row, Statement, listed, matching
 from memory_service.ledger.tables import events
 
@@ -30,7 +30,7 @@ def _with_state(query: Select[Any]) -> Statement:
 _KINDS: list[ColumnElement[str]] = [
     literal_column(f"'{kind}'") for kind in ("trial", "verdict", "episode")
 ]
-_EVIDENCE = select(events.c.seq, events.c.body).where(
+_EVIDENCE = select(events.c.seq, FACT).where(
     *matching(events, "project"), events.c.kind.in_(_KINDS)
 )
 _NAMING = select(mentions.c.seq).where(

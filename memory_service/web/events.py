@@ -74,7 +74,7 @@ def _ruling(fact: facts.Fact) -> str | None:
             episodes = f"Episodes on {fact.model}" if fact.model else "Episodes"
             return f"{episodes} from event {fact.first:,} to {fact.last:,} no longer count"
         case facts.Redacted():
-            return f"Blanked the text of {counted(len(fact.events), 'event')}"
+            return f"Erased text from {counted(len({*fact.events, *fact.labels}), 'event')}"
         case facts.FileImported():
             return f"The file now holds {counted(len(fact.wordings), 'rule')}"
         case facts.Retested():

@@ -27,7 +27,13 @@ def run_sql(location, *statements, unguarded=False):
 
 def write_some(memory):
     for number in range(5):
-        memory.record_trial("A lesson.", treated=(number, 9), control=(1, 9), note="A note.")
+        memory.record_trial(
+            "A lesson.",
+            treated=(number, 9),
+            control=(1, 9),
+            note="A note.",
+            conditions={"map": "maze"},
+        )
 
 
 def test_changes_are_refused(database, memory):
@@ -37,6 +43,8 @@ def test_changes_are_refused(database, memory):
         "DELETE FROM events",
         "UPDATE texts SET prose = '{}'",
         "DELETE FROM texts",
+        "UPDATE labels SET content = '{}'",
+        "DELETE FROM labels",
     ]
     if database.startswith("postgresql"):
         changes += ["TRUNCATE events", "TRUNCATE texts"]
@@ -66,6 +74,9 @@ def test_changes_are_refused(database, memory):
         ("UPDATE events SET at = at + 1 WHERE seq = 2", "event 2 was edited"),
         ("UPDATE texts SET prose = '{}' WHERE seq = 1", "text of event 1"),
         ("UPDATE texts SET prose = NULL, salt = NULL WHERE seq = 3", "text of event 3"),
+        ("UPDATE labels SET content = replace(content, 'maze', 'open')", "labels of event 3"),
+        ("DELETE FROM labels WHERE seq = 4", "labels of event 4"),
+        ("UPDATE events SET labels_hash = NULL WHERE seq = 4", "event 4 was edited"),
         ("DELETE FROM events WHERE seq = 3", "event 3 is missing"),
         ("DELETE FROM events WHERE seq = 7", "ends at event 6, but 7 were written"),
         ("DELETE FROM events", "ends at event 0"),

@@ -11,6 +11,7 @@ from memory_service.service import HANDLERS
 
 # Each of these is meant to read everything of its kind in a project.
 WHOLE_PROJECT = {
+    "ledger.log._REPEATS",
     "ledger.opening._REVISION",
     "views.episodes._STREAMS",
     "views.lessons._FIRST",

@@ -68,7 +68,7 @@ def test_retries_stay_safe_and_the_log_goes_on(cli, export):
 
 def test_people_can_read_it(export):
     header, first = map(json.loads, export.split("\n")[:2])
-    assert (header["format"], header["version"]) == ("lessonledger-export", 1)
+    assert (header["format"], header["version"]) == ("lessonledger-export", 2)
     assert (first["kind"], first["fact"]["agent"]) == ("lesson", "a")
     assert first["prose"]["text"] == AWKWARD
     assert first["at"].endswith("Z")
@@ -117,7 +117,7 @@ DAMAGE = {
     "text of event 1 was edited": lambda lines: [x.replace("Be brief", "Lie") for x in lines],
     "does not announce": lambda lines: [*lines, lines[-1]],
     "not a lessonledger-export file": lambda lines: lines[1:],
-    "Upgrade": lambda lines: [lines[0].replace('"version":1', '"version":2'), *lines[1:]],
+    "Upgrade": lambda lines: [lines[0].replace('"version":2', '"version":3'), *lines[1:]],
 }
 
 

@@ -46,15 +46,16 @@ def _follow(
     add: Callable[[Index, list[Stored]], None],
 ) -> Index:
     with follower.lock:
-        while follower.seq < views.log.head.seq:
-            for page in vectors.changed_since(views.log, follower.seq, encoder):
+        if views.log.has_lost(follower.read_to):
+            follower.start_afresh()
+        while (seq := follower.read_to.seq) < views.log.head.seq:
+            for page in vectors.changed_since(views.log, seq, encoder):
                 if any(not r.text and r.seq in follower.index.catalogue for r, _ in page):
-                    # It holds a text that has been redacted. Start afresh, to keep no trace of it.
-                    follower.index, follower.seq = type(follower.index)(), 0
+                    follower.start_afresh()  # to keep no trace of a text that has been redacted
                     break
                 add(follower.index, [each for each in page if each.record.text])
             else:
-                follower.seq = views.log.head.seq
+                follower.read_to = views.log.bookmark()
         return follower.index
 
 

@@ -4,6 +4,7 @@ import threading
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from memory_service.ledger.log import Bookmark
 from memory_service.similarity.encoder import Encoder
 
 if TYPE_CHECKING:
@@ -24,8 +25,11 @@ class Follower(Generic[Index]):
     """An index, and how far along the log it is."""
 
     index: Index
-    seq: int = 0
+    read_to: Bookmark = field(default_factory=Bookmark)
     lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def start_afresh(self) -> None:
+        self.index, self.read_to = type(self.index)(), Bookmark()
 
 
 class Meaning:

@@ -31,7 +31,7 @@ def export_events(project: Project, query: wire.ExportQuery) -> Page[wire.Export
             if record.seq > query.until:
                 break
             events.append(_exported(record))
-            size += len(record.body) + len(record.prose or "")
+            size += len(record.body) + len(record.prose or "") + len(record.labels or "")
             if len(events) == query.limit or size > _PAGE_CHARACTERS:
                 return Page(events, record.seq if record.seq < query.until else None)
     return Page(events, None)
@@ -49,6 +49,8 @@ def _exported(record: Record) -> wire.ExportedEvent:
         salt=record.salt,
         text_hash=record.text_hash,
         request_hash=record.request_hash,
+        labels=Raw(record.labels) if record.labels else wire.NO_LABELS,
+        labels_hash=record.labels_hash,
         hash=record.hash,
     )
 

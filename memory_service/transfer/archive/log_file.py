@@ -16,7 +16,7 @@ from memory_service.ledger.chain import Head, Record
 from ..progress import Progress
 from .files import read_versioned
 
-FORMAT, VERSION = "lessonledger-export", 1
+FORMAT, VERSION = "lessonledger-export", 2
 
 _EPOCH, _TICK = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
 _LONGEST_HEADER = 50_000_000
@@ -119,8 +119,10 @@ def _record_of(event: ExportedEvent) -> Record:
         event.request_hash,
         event.text_hash,
         event.hash,
+        event.labels_hash,
         event.salt,
         None if prose == "null" else prose,
+        str(event.labels, "utf-8") or None,
     )
 
 

@@ -67,10 +67,13 @@ class ChainEnd(Struct, frozen=True, forbid_unknown_fields=True):
     hash: str
 
 
+NO_LABELS = Raw()
+
+
 class ExportedEvent(
     Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False
 ):
-    """An event as it is stored. `fact` and `prose` are hashed byte for byte."""
+    """An event as it is stored. `fact`, `prose` and `labels` are hashed byte for byte."""
 
     project: str
     seq: Seq
@@ -83,6 +86,9 @@ class ExportedEvent(
     salt: str | None = None
     text_hash: str | None = None
     request_hash: str | None = None
+    labels: Raw = NO_LABELS
+    """The fact's conditions, scope, tags, unit, dataset and family, which can be redacted."""
+    labels_hash: str | None = None
     hash: str
 
 
