@@ -108,7 +108,7 @@ def test_keys_in_labels_are_masked_and_still_tell_their_holders_apart(memory):
     assert memory.get_episode(unit=one).id == first.id != second.id
     assert [each.id for each in memory.lessons(tag=one)] == [lesson.id]
     found = [memory.playbook(conditions={"key": key}).lessons for key in (one, other)]
-    assert [len(each) for each in found] == [1, 0]
+    assert [lesson.id in [each.id for each in given] for given in found] == [True, False]
 
 
 def analysed(location):
