@@ -63,9 +63,9 @@ def _signed(request: Any, agent: str, path: str = "$") -> Any:
     if isinstance(request, list):
         return [_signed(item, agent, f"{path}[{index}]") for index, item in enumerate(request)]
     if isinstance(request, Import):
-        trials = _signed(request.trials, agent, f"{path}.trials")
-        lessons = _signed(request.lessons, agent, f"{path}.lessons")
-        return structs.replace(request, trials=trials, lessons=lessons)
+        parts = ("trials", "lessons", "files", "outdated")
+        signed = {part: _signed(getattr(request, part), agent, f"{path}.{part}") for part in parts}
+        return structs.replace(request, **signed)
     # A write that names no author, and is not known to need none, is refused.
     author = getattr(request, "agent", None)
     if author == agent or isinstance(request, Outcome | Discard):

@@ -1,6 +1,7 @@
 """From what a file says to a request, and from the service's refusals back to rows and columns."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from .reading import Reading
 from .reading.tables import columns
 
 if TYPE_CHECKING:
+    from lessonledger import Memory
     from memory_service.service import Project
 
 _FLAGS = ("lesson", "model", "metric", "goal", "agent")
@@ -25,17 +27,21 @@ def import_into(
 ) -> Imported:
     """Straight into a store, where a request may be of any size."""
     # Not at the top, so that an import through a server does not load the service.
+    from memory_service.service.rule_files.syncing import list_rule_files
     from memory_service.service.transfers.imports import import_items
 
     with _by_place(reading):
-        return import_items(project, _request(reading, dry_run), progress)
+        return import_items(
+            project, _request(reading, dry_run, lambda: list_rule_files(project).items), progress
+        )
 
 
-def import_through(send: Callable[..., Imported], reading: Reading, *, dry_run: bool) -> Imported:
-    """By a client's `import_items`, as one request, since several could not be all or nothing."""
+def import_through(memory: "Memory", reading: Reading, *, dry_run: bool) -> Imported:
+    """As one request, since several could not be all or nothing."""
     try:
         with _by_place(reading):
-            return send(**msgspec.to_builtins(_request(reading, dry_run)))
+            request = _request(reading, dry_run, memory.rule_files)
+            return memory.import_items(**msgspec.to_builtins(request))
     except TooLargeError:
         raise TooLargeError(
             f"These {len(reading.items):,} {reading.kind} do not fit in one request to a server "
@@ -44,9 +50,12 @@ def import_through(send: Callable[..., Imported], reading: Reading, *, dry_run: 
         ) from None
 
 
-def _request(reading: Reading, dry_run: bool) -> Import:
+def _request(reading: Reading, dry_run: bool, known_files: Callable[[], Iterable[str]]) -> Import:
+    if reading.files:
+        missing = [path for path in known_files() if not os.path.exists(path)]  # noqa: PTH110
+        return Import(files=reading.files, folder=reading.folder, missing=missing, dry_run=dry_run)
     items: dict[str, Any] = {reading.kind: reading.items}
-    return Import(**items, tasks=reading.tasks, dry_run=dry_run)
+    return Import(**items, tasks=reading.tasks, outdated=reading.outdated, dry_run=dry_run)
 
 
 @contextmanager

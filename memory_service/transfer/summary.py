@@ -1,14 +1,25 @@
 """What an import did, in words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from operator import eq
 
+from lessonledger.prompts import as_prompt
 from lessonledger.wire.lessons import Lesson, Remembered
+from lessonledger.wire.rule_files import NewRule, RuleChange
 from lessonledger.wire.transfers import Imported
 
 from .reading.results import Reading, quoted
 
 _SHOWN = 20
 _CHARACTERS_IN_A_TOKEN = 4
+_CHANGES = {
+    "new": "New",
+    "edited": "Edited, and starting with no evidence",
+    "moved": "Moved, with their evidence",
+    "restored": "Back, with their evidence",
+    "removed": "Removed, and no longer given",
+}
 _RELATIONS = {
     "contradicts": ("Contradictions", "contradicts"),
     "likely_same": ("Likely duplicates, kept apart until you merge them", "may repeat"),
@@ -23,10 +34,42 @@ def summary(reading: Reading, imported: Imported, project: str, *, dry_run: bool
     verb = "Would import" if dry_run else "Imported"
     yield f"{verb} {amount} into {project!r}{known}. Read as: {reading.format}."
     yield from _first([f"{reading.places[r.item]}: {r.text}" for r in imported.remarks])
+    if reading.folder:
+        yield f"Files: {len(reading.files):,}"
+        yield from _first([file.path.removeprefix(f"{reading.folder}/") for file in reading.files])
+    yield from _on_changes(reading, imported.changes)
+    yield from imported.notes
     if imported.lessons:
         yield from _on_lessons(reading, imported.lessons)
     if dry_run:
         yield "This was a dry run: nothing was stored."
+
+
+def _on_changes(reading: Reading, changes: list[RuleChange]) -> Iterator[str]:
+    if len(changes) == len(reading.items) and all(each.kind == "new" for each in changes):
+        return
+    for kind, heading in _CHANGES.items():
+        if lines := [_change(reading, each) for each in changes if each.kind == kind]:
+            yield f"{heading}: {len(lines):,}"
+            yield from _first(lines)
+
+
+def _change(reading: Reading, change: RuleChange) -> str:
+    was = change.was and f"{quoted(change.was.text)} ({change.was.id})"
+    if change.item is None:
+        return str(was)
+    rule = reading.items[change.item]
+    assert isinstance(rule, NewRule)
+    now = f"{reading.places[change.item]}: {quoted(rule.text)}"
+    if change.was and change.kind == "moved":
+        old, new = change.was.context, rule.context
+        same = sum(takewhile(bool, map(eq, old, new)))
+        return f"{now}, from {_under(old[same:])} to {_under(new[same:])}"
+    return f"{now}, was {was}" if was else now
+
+
+def _under(context: Sequence[str]) -> str:
+    return quoted(" › ".join(line.removeprefix("# ") for line in context)) if context else "outside"
 
 
 def _on_lessons(reading: Reading, answers: list[Remembered | None]) -> Iterator[str]:
@@ -55,16 +98,14 @@ def _on_lessons(reading: Reading, answers: list[Remembered | None]) -> Iterator[
         if lines:
             yield f"{heading}: {len(lines):,}"
             yield from _first(lines)
-    yield _size({answer.id: answer.text for *_, answer in known})
+    yield _size({answer.id: answer for *_, answer in known})
 
 
-def _size(lessons: dict[str, str]) -> str:
+def _size(lessons: dict[str, Lesson]) -> str:
     # Not at the top, so that an import of trials through a server does not load the service.
     from memory_service.evidence.reasons import counted
-    from memory_service.service.episodes.prompts import block
-    from memory_service.views.lessons import LessonRecord
 
-    size = len(block([LessonRecord(id, text) for id, text in lessons.items()])[1])
+    size = len(as_prompt(lessons.values()))
     return (
         f"Size: {counted(len(lessons), 'distinct lesson')}, {size:,} characters (about "
         f"{round(size / _CHARACTERS_IN_A_TOKEN):,} tokens) in a prompt."

@@ -2,8 +2,6 @@ import msgspec
 import pytest
 
 from lessonledger import Memory
-from lessonledger.wire.lessons import NewLesson
-from lessonledger.wire.trials import NewTrial
 from memory_service.transfer.reading import read_file
 
 
@@ -17,9 +15,8 @@ def read(tmp_path):
         if path.stem == "trials":
             defaults = {"lesson": "Be brief.", "model": "m"} | defaults
         reading = read_file(path, defaults)
-        wire_type = NewTrial if reading.kind == "trials" else NewLesson
         for item in reading.items:
-            msgspec.json.decode(msgspec.json.encode(item), type=wire_type)
+            msgspec.json.decode(msgspec.json.encode(item), type=type(item))
         return reading
 
     return read

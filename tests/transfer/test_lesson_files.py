@@ -3,7 +3,7 @@ import json
 import pytest
 
 from memory_service.transfer.reading import ReadError
-from tests.transfer.tables import bodies, keys
+from tests.transfer.tables import bodies
 
 PLAYBOOK = """\
 ## STRATEGIES
@@ -13,55 +13,6 @@ before moving.
 
 ## MISTAKES
 [err-00003] helpful=0 harmful=2 :: Do not guess units.
-"""
-
-RULES = """\
----
-globs:
-  - "*.py"
----
-# Project
-
-Some prose.
-
-- [Testing](#testing)
-
-## Testing
-
-Follow these rules:
-
-- [x] Run the tests
-  before each commit.
-- When editing SQL:
-  - Use `EXPLAIN`.
-* Keep `<script>`, $x$ and a | b as text.
-  1. Even here.
-
-<!--
-- Commented out.
--->
-```
-- In a code block.
-```
-<rules>
-• Inside tags.
-</rules>
-
-## Never
-
-- Commit secrets.
-- Never force-push.
-
-## Do's and don'ts
-
-1. Format with:
-   ```sh
-   ruff format
-   ```
-
-Reviews are slow. Do not:
-
-- Rebase shared branches.
 """
 
 
@@ -76,46 +27,30 @@ def mem0(count):
 def test_a_playbooks_counters_are_history_and_not_evidence(read):
     reading = read(PLAYBOOK, "playbook.txt", agent="ann")
     first, second, third = bodies(reading)
-    del first["key"]
-    assert (reading.kind, reading.places[2]) == ("lessons", "line 7")
+    assert (reading.kind, reading.places[2], reading.files[0].agent) == ("lessons", "line 7", "ann")
     assert first == {
         "text": "Prefer std::vector :: always.",
-        "agent": "ann",
-        "incumbent": True,
-        "tags": ["STRATEGIES"],
+        "context": ["# STRATEGIES"],
         "metadata": {"source": "ACE playbook", "id": "str-00001", "helpful": 3, "harmful": 1},
     }
-    assert (second["text"], third["tags"]) == ("Check the map before moving.", ["MISTAKES"])
+    assert (second["text"], third["context"]) == ("Check the map\nbefore moving.", ["# MISTAKES"])
+
+
+def test_a_playbook_needs_no_counters_and_its_bullets_may_hold_code(read):
+    code = "Page through:\n```py\n## all of them\nwhile page:\n\n    # next\n    step()\n```"
+    text = (
+        f"## CODE\n[code-00001] {code}\n[ts-00002] :: Check:\n- this\n- that\n- more\n\n## OTHERS\n"
+    )
+    for name in ("playbook.txt", "playbook.md"):
+        reading = read(text, name)
+        assert texts(reading) == [code, "Check:\n- this\n- that\n- more"]
+        assert bodies(reading)[1]["metadata"] == {"source": "ACE playbook", "id": "ts-00002"}
+        assert reading.warnings == []
 
 
 def test_a_playbook_is_known_by_its_lines_and_not_its_name(read):
     resaved = "\ufeff" + PLAYBOOK.replace("\n", "\r\n").replace("[err", "\x1b[32m[err")
     assert bodies(read(resaved, "playbook.md")) == bodies(read(PLAYBOOK, "playbook"))
-
-
-def test_list_items_become_lessons_that_keep_their_meaning(read):
-    reading = read(RULES, "AGENTS.md")
-    assert [(body["text"], *body["tags"]) for body in bodies(reading)] == [
-        ("Run the tests before each commit.", "Testing"),
-        ("When editing SQL: Use `EXPLAIN`.", "Testing"),
-        ("Keep `<script>`, $x$ and a | b as text.", "Testing"),
-        ("Even here.", "Testing"),
-        ("Inside tags.", "Testing"),
-        ("Never: Commit secrets.", "Never"),
-        ("Never force-push.", "Never"),
-        ("Format with:\n```sh\nruff format\n```", "Do's and don'ts"),
-        ("Do not: Rebase shared branches.", "Do's and don'ts"),
-    ]
-    assert reading.places[0] == "line 15"
-    assert all(body["incumbent"] for body in bodies(reading))
-    assert "the first on line 7" in reading.warnings[0]
-
-
-def test_a_rule_keeps_its_key_when_others_are_added_above_it(read):
-    before = keys(read("- One.\n- One.\n", ".cursorrules"))
-    after = keys(read("- New.\n\n* One.\n* One.\n", "CLAUDE.md"))
-    assert len(set(before)) == 2
-    assert after[1:] == before
 
 
 @pytest.mark.parametrize(
@@ -157,8 +92,8 @@ def test_mem0_warns_when_the_export_may_be_cut_short(read, document, warning):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.md", "Only prose.", "no list items"),
-        ("a.md", f"- Fine.\n- {'x' * 2001}", "line 2: .* has 2,001 characters"),
+        ("a.json", json.dumps([mem0(1)[0] | {"expiration_date": "soon"}]), "is not a time"),
+        ("a.json", json.dumps([{"id": 1, "memory": "x" * 2001}]), "has 2,001 characters"),
         ("a.md", "- Fine.\n- a\0", "line 2: there is a NUL"),
         ("a.txt", f"{PLAYBOOK}[x-1] helpful=? :: Text", "line 8: .* is not a whole bullet"),
         ("a.json", '{"results": [{"id": 1, "memory": null}]}', "result 1: there is no text"),

@@ -16,18 +16,20 @@ from ..output import print_json, printable
 
 
 @click.command("import")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
 @click.option("--lesson", help="The lesson's text, for rows that give none.")
 @setting("--model", help="The model, for rows that give none.")
 @setting("--metric", help="The metric, for rows that give none.")
 @setting("--goal", type=click.Choice(["increase", "decrease"]), help="Which way is good.")
 @setting("--agent", help="The agent, for rows that give none; by default, import.")
+@click.option("--replaces", type=click.Path(path_type=Path), help="A rule file's earlier path.")
 @click.option("--dry-run", is_flag=True, help="Check the file against the store; store nothing.")
 @place_options
 @project_option
 @json_option
 def command(
     file: Path,
+    replaces: Path | None,
     dry_run: bool,
     db: str,
     url: str | None,
@@ -35,10 +37,14 @@ def command(
     as_json: bool,
     **defaults: str | None,
 ) -> None:
-    """Import trials or lessons, all or nothing. The same file twice adds nothing."""
+    """Import trials, lessons, or a folder's rule files and skills, all or nothing.
+
+    The same file twice adds nothing. A rule file that has changed brings the memory in step.
+    """
     from memory_service.transfer.importing import import_into, import_through
     from memory_service.transfer.progress import progress_bar
     from memory_service.transfer.reading import ReadError, read_file
+    from memory_service.transfer.reading.lessons.rule_files import location
     from memory_service.transfer.summary import summary
 
     try:
@@ -46,12 +52,16 @@ def command(
             reading = read_file(file, defaults)
     except ReadError as error:
         raise click.ClickException(printable(str(error))) from None
+    if replaces and (len(reading.files) != 1 or reading.folder):
+        raise click.UsageError("--replaces is for one rule file.")
+    if replaces:
+        reading.files[0].replaces = location(replaces).as_posix()
     for warning in reading.warnings:
         click.echo(f"Warning: {printable(warning)}", err=True)
     with progress_bar("Importing", len(reading.items), reading.kind) as bar:
         if chosen_url(url):
             memory = open_memory(db, url, project=project)
-            imported = import_through(memory.import_items, reading, dry_run=dry_run)
+            imported = import_through(memory, reading, dry_run=dry_run)
         else:
             store = open_service(_stand_in(db) if dry_run else db, create=True).project(project)
             imported = import_into(store, reading, dry_run=dry_run, progress=bar.update)

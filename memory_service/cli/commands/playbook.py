@@ -26,7 +26,7 @@ def command(memory: Memory, as_json: bool, **query: Any) -> None:
         print_json(playbook)
         return
     # As bytes, so that the file is UTF-8 whatever the terminal's encoding.
-    click.echo(as_markdown(model, [lesson.text for lesson in playbook.lessons]).encode(), nl=False)
+    click.echo(as_markdown(model, playbook.lessons).encode(), nl=False)
     if not playbook.lessons:
         click.echo(f"No lesson of {project!r} is pinned, incumbent or proven on {model}.", err=True)
         mention_other_projects(memory)

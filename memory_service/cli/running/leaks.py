@@ -6,13 +6,13 @@ Both arms would then have the lesson, and however much it helped, it would be fo
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from lessonledger import ConflictError, Memory
+from lessonledger import ConflictError, InvalidInputError, Memory
 from lessonledger.methods.episodes import EpisodeOptions
 from lessonledger.wire.common import as_terms
-from memory_service.transfer.reading import ReadError
-from memory_service.transfer.reading.lessons.rule_files import read_rules
+from memory_service.transfer.reading.lessons.documents import parse
 
 from ..output import printable
 from .rule_files import rule_files
@@ -79,16 +79,15 @@ def _under_test(memory: Memory, options: EpisodeOptions) -> dict[str, str]:
 
 
 def _items(memory: Memory, text: str, tested: Mapping[str, str]) -> Iterator[tuple[int, str]]:
-    """List items, read as `import` reads them. The memory knows their merged wordings."""
-    try:
-        rules = read_rules(text, {})
-    except ReadError:
-        return
+    """Rules, read as `import` reads them. The memory knows their merged wordings."""
     by_text = {wording: id for id, wording in tested.items()}
-    for place, wording in zip(rules.places, rules.texts, strict=True):
-        id = by_text.get(wording) or memory.should_act(wording).lesson
+    for rule in parse(text.replace("\0", "").encode()).rules:
+        id = by_text.get(rule.text)
+        # The question is refused for a long rule, and for words that stand under two headings.
+        with suppress(InvalidInputError):
+            id = id or memory.should_act(rule.text).lesson
         if id and id in tested:
-            yield int(place.removeprefix("line ")), id
+            yield rule.line, id
 
 
 def _sentences(text: str, tested: Mapping[str, str]) -> Iterator[tuple[int, str]]:

@@ -132,9 +132,18 @@ def _twins(views: Views, draft: Draft) -> Iterator[LessonRecord]:
 def _can_join(views: Views, draft: Draft, other: LessonRecord) -> bool:
     id, rulings = _id(views, other), views.rulings
     is_closed = id in rulings.merged_into or id in rulings.pinned or id in rulings.archived
+    # Under a heading, the same words may mean the opposite.
+    is_closed = is_closed or bool(other.context or other.skill)
     return not is_closed and as_terms(other.scope) == draft.identity.scope
 
 
 def _id(views: Views, record: LessonRecord) -> str:
     """A neighbour from the same request has an empty id until it has been written."""
-    return record.id or (views.lessons.same(record.text, record.scope) or record).id
+    if record.id:
+        return record.id
+    written = (
+        r
+        for r in views.lessons.with_text(record.text)
+        if as_terms(r.scope) == as_terms(record.scope)
+    )
+    return max(written, key=lambda each: each.seq, default=record).id

@@ -16,7 +16,7 @@ from memory_service.similarity.index import LessonIndex
 from memory_service.similarity.sameness import MOST_RELATED
 from memory_service.similarity.word_index import WordIndex
 from memory_service.views import vectors
-from memory_service.views.lessons import LessonRecord
+from memory_service.views.lessons import GIST, LessonRecord
 from memory_service.views.project import Views
 from memory_service.views.vectors import Stored
 
@@ -63,7 +63,7 @@ def _add(
     project: Project, views: Views, encoder: Encoder, index: LessonIndex, page: list[Stored]
 ) -> None:
     lacking = [record for record, vector in page if vector is None]
-    made = encoder.encode([record.text for record in lacking]) if lacking else ()
+    made = encoder.encode([record.text[:GIST] for record in lacking]) if lacking else ()
     drafts = {
         record.id: Draft(record, Identity.of(record.text, record.scope), encoder.name, vector)
         for record, vector in zip(lacking, made, strict=True)

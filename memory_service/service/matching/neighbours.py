@@ -14,7 +14,7 @@ from memory_service.similarity.ranking import Hit
 from memory_service.similarity.runtimes import Vectors
 from memory_service.similarity.sameness import MOST_RELATED, RELATED_COSINE, relation, should_merge
 from memory_service.similarity.wording import canonical
-from memory_service.views.lessons import LessonRecord
+from memory_service.views.lessons import GIST, LessonRecord
 from memory_service.views.project import Views
 
 Lookup = Callable[[list[int]], Iterable[LessonRecord | None]]
@@ -67,7 +67,7 @@ class Draft:
         while some := list(islice(hits, MOST_RELATED)):
             for record, hit in zip(lookup([hit.id for hit in some]), some, strict=True):
                 if record and (other := Identity.of(record.text, record.scope)) != self.identity:
-                    pair = self.record.text, record.text, hit.score
+                    pair = self.record.text[:GIST], record.text[:GIST], hit.score
                     label = relation(*pair) or "similar"
                     yield other, Neighbour(record, hit.score, label, should_merge(*pair))
 

@@ -7,6 +7,7 @@ from itertools import groupby
 from lessonledger.errors import ConflictError, LedgerError
 from lessonledger.wire.common import Write
 from lessonledger.wire.lessons import NewLesson
+from lessonledger.wire.rule_files import RuleChange
 from lessonledger.wire.transfers import IMPORT, IMPORT_KEY, Import, Imported, Remark
 from lessonledger.wire.trials import NewTrial
 from memory_service.ledger.facts import Prose, Retracted
@@ -17,11 +18,15 @@ from ..dispatch import handles
 from ..matching.remember import remember
 from ..metrics import use_metric
 from ..project import Project
+from ..revisions import Editor
+from ..rule_files.syncing import import_files
 from ..trials import write_trials
 from .earlier import TASKS, Recognised
 from .rehearsal import Rehearsal
 
 _CHUNK = 2_000
+_ORIGIN = ("source", "id")
+_WHY_RETIRED = "The memory has expired, or belongs to one owner."
 _WHY_RETRACTED = Prose(reason="The same run was imported again with more tasks.")
 
 Progress = Callable[[int], object]
@@ -32,9 +37,15 @@ def import_items(
     project: Project, request: Import, progress: Progress = lambda _: None
 ) -> Imported:
     project = Rehearsal.of(project) if request.dry_run else project
-    if not request.lessons:
+    if request.files:
+        imported = import_files(project, request)
+        progress(len(imported.lessons))
+        return imported
+    if not (request.lessons or request.outdated):
         return project.write(lambda views: _import_trials(views, request, progress))
+    changes = _retire_outdated(project, request) if request.outdated else []
     imported = _import_lessons(project, request.lessons)
+    imported.changes = changes
     progress(len(request.lessons))
     return imported
 
@@ -85,6 +96,24 @@ def _write(
     uncounted = (item for item, each in zip(items, receipts, strict=True) if not each.counted)
     why = "does not count, as an earlier trial has its dataset"
     return [Remark(item, f"{why}, {trials[item].dataset!r}.") for item in uncounted]
+
+
+def _retire_outdated(project: Project, request: Import) -> list[RuleChange]:
+    def work(views: Views) -> list[RuleChange]:
+        rulings, lessons, changes = views.rulings, views.lessons, []
+        lessons.load_texts(each.text for each in (*request.lessons, *request.outdated))
+        same = (lessons.same(each.text, each.scope) for each in request.lessons)
+        kept = {rulings.root(record.id) for record in same if record}
+        for old in request.outdated:
+            record = lessons.same(old.text, old.scope)
+            if record and all(record.metadata.get(k) == old.metadata.get(k) for k in _ORIGIN):
+                lesson = lessons[rulings.root(record.id)]
+                if lesson.id not in kept and lesson.id not in views.rulings.archived:
+                    Editor(views, old.agent, project.holder).retire(lesson, None, _WHY_RETIRED)
+                    changes.append(RuleChange("removed", None, lesson.as_lesson()))
+        return changes
+
+    return project.write(work)
 
 
 def _import_lessons(project: Project, lessons: list[NewLesson]) -> Imported:

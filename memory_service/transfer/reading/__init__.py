@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..playbook_file import has_playbook
-from .lessons.ace_playbook import is_playbook, read_playbook
+from .lessons.ace_playbook import is_playbook
+from .lessons.folders import read_folder
 from .lessons.memory_exports import read_export
 from .lessons.rule_files import read_rules
 from .results import ReadError, Reading
@@ -34,11 +35,15 @@ def read_file(path: Path | str, defaults: Mapping[str, str | None] | None = None
     path = Path(path)
     given = {name: tidy(value) for name, value in (defaults or {}).items() if value and tidy(value)}
     try:
+        if path.is_dir():
+            return read_folder(path, given)
         if path.stat().st_size > MAX_FILE_BYTES:
             raise ReadError(f"The file is over {MAX_FILE_BYTES // 10**6} MB. Import it in parts.")
         if path.suffix.lower() in WORKBOOKS:
             return read_trials(workbook_tables(path), given)
         text = read_text(path)
+        if _is_rule_file(path, text):
+            return read_rules(path, given)
     except OSError as error:
         raise ReadError(f"The file cannot be opened: {error}.") from None
     if not text.strip():
@@ -46,20 +51,21 @@ def read_file(path: Path | str, defaults: Mapping[str, str | None] | None = None
     return _read_text(text, path.suffix.lower(), given)
 
 
+def _is_rule_file(path: Path, text: str) -> bool:
+    """An empty one counts, since its rules may all have been removed."""
+    suffix = path.suffix.lower()
+    if suffix in MARKDOWN or path.name.endswith("rules"):
+        return True
+    if suffix in DELIMITED or suffix in JSON or not text.strip():
+        return False
+    is_data = text.lstrip().startswith(("{", "[")) or names_trial_columns(text)
+    return has_playbook(text) or is_playbook(text) or not is_data
+
+
 def _read_text(text: str, suffix: str, defaults: Mapping[str, str]) -> Reading:
-    if suffix in DELIMITED:
-        return read_trials([delimited_table(text)], defaults)
-    if suffix not in JSON and has_playbook(text):
-        return read_rules(text, defaults)
-    if suffix not in JSON and is_playbook(text):
-        return read_playbook(text, defaults)
-    if suffix in MARKDOWN:
-        return read_rules(text, defaults)
-    if suffix in JSON or text.lstrip().startswith(("{", "[")):
+    if suffix not in DELIMITED and (suffix in JSON or text.lstrip().startswith(("{", "["))):
         if _EXPORT.match(text):
             raise ReadError("This is an export of a whole log. Use `lessonledger restore`.")
         lessons = read_export(json_records(text), defaults)
         return lessons or read_trials([record_table(json_records(text))], defaults)
-    if names_trial_columns(text):
-        return read_trials([delimited_table(text)], defaults)
-    return read_rules(text, defaults)
+    return read_trials([delimited_table(text)], defaults)

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 import msgspec
 
 from lessonledger.wire.lessons import NewLesson
+from lessonledger.wire.rule_files import NewRule, RuleFile
 from lessonledger.wire.transfers import IMPORT_KEY
 from lessonledger.wire.trials import NewTrial
 
@@ -35,17 +36,21 @@ class Reading:
     kind: Literal["trials", "lessons"]
     format: str
     warnings: list[str] = field(default_factory=list)
-    items: list[NewTrial | NewLesson] = field(default_factory=list)
+    items: list[NewTrial | NewLesson | NewRule] = field(default_factory=list)
     places: list[str] = field(default_factory=list)
     """Where each item was in its file, such as "row 7"."""
     tasks: dict[str, str] = field(default_factory=dict)
     """For per-task results: by the key of each trial, its tasks as `POST /imports` takes them."""
+    files: list[RuleFile] = field(default_factory=list)
+    """For rule files and skills: the same items, by file."""
+    folder: str | None = None
+    outdated: list[NewLesson] = field(default_factory=list)
 
     @property
     def texts(self) -> list[str]:
         return [item.text or "" for item in self.items]
 
-    def add(self, place: str, item: NewTrial | NewLesson) -> None:
+    def add(self, place: str, item: NewTrial | NewLesson | NewRule) -> None:
         self.places.append(place)
         self.items.append(item)
 

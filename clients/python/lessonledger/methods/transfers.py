@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from msgspec import to_builtins
+
 from ..caller import Caller
-from ..steps import Call, Steps, call, method
+from ..steps import Call, Steps, call, given, method
 from ..wire.common import Page
+from ..wire.rule_files import LIST_RULE_FILES, RuleFile
 from ..wire.transfers import EXPORT, IMPORT, LIST_CHAIN_ENDS, ChainEnd, ExportedEvent, Imported
 
 
@@ -16,13 +19,23 @@ class TransferMethods(Caller):
         *,
         trials: Iterable[Mapping[str, Any]] = (),
         lessons: Iterable[Mapping[str, Any]] = (),
-        tasks: Mapping[str, str] | None = None,
+        files: Iterable[RuleFile | Mapping[str, Any]] = (),
         dry_run: bool = False,
+        **more: Any,
     ) -> Steps[Imported]:
-        """Add trials or lessons, all or nothing. One whose `key` is known adds nothing."""
+        """Add trials, lessons or rule files, all or nothing. What is known adds nothing.
+
+        `more` takes the other fields of `POST /imports`.
+        """
         items = {"trials": self._items(trials), "lessons": self._items(lessons)}
-        answer: Imported = yield Call(IMPORT, {**items, "tasks": tasks or {}, "dry_run": dry_run})
+        body = {**items, **given(more), "files": to_builtins(list(files)), "dry_run": dry_run}
+        answer: Imported = yield Call(IMPORT, body)
         return answer
+
+    @method
+    def rule_files(self) -> Steps[list[str]]:
+        """The paths of the imported files that still hold rules."""
+        return (yield from call(LIST_RULE_FILES)).items
 
     @method
     def chain_ends(self) -> Steps[list[ChainEnd]]:

@@ -7,6 +7,7 @@ from msgspec import Meta, Raw, Struct
 
 from .common import Operation, Page, PageSize, Request, Seq
 from .lessons import NewLesson, Remembered
+from .rule_files import FilePath, RuleChange, RuleFile
 from .trials import NewTrial
 
 IMPORT_KEY = "import-1-"
@@ -24,14 +25,25 @@ fingerprints between spaces: that of its name, then that of each cell."""
 class Import(Request, kw_only=True):
     trials: list[NewTrial] = []
     lessons: list[NewLesson] = []
+    outdated: list[NewLesson] = []
+    """Memories to archive, if an earlier import brought them with this `source` and `id`."""
+    files: list[RuleFile] = []
+    """The memory is brought in step with each."""
+    missing: list[FilePath] = []
+    """The files of earlier imports that no longer exist, by which a renamed one is recognised."""
+    folder: FilePath | None = None
+    """If `files` are all of a folder's: the rules of the `missing` ones there are removed."""
     tasks: dict[str, Tasks] = {}
     """By the key of a paired trial: its tasks, by which a longer run of them is recognised."""
     dry_run: bool = False
     """Check everything against the store, and store nothing."""
 
     def check(self) -> None:
-        if self.trials and self.lessons:
-            raise ValueError("Give `trials` or `lessons`, not both")
+        if sum(map(bool, (self.trials, self.lessons or self.outdated, self.files))) > 1:
+            raise ValueError("Give only one of `trials`, `lessons` and `files`")
+        paths = [file.path for file in self.files if file.tracked]
+        if len(set(paths)) < len(paths):
+            raise ValueError("Each of `files` needs a `path` of its own")
         items = self.trials or self.lessons
         if len({item.key for item in items} - {None}) < len(items):
             raise ValueError("Each item needs a `key` of its own")
@@ -56,6 +68,8 @@ class Imported(Struct, kw_only=True):
     remarks: list[Remark] = []
     lessons: list[Remembered | None] = []
     """What each lesson became. None for one that was imported before, and since redacted."""
+    changes: list[RuleChange] = []
+    notes: list[str] = []
 
 
 class ChainEnd(Struct, frozen=True, forbid_unknown_fields=True):

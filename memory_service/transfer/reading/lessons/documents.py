@@ -22,6 +22,7 @@ By = Literal["rule", "section"]
 _KEEP = re.compile(r"<!--\s*(?:lessonledger:?\s*)?keep\s*-->", re.IGNORECASE)
 _BOLD_LABEL = re.compile(r"(\*\*|__)([^*_\n]{0,60}[^*_\n.!?。])\1:?")
 _POINTER = re.compile(r"(?:(?:[-*+]|\d+\.)?\s*\[[^\]\n]*\]\(#[^)\n]*\)\s*)+|(?:@\S*[./]\S+\s*)+")
+_AFTERTHOUGHT = re.compile(r"[*_]*(?:Examples?|Exceptions?|For example|Otherwise|Why)[*_]*[:,]")
 _LAYOUT_TAGS = frozenset({"center", "details", "div", "p", "section"})
 _LABEL_WORDS = 3
 _TAG, _BOLD, _LEAD_IN = 0, 7, 8
@@ -233,6 +234,7 @@ class _Outline:
             self._awaits_more()
             or (is_caption and not is_sibling)
             or (last.kind == "code" and words[0].islower())
+            or (first.kind == "paragraph" and bool(_AFTERTHOUGHT.match(words)))
         )
 
     def _awaits_more(self) -> bool:

@@ -1,4 +1,4 @@
-"""What the readers of lesson files share: from entries to keyed incumbents."""
+"""From the entries of another memory tool to keyed incumbents."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +21,7 @@ from ..results import (
 from ..text import fitting, longest, tidy
 
 MAX_TAGS = 32
+_AUTHORSHIP = ("agent", "model")
 
 
 @dataclass(slots=True)
@@ -31,37 +32,55 @@ class Entry:
     text: str
     tags: Sequence[object] = ()
     history: dict[str, Any] = field(default_factory=dict)
+    scope: dict[str, Any] = field(default_factory=dict)
+    has_expired: bool = False
+
+
+def authorship(defaults: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        "agent": IMPORT_AGENT,
+        **{name: defaults[name] for name in _AUTHORSHIP if name in defaults},
+    }
+
+
+def unused_options(defaults: Mapping[str, str]) -> list[str]:
+    return [f"--{name} does not apply to lessons." for name in defaults if name not in _AUTHORSHIP]
 
 
 def read_lessons(
     source: str, entries: Iterable[Entry], defaults: Mapping[str, str], warnings: list[str]
 ) -> Reading:
-    authorship = {name: defaults[name] for name in ("agent", "model") if name in defaults}
-    unused = [f"--{name} does not apply to lessons." for name in defaults if name not in authorship]
-    reading = Reading("lessons", source, warnings + unused)
-    incumbent = partial(_incumbent, source, {"agent": IMPORT_AGENT, **authorship}, Keys())
-    for place, lesson in read_each(entries, incumbent):
-        reading.add(place, lesson)
-    if not reading.items:
+    reading = Reading("lessons", source, warnings + unused_options(defaults))
+    keys = Keys()
+    for entry, body in read_each(entries, partial(_checked, source, authorship(defaults))):
+        if entry.scope:
+            # Release 0.1 imported it with no scope, and so for everyone.
+            reading.outdated.append(msgspec.convert(body, NewLesson))
+            body["scope"] = entry.scope
+        lesson = msgspec.convert(body | {"key": keys.of(body)}, NewLesson)
+        if entry.has_expired:
+            reading.outdated.append(lesson)
+        else:
+            reading.add(entry.place, lesson)
+    if not (reading.items or reading.outdated):
         raise ReadError(" ".join([f"The file holds no lessons, read as: {source}.", *warnings]))
     return reading
 
 
-def _incumbent(
-    source: str, authorship: dict[str, str], keys: Keys, entry: Entry
-) -> tuple[str, NewLesson]:
+def _checked(source: str, authors: dict[str, Any], entry: Entry) -> tuple[Entry, dict[str, Any]]:
     tags = (tidy(tag)[: longest(Name)] for tag in entry.tags if isinstance(tag, str))
     history = {name: value for name, value in entry.history.items() if value not in (None, {}, [])}
     try:
         body = {
             "text": fitting(tidy(entry.text), LessonText),
-            **authorship,
+            **authors,
             "incumbent": True,
             "tags": list(dict.fromkeys(filter(None, tags)))[:MAX_TAGS],
             "metadata": {"source": source, **history},
         }
-        return entry.place, msgspec.convert(body | {"key": keys.of(body)}, NewLesson)
+        msgspec.convert(body | {"scope": entry.scope}, NewLesson)
     except msgspec.ValidationError as problem:
         raise ReadError(f"{entry.place}: {problem}. Correct the entry, or delete it.") from None
     except ValueError as problem:
         raise ReadError(f"{entry.place}: {quoted(entry.text)} {problem}.") from None
+    return entry, body

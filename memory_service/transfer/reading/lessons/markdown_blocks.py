@@ -98,6 +98,9 @@ class Markdown:
         block = Block(_KINDS[node.type], start, end, "", indent=indent)
         if node.type == "heading":
             words = " ".join(_uncommented(node.children[0].content).split())
+            if node.markup == "-" and (end - start > 2 or words.endswith(".")):
+                # Prose, and a dividing line that only Markdown takes for an underline.
+                return replace(block, kind="paragraph", end=end - 1, words=words)
             return replace(block, words=words, level=int(node.tag[1]))
         if node.type == "code_block":
             return replace(block, words=f"```\n{node.content.rstrip()}\n```")
@@ -132,10 +135,12 @@ class Markdown:
             if block.kind == "open":
                 waiting.append((block.words.split()[0], index))
                 unclosed[waiting[-1][0]] += 1
-            while block.kind == "close" and unclosed[block.words] and index not in partner:
+            while (
+                block.kind == "close" and unclosed[block.words.split()[0]] and index not in partner
+            ):
                 name, opening = waiting.pop()
                 unclosed[name] -= 1
-                if name == block.words:
+                if name == block.words.split()[0]:
                     partner |= {opening: index, index: opening}
         done = 0
         for index, block in enumerate(blocks):

@@ -1,8 +1,11 @@
 """Lessons from the JSON that mem0 and Kayba ACE write."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Any
+
+from lessonledger.wire.common import parse_time
 
 from ..results import ReadError, Reading, quoted, read_each
 from ..tables.records import Record
@@ -11,6 +14,7 @@ from .entries import Entry, read_lessons
 
 _MEM0_DEFAULT_PAGE = 20
 _MEM0_HISTORY = ("id", "created_at", "updated_at", "user_id", "agent_id", "run_id", "metadata")
+_MEM0_OWNERS = ("user_id", "agent_id", "app_id")
 _KAYBA_HISTORY = ("id", "issue", "created_at", "updated_at")
 _KAYBA_COUNTERS = ("helpful", "harmful", "neutral", "used")
 
@@ -63,13 +67,47 @@ def _mem0(records: list[Record], page: dict[str, Any], defaults: Mapping[str, st
             f"The file holds exactly {_MEM0_DEFAULT_PAGE} memories, which is all that mem0's "
             "get_all returns unless it is asked for more. Some may be missing."
         )
-    return read_lessons("mem0", read_each(records, _mem0_entry), defaults, warnings)
+    entries = read_each(records, _mem0_entry)
+    if expired := sum(entry.has_expired for entry in entries):
+        warnings.append(f"Memories that have expired were left out: {expired:,}.")
+    if owners := sorted({name for entry in entries for name in entry.scope}):
+        warnings.append(
+            f"A memory is given only in episodes whose conditions name its {' and '.join(owners)}."
+        )
+    return read_lessons("mem0", entries, defaults, warnings)
 
 
 def _mem0_entry(record: Record) -> Entry:
     place, fields = record[0], _object(*record)
     history = {name: fields.get(name) for name in _MEM0_HISTORY}
-    return Entry(place, _text(place, fields, "memory"), _listed(fields.get("categories")), history)
+    entry = Entry(place, _text(place, fields, "memory"), _listed(fields.get("categories")), history)
+    # One run's memory is still its user's, in any later run.
+    entry.scope = _owners(fields, _MEM0_OWNERS) or _owners(fields, ("run_id",))
+    entry.has_expired = _has_expired(place, _field(fields, "expiration_date"))
+    return entry
+
+
+def _owners(fields: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: owner for name in names if (owner := _field(fields, name)) not in (None, "")}
+
+
+def _field(fields: dict[str, Any], name: str) -> Any:
+    """The TypeScript client writes `userId`, and some versions keep a field in the metadata."""
+    first, _, second = name.partition("_")
+    holders = (each for each in (fields, fields.get("metadata")) if isinstance(each, dict))
+    values = (each.get(key) for each in holders for key in (name, first + second.title()))
+    return next((value for value in values if value is not None), None)
+
+
+def _has_expired(place: str, expiry: Any) -> bool:
+    """As in mem0, a date lasts through its own day, in UTC."""
+    if expiry in (None, ""):
+        return False
+    try:
+        last = parse_time("expiration_date", str(expiry))
+    except ValueError as problem:
+        raise ReadError(f"{place}: {problem}. Correct it, or delete the entry.") from None
+    return last <= datetime.now(UTC) - timedelta(days=len(str(expiry)) == len("2027-01-31"))
 
 
 def _kayba(skills: dict[str, Any], defaults: Mapping[str, str]) -> Reading:

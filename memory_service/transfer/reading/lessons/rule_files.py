@@ -1,113 +1,162 @@
-"""Lessons from rule files such as AGENTS.md: a list item is a lesson, and its heading a tag."""
+"""From a rule file, an ACE playbook or a skill to the file that an import takes."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
+import msgspec
 
-from memory_service.transfer.playbook_file import take_playbooks
+from lessonledger.wire.lessons import SkillFiles
+from lessonledger.wire.rule_files import NewRule, RuleFile, RuleText
+from lessonledger.wire.transfers import IMPORT_AGENT
+from memory_service.transfer.playbook_file import has_playbook, take_playbooks
 
-from ..results import ReadError, Reading
-from .entries import Entry, read_lessons
+from ..results import ReadError, Reading, quoted, read_each
+from ..text import fitting, plain
+from . import ace_playbook
+from .documents import Rule, lines_in, parse
+from .entries import authorship, unused_options
+from .skills import Skill, is_skill_file, read_skill
 
-_LISTS = ("bullet_list", "ordered_list")
-_FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---$", re.DOTALL | re.MULTILINE)
-_COMMENT = re.compile(r"(?<![`\"'])<!--(?:(?!<!--).)*?-->", re.DOTALL)
-_TYPED_BULLET = re.compile(r"^( *)(?:[•◦▪][ \t]*|[-*+]\xa0)", re.MULTILINE)
-_LONE_TAG = re.compile(r"^</?[a-zA-Z][\w-]*(?: [^<>\n]*)?>$", re.MULTILINE)
-_CHECKBOX = re.compile(r"\A\[[ xX]\] +")
-_CONTENTS_LINK = re.compile(r"\[[^\]]*\]\(#[^)]*\)")
-
-_NEGATIVE = r"\b(?:never|do not|don['’]?ts?|avoid|must not|not to|forbidden|anti-?patterns?)\b"
-_FORBIDS = re.compile(_NEGATIVE, re.IGNORECASE)
-_ALSO_ALLOWS = re.compile(r"\b(?:do['’]?s|do|always) *(?:and|&|/|or|vs)", re.IGNORECASE)
-_NARROWS = re.compile(r"\W*(?:when|if|unless|before|after|while|only)\b", re.IGNORECASE)
-
-
-def read_rules(text: str, defaults: Mapping[str, str]) -> Reading:
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ReadError(f"line {line}: there is a NUL character. Remove it.")
-    playbook, text = take_playbooks(text)
-    for hidden in (_FRONT_MATTER, _COMMENT, _LONE_TAG):
-        text = hidden.sub(lambda match: "\n" * match[0].count("\n"), text)
-    # Without HTML, a list inside <rules> tags is still a list. Items keep their inline Markdown.
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
-    document = SyntaxTreeNode(parser.parse(_TYPED_BULLET.sub(r"\1- ", text)))
-
-    entries = [Entry(f"line {number}", lesson) for number, lesson in playbook.items()]
-    prose: list[int] = []
-    heading = ""
-    for node in _blocks(document):
-        if node.type == "heading":
-            heading = _words(node)
-        elif node.type in _LISTS:
-            entries += _entries(node, heading, _lead_in(node, heading))
-        elif node.type in ("paragraph", "table") and not _words(node).endswith(":"):
-            prose.append(_line(node))
-    if not entries:
-        raise ReadError('The file has no list items. Start the line of each lesson with "- ".')
-    warnings = [
-        f"Only list items are lessons. Paragraphs and tables left out: {len(prose):,}, "
-        f"the first on line {line}."
-        for line in prose[:1]
-    ]
-    return read_lessons("Markdown rules", entries, defaults, warnings)
+MAX_RULE_FILE_BYTES = 5_000_000
+MAX_SKILL_BYTES = 20_000_000
+NESTED_NAMES = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
+SETTINGS_FOLDERS = (
+    ".agents",
+    ".claude",
+    ".clinerules",
+    ".codex",
+    ".cursor",
+    ".gemini",
+    ".github",
+    ".kiro",
+    ".windsurf",
+)
+_INCLUDE = re.compile(r"(?:[-*+] +)?@(\S*[./]\S*\w)")
 
 
-def _blocks(parent: SyntaxTreeNode) -> Iterator[SyntaxTreeNode]:
-    for node in parent.children:
-        yield from _blocks(node) if node.type == "blockquote" else [node]
+def read_rules(path: Path, defaults: Mapping[str, str]) -> Reading:
+    reading = new_reading(defaults)
+    add_file(reading, path, defaults)
+    if not reading.items:
+        reading.warnings.append("The file holds no rules.")
+    for line, name in includes(path):
+        reading.warnings.append(f"line {line} includes {quoted(name)}. Import that file too.")
+    return reading
 
 
-def _line(node: SyntaxTreeNode) -> int:
-    return node.map[0] + 1 if node.map else 0
+def new_reading(defaults: Mapping[str, str]) -> Reading:
+    return Reading("lessons", "", unused_options(defaults))
 
 
-def _words(node: SyntaxTreeNode) -> str:
-    if node.type in ("fence", "code_block"):
-        return f"\n```{node.info}\n{node.content}```\n"
-    lines = (
-        line
-        for child in node.children
-        if child.type == "inline"
-        for line in child.content.split("\n")
-    )
-    return " ".join(line.strip() for line in lines)
+def add_file(
+    reading: Reading, path: Path, defaults: Mapping[str, str], folder: Path | None = None
+) -> None:
+    """`folder` is the one that is being imported, if any."""
+    if path.stat().st_size > MAX_RULE_FILE_BYTES:
+        raise ReadError(f"A rule file may have {MAX_RULE_FILE_BYTES // 10**6} MB. Split this one.")
+    name = f"{path.relative_to(folder).as_posix()}, " if folder else ""
+    if is_skill_file(path):
+        skill = read_skill(path)
+        kind, rules = "skill", {1: _skill_rule(skill, whole=bool(folder) or skill.owns_folder)}
+    else:
+        kind, rules = _rules(path, folder, lambda warning: reading.warnings.append(name + warning))
+    read_each(rules.items(), _check)
+    for line, rule in rules.items():
+        reading.add(f"{name}line {line}", rule)
+    reading.files.append(_file(path, rules.values(), defaults))
+    reading.format = ", ".join(dict.fromkeys(filter(None, [*reading.format.split(", "), kind])))
 
 
-def _introduces(words: str) -> bool:
-    return words.rstrip("*_").endswith(":")
+def as_file(path: Path, rules: Iterable[Rule], agent: str = IMPORT_AGENT) -> RuleFile:
+    """For `import_items`: these rules of the document at this path."""
+    above = _subfolder(path, None)
+    return _file(path, (_new_rule(rule, above) for rule in rules), {"agent": agent})
 
 
-def _forbids(words: str) -> bool:
-    return bool(_FORBIDS.search(words)) and not _ALSO_ALLOWS.search(words)
+def skill_file(skill: Skill, agent: str = IMPORT_AGENT) -> RuleFile:
+    return _file(skill.file, [_skill_rule(skill, whole=True)], {"agent": agent})
 
 
-def _lead_in(items: SyntaxTreeNode, heading: str) -> str:
-    """Words above a list that change what its items mean, such as "Never:" or "When testing:"."""
-    above = items.previous_sibling
-    words = _words(above) if above and above.type == "paragraph" else ""
-    sentence = re.split(r"(?<=[.!?]) +", words)[-1]
-    if _introduces(sentence) and (_forbids(sentence) or _NARROWS.match(sentence)):
-        return sentence
-    return f"{heading.rstrip(':')}:" if _forbids(heading) else ""
+def includes(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines that only name another file, as `@docs/style.md` does."""
+    lines = [] if is_skill_file(path) else lines_in(path.read_bytes())
+    named = {
+        n: found[1] for n, x in enumerate(lines, 1) if (found := _INCLUDE.fullmatch(x.strip()))
+    }
+    for rule in parse(path.read_bytes()).rules if named else ():
+        for line in range(rule.line, rule.last_line + 1):
+            named.pop(line, None)
+    return iter(named.items())
 
 
-def _entries(items: SyntaxTreeNode, heading: str, lead_in: str) -> Iterator[Entry]:
-    for item in items.children:
-        blocks = list(_blocks(item))
-        sublists = [node for node in blocks if node.type in _LISTS]
-        own = " ".join(_words(node) for node in blocks if node.type not in _LISTS)
-        own = _CHECKBOX.sub("", own.replace(" \n```", "\n```").strip())
-        says_so_itself = _forbids(lead_in) and _FORBIDS.match(own.lstrip("*_"))
-        text = own if says_so_itself else f"{lead_in} {own}".strip()
-        if sublists and _introduces(own):
-            inherited = text
-        else:
-            inherited = lead_in
-            if own and not _CONTENTS_LINK.fullmatch(own):
-                yield Entry(f"line {_line(item)}", text, [heading])
-        for sublist in sublists:
-            yield from _entries(sublist, heading, inherited)
+def location(path: Path) -> Path:
+    """Absolute. The file's own name stays, even if it is a link."""
+    return path.absolute().parent.resolve() / path.name
+
+
+def _file(path: Path, rules: Iterable[NewRule], defaults: Mapping[str, str]) -> RuleFile:
+    return RuleFile(path=location(path).as_posix(), rules=list(rules), **authorship(defaults))
+
+
+def _rules(
+    path: Path, folder: Path | None, warn: Callable[[str], None]
+) -> tuple[str, dict[int, NewRule]]:
+    lines = [plain(line) for line in lines_in(path.read_bytes())]
+    text = "\n".join(lines)
+    if not has_playbook(text) and ace_playbook.is_playbook(text):
+        return ace_playbook.SOURCE, ace_playbook.read_playbook(lines, warn)
+    pasted, rest = take_playbooks(lines)
+    above = _subfolder(path, folder)
+    rules = {rule.line: _new_rule(rule, above) for rule in parse("\n".join(rest).encode()).rules}
+    for line, lesson in pasted.items():
+        rules[line] = NewRule(text=lesson.text, context=[*lesson.context], number=lesson.number)
+    return "Markdown rules", dict(sorted(rules.items()))
+
+
+def _new_rule(rule: Rule, above: list[str]) -> NewRule:
+    return NewRule(text=rule.text, context=[*above, *rule.context], number=rule.number)
+
+
+def _subfolder(path: Path, folder: Path | None) -> list[str]:
+    """Agents apply a subfolder's rule files only to the work in that folder."""
+    parents = location(path).parents
+    checkout = next((p for p in parents if (p / ".git").exists() and p != Path.home()), None)
+    root = checkout or (folder and folder.resolve())
+    if root is None or root not in parents:
+        return []
+    parts = parents[0].relative_to(root).parts
+    settings = next((n for n, part in enumerate(parts) if part in SETTINGS_FOLDERS), None)
+    inner = parts[:settings] if settings is not None or path.name in NESTED_NAMES else ()
+    return [f"# Only for files in `{'/'.join(inner)}/`"] if inner else []
+
+
+def _skill_rule(skill: Skill, *, whole: bool) -> NewRule:
+    paths = list(skill.files(whole=whole))
+    if sum(path.stat().st_size for path in paths) > MAX_SKILL_BYTES:
+        raise ReadError(f"The skill's files are over {MAX_SKILL_BYTES // 10**6} MB. Remove some.")
+    files, binaries = {}, {}
+    for path in paths:
+        name = "SKILL.md" if path == skill.file else path.relative_to(skill.folder).as_posix()
+        data = path.read_bytes()
+        try:
+            files[name] = data.decode()
+        except UnicodeDecodeError:
+            binaries[name] = data
+    try:
+        return NewRule(
+            text=skill.text, skill=SkillFiles(name=skill.name, files=files, binaries=binaries)
+        )
+    except ValueError as problem:
+        raise ReadError(f"{problem}. Rename it.") from None
+
+
+def _check(numbered: tuple[int, NewRule]) -> None:
+    line, rule = numbered
+    try:
+        fitting(rule.text, RuleText)
+        msgspec.convert(msgspec.to_builtins(rule), NewRule)
+    except msgspec.ValidationError as problem:
+        raise ReadError(f"line {line}: {problem}.") from None
+    except ValueError as problem:
+        raise ReadError(f"line {line}: {quoted(rule.text)} {problem}.") from None
