@@ -207,6 +207,18 @@ class TestOutcomes:
             found = memory.get_episode(episode.id)
             assert (found.status, found.value) == expected
 
+    def test_a_crash_gives_way_to_the_outcome_of_a_retry(self, memory):
+        lesson = memory.remember("Try again.")
+        with pytest.raises(RuntimeError), memory.episode(unit="ticket") as episode:
+            raise RuntimeError
+        memory.episode().report(False)
+        memory.episode(unit="ticket").report(True, tokens=5)
+        with pytest.raises(ConflictError):
+            episode.report(False)
+        found = memory.get_episode(episode.id)
+        assert (found.value, found.also) == (1, {"tokens": 5})
+        assert memory.should_act(lesson).evidence.episodes == 2
+
     def test_a_crash_never_passes_for_a_good_number(self, memory):
         memory.declare_metric("cost", "decrease", kind="numeric")
 

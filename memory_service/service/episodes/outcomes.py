@@ -4,7 +4,7 @@ from lessonledger.errors import ConflictError, InvalidInputError
 from lessonledger.wire.common import Receipt
 from lessonledger.wire.episodes import DISCARD_EPISODE, REPORT_OUTCOME, Discard, Outcome
 from lessonledger.wire.metrics import Kind
-from memory_service.ledger.facts import EpisodeDiscarded, OutcomeReported, Prose
+from memory_service.ledger.facts import EpisodeDiscarded, OutcomeReported, Prose, Retracted
 from memory_service.ledger.log import NO_PROSE
 from memory_service.views.entries import standing_reports
 from memory_service.views.episodes import EpisodeState, Report
@@ -27,6 +27,8 @@ def report_outcome(project: Project, outcome: Outcome, id: str) -> Receipt:
         if discards := _reports(views, episode, "discarded"):
             raise ConflictError(f"Episode {id} was discarded by event {discards[0].seq}")
         earlier = _reports(views, episode, "reported")
+        if not outcome.failed and _take_back_crash(views, earlier):
+            earlier = []
         values = _values(views, episode, outcome, earlier)
         if earlier and not _adds_to(earlier, values, episode):
             return views.log.repeat(earlier[0].seq, outcome, id)
@@ -63,6 +65,17 @@ def discard_episode(project: Project, discard: Discard, id: str) -> Receipt:
 def _reports(views: Views, episode: EpisodeState, kind: str) -> list[Report]:
     reports = standing_reports(episode, views.rulings.retracted, views.log.head.seq)
     return [report for report in reports if report.kind == kind]
+
+
+def _take_back_crash(views: Views, earlier: list[Report]) -> bool:
+    """A task that was retried or resumed had not ended, so its crash gives way to its outcome."""
+    facts = [views.log[report.seq].fact for report in earlier]
+    if not all(isinstance(fact, OutcomeReported) and fact.failed for fact in facts):
+        return False
+    for report, fact in zip(earlier, facts, strict=True):
+        retraction = Retracted(agent=fact.agent, target=report.seq)
+        append(views, retraction, Prose(reason="The task went on after this crash."))
+    return True
 
 
 def _values(
