@@ -1,6 +1,6 @@
 """The log as it is stored, for another store to take in."""
 
-from msgspec import Raw
+from msgspec import UNSET, Raw
 
 from lessonledger.wire import transfers as wire
 from lessonledger.wire.common import Page, Request
@@ -49,7 +49,7 @@ def _exported(record: Record) -> wire.ExportedEvent:
         salt=record.salt,
         text_hash=record.text_hash,
         request_hash=record.request_hash,
-        labels=Raw(record.labels) if record.labels else wire.NO_LABELS,
+        labels=Raw(record.labels) if record.labels else UNSET,
         labels_hash=record.labels_hash,
         hash=record.hash,
     )

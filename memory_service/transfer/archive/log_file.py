@@ -122,7 +122,7 @@ def _record_of(event: ExportedEvent) -> Record:
         event.labels_hash,
         event.salt,
         None if prose == "null" else prose,
-        str(event.labels, "utf-8") or None,
+        str(event.labels, "utf-8") if event.labels else None,
     )
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta, Raw, Struct
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from .common import Operation, Page, PageSize, Request, Seq
 from .lessons import NewLesson, Remembered
@@ -81,9 +81,6 @@ class ChainEnd(Struct, frozen=True, forbid_unknown_fields=True):
     hash: str
 
 
-NO_LABELS = Raw()
-
-
 class ExportedEvent(
     Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False
 ):
@@ -100,7 +97,7 @@ class ExportedEvent(
     salt: str | None = None
     text_hash: str | None = None
     request_hash: str | None = None
-    labels: Raw = NO_LABELS
+    labels: Raw | UnsetType = UNSET
     """The fact's conditions, scope, tags, unit, dataset and family, which can be redacted."""
     labels_hash: str | None = None
     hash: str

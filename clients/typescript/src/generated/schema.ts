@@ -396,6 +396,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/projects/{project}/rule-files": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The paths of the imported files that still hold rules */
+        get: operations["list_rule_files"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/projects/{project}/standing": {
         parameters: {
             query?: never;
@@ -765,7 +782,7 @@ export interface components {
         };
         /**
          * ExportedEvent
-         * @description An event as it is stored. `fact` and `prose` are hashed byte for byte.
+         * @description An event as it is stored. `fact`, `prose` and `labels` are hashed byte for byte.
          */
         ExportedEvent: {
             /** Format: date-time */
@@ -775,6 +792,9 @@ export interface components {
             /** @default null */
             key?: string | null;
             kind: string;
+            labels?: unknown;
+            /** @default null */
+            labels_hash?: string | null;
             project: string;
             prose: unknown;
             /** @default null */
@@ -846,7 +866,15 @@ export interface components {
             /** @default false */
             dry_run?: boolean;
             /** @default [] */
+            files?: components["schemas"]["RuleFile"][];
+            /** @default null */
+            folder?: string | null;
+            /** @default [] */
             lessons?: components["schemas"]["NewLesson"][];
+            /** @default [] */
+            missing?: string[];
+            /** @default [] */
+            outdated?: components["schemas"]["NewLesson"][];
             /** @default {} */
             tasks?: {
                 [key: string]: string;
@@ -856,12 +884,16 @@ export interface components {
         };
         /** Imported */
         Imported: {
+            /** @default [] */
+            changes?: components["schemas"]["RuleChange"][];
             /** @default 0 */
             known?: number;
             /** @default [] */
             lessons?: (components["schemas"]["Remembered"] | null)[];
             /** @default 0 */
             new?: number;
+            /** @default [] */
+            notes?: string[];
             /** @default [] */
             remarks?: components["schemas"]["Remark"][];
         };
@@ -1071,6 +1103,18 @@ export interface components {
             /** @default null */
             key?: string | null;
             model: string;
+            text: string;
+        };
+        /** NewRule */
+        NewRule: {
+            /** @default [] */
+            context?: string[];
+            /** @default {} */
+            metadata?: Record<string, unknown>;
+            /** @default null */
+            number?: number | null;
+            /** @default null */
+            skill?: components["schemas"]["SkillFiles"] | null;
             text: string;
         };
         /** NewTrial */
@@ -1498,6 +1542,26 @@ export interface components {
             /** @default false */
             replace?: boolean;
             text: string;
+        };
+        /** RuleChange */
+        RuleChange: {
+            item: number | null;
+            /** @enum {unknown} */
+            kind: "edited" | "moved" | "new" | "removed" | "restored";
+            /** @default null */
+            was?: components["schemas"]["Lesson"] | null;
+        };
+        /** RuleFile */
+        RuleFile: {
+            agent: string;
+            /** @default null */
+            model?: string | null;
+            path: string;
+            /** @default null */
+            replaces?: string | null;
+            rules: components["schemas"]["NewRule"][];
+            /** @default true */
+            tracked?: boolean;
         };
         /**
          * SkillFiles
@@ -2602,6 +2666,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Report"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_rule_files: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_str_"];
                 };
             };
             /** @description An error */
