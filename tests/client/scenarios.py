@@ -8,6 +8,7 @@ in its own way, `words` is what they must share.
 import asyncio
 import inspect
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from lessonledger import AsyncEpisode, Episode, LedgerError
 FILE = Path(__file__).with_suffix(".json")
 SCENARIOS = json.loads(FILE.read_bytes())
 WHO = {"agent": "a", "model": "m"}
-_OF_THE_MOMENT = ("at", "hash", "key", "project")
+_OF_THE_MOMENT = ("at", "hash", "key", "project", "check")
 
 
 def play(memory, name):
@@ -34,7 +35,7 @@ def comparable(results, name, project):
         if "words" in step:
             assert step["words"] in result.pop("detail")
     return json.loads(
-        json.dumps(results).replace(project, "P"),
+        re.sub(r"(ep_\d+)_\d+", r"\1", json.dumps(results).replace(project, "P")),
         object_hook=lambda fields: {k: v for k, v in fields.items() if k not in _OF_THE_MOMENT},
     )
 

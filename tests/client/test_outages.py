@@ -22,6 +22,7 @@ from lessonledger import (
     remote,
 )
 from lessonledger.outages import courier, delivery
+from memory_service.ledger.facts import seq_of
 from tests.client.outage import Line, eventually
 from tests.servers import Server
 
@@ -198,7 +199,8 @@ def test_writes_never_go_to_another_store(agent, direct, line, project, server, 
     with Server(tmp_path / "other.db", encoder="none") as second:
         other = Memory(second.url, project=project, model="m", outbox=False)
         other.remember("Someone else's.")
-        assert [other.episode().id, other.episode().id] == [queued.id, in_flight.id]
+        for ours in (queued, in_flight):
+            assert seq_of(other.episode().id) == seq_of(ours.id)
         line.target = second.port
         line.mend()
         assert not agent.flush()

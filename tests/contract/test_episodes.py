@@ -188,7 +188,7 @@ class TestOutcomes:
         assert (decision.evidence.episodes, decision.waiting.outcomes, decision.waiting.on) == (
             0,
             3,
-            slow.id,
+            slow.id.rpartition("_")[0],
         )
         slow.discard("The provider was down.")
         assert (counted(memory), memory.should_act("Rule 0.").waiting) == (3, None)

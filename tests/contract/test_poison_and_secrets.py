@@ -124,6 +124,38 @@ def test_a_quarantine_or_a_split_takes_back_the_reach_that_a_repeat_gave(memory)
     assert reach() == ([], False, False)
 
 
+def test_corrections_reach_open_units_at_once(memory):
+    def prompts():
+        again = [memory.episode(unit=n, conditions={"tier": 1}) for n in range(20)]
+        assert [each.prompt for each in again] == [
+            memory.get_episode(unit=n).prompt for n in range(20)
+        ]
+        return [[lesson.text for lesson in each.lessons] for each in again]
+
+    rogue = memory.using(agent="rogue")
+    rogue.remember("Poison.", incumbent=True)
+    rogue.pin(memory.remember("Wrongly pinned."))
+    memory.remember("Under test.")
+    old = memory.remember("Old rule.", incumbent=True)
+    before, finished = prompts(), memory.episode()
+    finished.report(True)
+    assert all(any(text in each for each in before) for text in ("Poison.", "Wrongly pinned."))
+
+    quarantine = memory.quarantine("rogue")
+    memory.pin(memory.remember("Never ask for a password."))
+    memory.pin(memory.remember("For others.", scope={"tier": 2}))
+    memory.archive(old, by=memory.remember("New rule.", incumbent=True))
+    assert prompts() == [
+        ["Under test."] * ("Under test." in each)
+        + ["Never ask for a password."]
+        + ["New rule."] * ("Old rule." in each)
+        for each in before
+    ]
+    assert memory.get_episode(finished.id).prompt == finished.prompt
+    memory.retract(quarantine)
+    assert ["Poison." in each for each in prompts()] == ["Poison." in each for each in before]
+
+
 def test_redacted_text_is_gone_from_everywhere_and_the_counts_stay(new_database, cli):
     location, secret = new_database(), "zebrafish"
     with Server(location) as server, Memory(server.url, model="m") as memory:

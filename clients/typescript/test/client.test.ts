@@ -169,12 +169,13 @@ test("an outcome that waited does not go to another store", async (context) => {
   const second = other.using({ project: `${other.project}-second` });
   const memory = open({ project: "here", fetch: moving, retries: 0 });
   const episode = await memory.episode();
-  assert.equal((await second.episode()).id, episode.id);
+  const theirs = await second.episode();
+  assert.equal(theirs.id.split("_")[1], episode.id.split("_")[1]);
   place = undefined;
   await episode.report(true);
   place = "second";
   await memory.flush();
-  assert.equal((await second.getEpisode(episode.id)).status, "open");
+  assert.equal((await second.getEpisode(theirs.id)).status, "open");
   assert.match(warn.calls[1]?.arguments[0], /another store/);
 });
 

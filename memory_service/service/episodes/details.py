@@ -1,5 +1,7 @@
 """Reading episodes back."""
 
+import hashlib
+import secrets
 from typing import Any
 
 from lessonledger.errors import NotFoundError
@@ -13,8 +15,10 @@ from lessonledger.wire.episodes import (
 )
 from memory_service.ledger.facts import EpisodeOpened, episode_id, seq_of
 from memory_service.ledger.log import Event, as_datetime
+from memory_service.views import scopes
 from memory_service.views.entries import standing_reports
 from memory_service.views.episodes import EpisodeState
+from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
 from ..dispatch import handles
@@ -23,15 +27,60 @@ from ..project import Project
 from .prompts import block
 
 
-def handout(views: Views, event: Event) -> dict[str, Any]:
-    """An episode's id, the lessons that it was given, and its prompt."""
+def check_digits(key: str | None) -> int:
+    """What ends an episode's id. The same key gives the same coins, and so the same digits."""
+    digest = hashlib.sha256((key or secrets.token_hex()).encode()).digest()
+    return 10_000_000 + int.from_bytes(digest) % 90_000_000
+
+
+def handout(views: Views, event: Event, *, as_opened: bool = False) -> dict[str, Any]:
+    """An episode's id, its lessons, and its prompt."""
     fact = event.fact
     assert isinstance(fact, EpisodeOpened)
-    # In one fixed order, so that a lesson's place does not show whether it is under test.
-    given = sorted([*fact.standing, *(c.lesson for c in fact.candidates if c.given)], key=seq_of)
+    given = [*fact.standing, *(c.lesson for c in fact.candidates if c.given)]
+    if not as_opened and views.rulings.last_event > event.seq:
+        given = _as_corrected(views, event.seq, fact, given)
     views.lessons.load(given)
-    lessons, prompt = block([views.lessons[id] for id in given])
-    return {"id": episode_id(event.seq), "lessons": lessons, "prompt": prompt}
+    # In one fixed order, so that a lesson's place does not show whether it is under test.
+    lessons, prompt = block([views.lessons[id] for id in sorted(given, key=seq_of)])
+    return {"id": episode_id(event.seq, fact.check), "lessons": lessons, "prompt": prompt}
+
+
+def _as_corrected(views: Views, seq: int, fact: EpisodeOpened, given: list[str]) -> list[str]:
+    """A unit may last for days, and a correction must not wait for it.
+
+    The coins stay as they were logged, so this can dilute a lesson's effect but not make one up.
+    """
+    rulings, lessons = views.rulings, views.lessons
+    lessons.load([*given, *rulings.pinned])
+    pins = [
+        lessons[id] for id in rulings.pinned if scopes.holds(lessons[id].scope, fact.conditions)
+    ]
+    new_pins = [pin for pin in pins if rulings.pinned[pin.id] > seq]
+    kept = {pin.id: pin.id for pin in pins}
+    for id in given:
+        lesson, has_coin = lessons[rulings.root(id)], id not in fact.standing
+        if not rulings.archived.keys().isdisjoint((id, lesson.id)):
+            lesson, has_coin = _successor(views, lesson), False
+            id = lesson.id
+        if (
+            (has_coin or lesson.incumbent)
+            and id not in rulings.archived
+            and scopes.holds(lesson.scope, fact.conditions)
+            and not rulings.awaits_approval(lesson)
+            and not any(rulings.are_rivals(lesson, pin) for pin in new_pins)
+        ):
+            kept.setdefault(lesson.id, id)
+    return list(kept.values())
+
+
+def _successor(views: Views, lesson: LessonRecord) -> LessonRecord:
+    """The last of the lessons that superseded this one in turn, or itself."""
+    seen = set()
+    while lesson.id not in seen and (by := views.rulings.superseded_by.get(lesson.id)):
+        seen.add(lesson.id)
+        lesson = views.lessons[views.rulings.root(by)]
+    return lesson
 
 
 @handles(GET_EPISODE, "read")
@@ -40,7 +89,7 @@ def get_episode(project: Project, _: Request, id: str) -> EpisodeDetail:
         return _detail(views, find_episode(views, id))
 
 
-@handles(LIST_EPISODES, "read", quick=lambda query: query.unit is not None)
+@handles(LIST_EPISODES, "read")
 def list_episodes(project: Project, query: EpisodeQuery) -> Page[EpisodeDetail]:
     with project.reading() as views:
         if query.unit is not None:
@@ -53,8 +102,10 @@ def list_episodes(project: Project, query: EpisodeQuery) -> Page[EpisodeDetail]:
 
 def find_episode(views: Views, id: str) -> EpisodeState:
     episode = views.episodes.get(seq_of(id)) if EPISODE_ID.fullmatch(id) else None
-    if episode is None:
-        raise NotFoundError(f"{id[:60]!r} is not an episode of {views.log.project!r}")
+    has_check = id.count("_") == 2
+    if episode is None or (has_check and id != views.log.episode_id(episode.seq)):
+        why = ". It is another project's, or the store was restored without it" * has_check
+        raise NotFoundError(f"{id[:60]!r} is not an episode of {views.log.project!r}{why}")
     return episode
 
 
@@ -65,7 +116,7 @@ def _detail(views: Views, episode: EpisodeState) -> EpisodeDetail:
     reports = standing_reports(episode, views.rulings.retracted, views.log.head.seq)
     values = {name: value for report in reports for name, value in report.values.items()}
     return EpisodeDetail(
-        **handout(views, event),
+        **handout(views, event, as_opened=any(each.kind != "expired" for each in reports)),
         at=as_datetime(event.at),
         agent=fact.agent,
         model=fact.model,

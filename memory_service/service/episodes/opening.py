@@ -21,7 +21,7 @@ from ..metrics import use_metric
 from ..project import Project
 from ..writing import append
 from .candidates import Selection
-from .details import handout
+from .details import check_digits, handout
 from .playbook import standing_lessons
 from .shortlist import Relevant, relevant_to
 
@@ -73,6 +73,7 @@ def _start(
         candidates=[Coin(id, p, allocation.flip(p, *seed, id)) for id, p in chances.items()],
         holdout=request.holdout,
         held_out=held_out,
+        check=check_digits(request.key),
     )
     return append(views, fact, Prose(task=request.task), request)
 

@@ -108,7 +108,7 @@ def holds(mark: Mark | None) -> Steps[bool]:
 
 def _discard(id: str, key: str) -> Steps[None]:
     # A unit's episode may be older than this opening, and then some worker has its lessons.
-    if (yield from _event(int(id.removeprefix("ep_")))).get("key") == key:
+    if (yield from _event(int(id.split("_")[1]))).get("key") == key:
         with suppress(ConflictError):
             yield from call(DISCARD_EPISODE, id, reason=_WHY_DISCARDED)
 

@@ -18,7 +18,8 @@ MAX_BATCH = 10_000
 MAX_PAGE = 1_000
 PROJECT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 LESSON_ID = re.compile(r"les_[1-9][0-9]{0,17}")
-EPISODE_ID = re.compile(r"ep_[1-9][0-9]{0,17}")
+EPISODE_ID = re.compile(r"ep_[1-9][0-9]{0,17}(?:_[0-9]{8})?")
+"""Its event, and digits that a restored store will not repeat. Those may be left out."""
 ANONYMOUS = "anonymous"
 DEFAULT_AGENTS = frozenset({ANONYMOUS, "import", "mcp", "operator", "run"})
 """What clients and commands call an agent that gave no name. A token's own agent replaces them."""
