@@ -23,6 +23,8 @@ class Prose(Struct, kw_only=True, omit_defaults=True):
     task: str | None = None
     signature: str | None = None
     metadata: dict[str, Any] = {}
+    examples: list[str] = []
+    """Tasks that a lesson is meant for."""
     context: list[str] = []
     """The headings and lead-ins over a rule."""
     skill: str | None = None

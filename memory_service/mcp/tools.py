@@ -35,10 +35,15 @@ class Remember(Tool, kw_only=True):
     any_task: Annotated[
         bool, Meta(description="True if it bears on every task, not only on similar ones.")
     ] = False
+    examples: Annotated[
+        list[LongText], Meta(description="The task that taught you this, in the user's words.")
+    ] = []
     tags: list[Name] = []
 
     async def call(self, memory: AsyncMemory) -> object:
-        return await memory.remember(self.text, any_task=self.any_task, tags=self.tags)
+        return await memory.remember(
+            self.text, any_task=self.any_task, examples=self.examples, tags=self.tags
+        )
 
 
 class ShouldAct(Tool, kw_only=True):

@@ -53,7 +53,9 @@ def _write(editor: "Editor", request: Revision, id: str) -> Event:
         incumbent=parent.incumbent,
         parent=parent.id,
     )
-    event = append(views, fact, Prose(text=request.text, context=list(parent.context)), request, id)
+    examples = views.lessons.examples(views.rulings.wordings(parent.id), views.rulings.retracted)
+    prose = Prose(text=request.text, context=list(parent.context), examples=examples)
+    event = append(views, fact, prose, request, id)
     editor.restore(views.lessons[fact.lesson], "It was proposed again.")
     if request.replace:
         editor.retire(parent, fact.lesson, "A revision replaces it.")

@@ -7,7 +7,7 @@ WIDTH = 300
 """Characters in a piece: in English, well within the 128 tokens that small encoders read."""
 MOST = 8
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
+SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _PIECE = re.compile(rf"\S.{{0,{WIDTH - 1}}}(?!\S)|\S{{{WIDTH}}}", re.DOTALL)
 _WORD = re.compile(r"[^\W\d_]{3,}")
 
@@ -25,7 +25,7 @@ def passages(text: str) -> list[str]:
     """
     if len(text) <= WIDTH:
         return [text]
-    parts = (piece for line in _SENTENCE_END.split(text) for piece in pieces(line.strip()))
+    parts = (piece for line in SENTENCE_END.split(text) for piece in pieces(line.strip()))
     sentences = list(dict.fromkeys(filter(None, parts)))
     if len(sentences) <= MOST:
         return sentences or [""]

@@ -11,7 +11,7 @@ from msgspec import Struct
 from sqlalchemy import Select, bindparam, insert, select
 
 from lessonledger.wire.common import Scalar
-from lessonledger.wire.lessons import Lesson, Relation
+from lessonledger.wire.lessons import MOST_EXAMPLES, Lesson, Relation
 from memory_service.ledger.chain import Record
 from memory_service.ledger.facts import (
     FileImported,
@@ -24,6 +24,7 @@ from memory_service.ledger.log import RECORDS, Event, Log
 from memory_service.ledger.masking import masked
 from memory_service.ledger.sql import Among, Row, Statement, listed, matching, upsert
 from memory_service.ledger.tables import events
+from memory_service.similarity.passages import passages
 from memory_service.similarity.wording import canonical
 
 from . import scopes
@@ -36,6 +37,7 @@ GIST = 2_000
 _WHEEL = 2**32
 _GOLDEN_STEP = 2_654_435_769
 _PAGE = 256
+_MOST_PASSAGES = 24
 _BYTES_A_KEY = 50
 
 
@@ -68,6 +70,8 @@ class LessonRecord(Struct, array_like=True):
     """The lesson that it revises."""
     lineage: str | None = None
     """The first of its ancestors."""
+    examples: list[str] = []
+    """Passages of the first tasks that this wording was said to be meant for."""
 
     def as_lesson(self) -> Lesson:
         return Lesson(
@@ -225,6 +229,12 @@ class Lessons:
     def writings(self, wording: str) -> list[Event]:
         return [Event.of(Record(*row)) for row in self._rows(_WRITINGS, lesson=wording)]
 
+    def examples(self, group: Sequence[str], retracted: Container[int]) -> list[str]:
+        """The first few tasks that any of these wordings was said to be meant for."""
+        written = sorted(chain.from_iterable(map(self.writings, group)))
+        tasks = (task for e in written if e.seq not in retracted for task in e.prose.examples)
+        return list(dict.fromkeys(tasks))[:MOST_EXAMPLES]
+
     def add(self, event: Event, fact: LessonWritten) -> None:
         project, text = self._log.project, event.prose.text or ""
         written = {"project": project, "lesson": fact.wording, "seq": event.seq}
@@ -248,6 +258,7 @@ class Lessons:
                 files=files_digest(event.prose),
             )
             _set_context(record, event.prose.context)
+            record.examples = _passages(event.prose.examples)
             if (same_text := self._by_text.get(_text_key(text))) is not None:
                 same_text.append(record)
             self._save(record, event.seq)
@@ -257,6 +268,9 @@ class Lessons:
             _set_context(record, event.prose.context)
             self._by_text.clear()
             self._save(record, event.seq)
+        if event.prose.examples and fact.wording != lesson_id(event.seq):
+            record = self[fact.wording]
+            self._set_examples(record, [*record.examples, *event.prose.examples], event.seq)
         if fact.parent:
             self._descend(self[fact.wording], self[fact.parent], event.seq)
         for wording in {fact.wording, fact.lesson} - {lesson_id(event.seq)}:
@@ -280,6 +294,7 @@ class Lessons:
     def blank(self, wording: str, seq: int) -> None:
         record = self[wording]
         record.text, record.metadata, record.skill, record.files = "", {}, None, ""
+        record.examples = []
         _set_context(record, ())
         self._by_text.clear()
         self._save(record, seq)
@@ -291,12 +306,19 @@ class Lessons:
         """Work out the first wording's tags and reach again, from what still stands of them all."""
         record = self[group[0]]
         standing = [
-            event.fact
+            (event.fact, event.prose)
             for event in sorted(chain.from_iterable(map(self.writings, group)))
             if isinstance(event.fact, LessonWritten)
             and (event.seq == record.seq or event.seq not in retracted)
         ]
-        self._set_reach(record, standing, seq)
+        self._set_reach(record, [fact for fact, _ in standing], seq)
+        own = (prose.examples for fact, prose in standing if fact.wording == record.id)
+        self._set_examples(record, chain.from_iterable(own), seq)
+
+    def _set_examples(self, record: LessonRecord, tasks: Iterable[str], seq: int) -> None:
+        if (examples := _passages(tasks)) != record.examples:
+            record.examples = examples
+            self._save(record, seq)
 
     def _descend(self, record: LessonRecord, parent: LessonRecord, seq: int) -> None:
         """An old version that comes back keeps its own ancestors."""
@@ -352,6 +374,11 @@ class Lessons:
             kept = self._by_id[record.id] = record
             self.size += len(state)
         return kept
+
+
+def _passages(tasks: Iterable[str]) -> list[str]:
+    """Each is matched alone, so that instructions shared by all tasks hide nothing."""
+    return list(dict.fromkeys(chain.from_iterable(map(passages, tasks))))[:_MOST_PASSAGES]
 
 
 def context_key(context: Sequence[str]) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ _RELATIONS = {"likely_same": "May be the same as", "contradicts": "May contradic
 @click.argument("text")
 @click.option("--any-task", is_flag=True, help="It bears on every task, not only on similar ones.")
 @click.option("--incumbent", is_flag=True, help="You already rely on it, so seldom withhold it.")
+@click.option("--example", "examples", multiple=True, help="A task that it is meant for.")
 @click.option("--family", help="A group of lessons that pool their evidence.")
 @click.option("--tag", "tags", multiple=True, help="A label to find it by.")
 @conditions_option("--scope", help="Use it only under this condition.")

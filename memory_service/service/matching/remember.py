@@ -52,7 +52,8 @@ def write_lesson(views: Views, lesson: NewLesson, draft: Draft | None = None) ->
         related=related(views, draft, root) if draft else {},
         compared=draft is not None,
     )
-    event = append(views, fact, Prose(text=lesson.text, metadata=lesson.metadata), lesson)
+    prose = Prose(text=lesson.text, metadata=lesson.metadata, examples=lesson.examples)
+    event = append(views, fact, prose, lesson)
     if draft and not known:
         vectors.save(views.log, event.seq, draft.encoder, draft.vector)
     if into:

@@ -46,6 +46,7 @@ class LearningMethods(Caller):
         failure: str | BaseException,
         llm: LanguageModel,
         *,
+        task: str | None = None,
         context: str = "",
         conditions: Conditions | None = None,
         family: str | None = "distilled",
@@ -60,6 +61,7 @@ class LearningMethods(Caller):
 
         Of all the agents that meet one signature, one is asked. `due` replaces that rule with the
         caller's, and `prompt` the whole question. What `llm` raises reaches the caller.
+        The lesson's example is the `task` that failed, or else the `context`.
         """
         text, who = _described(failure), {"agent": self.agent, "model": self._model(model)}
         seen = yield from call(
@@ -70,8 +72,10 @@ class LearningMethods(Caller):
         if not (seen.ripe if due is None else due(seen)):
             return Learned(seen.signature)
         question = Ask(llm, _question(seen, text, context) if prompt is None else prompt)
-        fields = {**who, "family": family, "scope": scope, "any_task": any_task}
+        fields: dict[str, Any] = {**who, "family": family, "scope": scope, "any_task": any_task}
         fields["metadata"] = {"failure": seen.signature}
+        if example := (task or context).strip():
+            fields["examples"] = [ends(storable(example), _LONGEST_QUOTE)]
         if due is None:
             return Learned(seen.signature, (yield from self._distil_once(seen, question, fields)))
         return Learned(

@@ -31,10 +31,14 @@ class LessonMethods(Caller):
         scope: Conditions | None = None,
         any_task: bool = False,
         incumbent: bool = False,
+        examples: Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
         key: str | None = None,
     ) -> Steps[Remembered]:
-        """Keep a lesson for good. Advice that is already known gets its existing id."""
+        """Keep a lesson for good. Advice that is already known gets its existing id.
+
+        `examples` are up to eight tasks that it is meant for, which show where to try it first.
+        """
         answer = yield from call(
             REMEMBER,
             text=text,
@@ -45,6 +49,7 @@ class LessonMethods(Caller):
             scope=scope,
             any_task=any_task,
             incumbent=incumbent,
+            examples=examples,
             metadata=metadata,
             key=key,
         )

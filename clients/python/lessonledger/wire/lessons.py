@@ -29,6 +29,7 @@ from .common import (
 )
 from .decisions import Decision
 
+MOST_EXAMPLES = 8
 _MAX_METADATA_BYTES = 16_000
 _MAX_METADATA_DEPTH = 16
 
@@ -47,10 +48,14 @@ class NewLesson(Write, kw_only=True):
     scope: Conditions = {}
     any_task: bool = False
     incumbent: bool = False
+    examples: Annotated[list[LongText], Meta(max_length=MOST_EXAMPLES)] = []
+    """Tasks that it is meant for. It is tried first on tasks like them."""
     metadata: dict[str, Any] = {}
 
     def check(self) -> None:
         non_blank("text", self.text)
+        for example in self.examples:
+            non_blank("examples", example)
         check_condition_keys("scope", self.scope)
         check_metadata(self.metadata)
 

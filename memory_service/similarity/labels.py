@@ -1,0 +1,48 @@
+"""Names for groups of texts, made with no language model: the words that set each group apart."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+Key = TypeVar("Key")
+
+_WORD = re.compile(r"[^\W\d_]{3,24}")
+_WORDS_IN_LABEL = 3
+_READ = 4_000
+_STOP_WORDS = frozenset(
+    """about after all also and any are aren because been before being but can cannot could couldn
+    did didn does doesn don each for from get got had has hasn have haven her here him his how into
+    isn its just like may more much need not now off one only our out please she should some still
+    than thank thanks that the their them then there these they this those want was wasn were what
+    when where which while who why will with won would yet you your""".split()  # noqa: SIM905
+)
+
+
+def labels(groups: Mapping[Key, Sequence[str]]) -> dict[Key, str]:
+    """A word scores by its share of the group's texts, and by how few other groups use it."""
+    shares = {key: _shares(texts) for key, texts in groups.items()}
+    usual = Counter[str]()
+    for words in shares.values():
+        for word, share in words.items():
+            usual[word] += share
+
+    def label(words: dict[str, float]) -> str:
+        scores = {w: s * math.log((len(groups) + 0.1) / usual[w]) for w, s in words.items()}
+        best: dict[str, str] = {}
+        for word in sorted(scores, key=lambda word: -scores[word]):
+            best.setdefault(word[:5].rstrip("s"), word)  # "charged" adds nothing to "charge"
+        return ", ".join(list(best.values())[:_WORDS_IN_LABEL])
+
+    return {key: label(words) for key, words in shares.items()}
+
+
+def _shares(texts: Sequence[str]) -> dict[str, float]:
+    counts = Counter(
+        word
+        for text in texts
+        for word in dict.fromkeys(_WORD.findall(text[-_READ:].lower()))
+        if word not in _STOP_WORDS
+    )
+    return {word: count / len(texts) for word, count in counts.items()}
