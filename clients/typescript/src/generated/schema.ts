@@ -1075,6 +1075,8 @@ export interface components {
             agent: string;
             /** @default false */
             any_task?: boolean;
+            /** @default [] */
+            examples?: string[];
             /** @default null */
             family?: string | null;
             /** @default false */
