@@ -13,6 +13,7 @@ from colony.exams import Exam
 from colony.folder import JOURNAL, MEMORY, ancestor_of, read_run
 from colony.journal import Entries, Journal
 from colony.parts import Candidate, Child, Population
+from colony.seasons import offers_in
 from colony.settings import Settings
 
 _HEIRS: Final = 4
@@ -47,9 +48,8 @@ def inherited_tools(folder: Path) -> list[Lift]:
 
 def _best(earlier: Entries, population: Population) -> list[Child]:
     """The champion first. The task's own seeds are left out, as the new run has them anyway."""
-    for child in sorted(earlier.under("child", Child), key=lambda each: each.number):
-        if child.status == "scored":
-            population.admit(child)
+    for _, child in offers_in(earlier):
+        population.admit(child)
     champions = [exam.champion for exam in earlier.under("exam", Exam)[-1:]]
     bred = [each for each in population.members if each.number or each.name.startswith("heir-")]
     return sorted(bred, key=lambda each: (each.name not in champions, -each.score))[:_HEIRS]

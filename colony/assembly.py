@@ -31,6 +31,7 @@ from colony.populations.archive import Archive
 from colony.populations.no_lineage import NoLineage
 from colony.populations.reservoir import Reservoir
 from colony.populations.top_fifth import TopFifth
+from colony.seasons import Contest, Seasons
 from colony.settings import Settings
 from lessonledger import Memory
 
@@ -58,6 +59,15 @@ def population_of(settings: Settings) -> Population:
     return _SCHEMES[settings.breeder].population(settings)
 
 
+def seasons_of(
+    settings: Settings, task: Task, population: Population, journal: Journal | None = None
+) -> Seasons | None:
+    """Only the archive keeps an elite for long enough to need them."""
+    if isinstance(task, Contest) and task.season_length and settings.breeder == "mutate":
+        return Seasons(task, population, settings.seed, journal)
+    return None
+
+
 def assemble(run: Run, task: Task, folder: Path, cleanup: ExitStack) -> Colony:
     settings = run.settings
     if settings.inherit:
@@ -79,8 +89,17 @@ def assemble(run: Run, task: Task, folder: Path, cleanup: ExitStack) -> Colony:
         arm = _ARMS[settings.arm](Teacher(link(settings.project), task, model))
     population = population_of(settings) if settings.lineage else NoLineage(population_of(settings))
     breeder = _SCHEMES[settings.breeder].breeder(Kit(settings, task, model, journal, link, folder))
+    seasons = seasons_of(settings, task, population, journal)
     return Colony(
-        task, population, breeder, arm, journal, settings.seed, settings.concurrency, founders
+        task,
+        population,
+        breeder,
+        arm,
+        journal,
+        settings.seed,
+        settings.concurrency,
+        founders,
+        seasons,
     )
 
 

@@ -13,7 +13,7 @@ class Record(Struct, frozen=True):
     """How the champion did against one opponent."""
 
     opponent: str
-    role: Literal["seed", "unseen"]
+    role: Literal["seed", "sparring", "unseen"]
     wins: int
     draws: int
     losses: int
@@ -49,6 +49,9 @@ class Exam(Struct, frozen=True):
     """The strength of the best-scored children, as they stood at some points in the run."""
     records: list[Record] = []
     winners: list[Winner] = []
+    familiar: float | None = None
+    """The champion's share against the seeds and the opponents of breeding, on new maps."""
+    familiar_curve: list[tuple[int, float]] = []
 
 
 @runtime_checkable

@@ -14,6 +14,7 @@ from colony.journal import Journal
 from colony.lessons import Arm
 from colony.parallel import in_parallel
 from colony.parts import Breeder, Candidate, Child, Order, Population, Status, Task
+from colony.seasons import Seasons
 from colony.tasks import evaluated
 
 
@@ -28,12 +29,15 @@ class Colony:
     concurrency: int
     founders: Mapping[str, Candidate]
     """The task's seeds, and any programs that an earlier run handed down."""
+    seasons: Seasons | None
 
     def evolve(self, generations: int) -> Iterator[Child]:
         self._sow()
         numbers = range(1, generations * self.breeder.litter + 1)
         batch = self.breeder.litter if self.breeder.litter > 1 else self.concurrency
         for start in range(0, len(numbers), batch):
+            if self.seasons:
+                self.seasons.before(numbers[start])
             orders = [self._order(number) for number in numbers[start : start + batch]]
             self.breeder.prepare(orders)
             for child in in_parallel(self._child, orders, self.concurrency):

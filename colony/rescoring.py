@@ -6,7 +6,7 @@ from typing import Any, Final
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from colony.assembly import population_of
+from colony.assembly import population_of, seasons_of
 from colony.chance import stream
 from colony.folder import FORMAT, write_json
 from colony.parts import Evaluation
@@ -28,8 +28,10 @@ def rescore_run(folder: Path, **changes: Any) -> list[Rescored]:
     history = History(folder)
     settings = Settings.of(asdict(history.run.settings) | changes)
     task, population = load_task(settings), population_of(settings)
-    scores = []
+    seasons, scores = seasons_of(settings, task, population), []
     for child in history.named.values():
+        if seasons and child.number:
+            seasons.before(child.number)
         if child.status in ("scored", "crashed"):
             rng = stream(settings.seed, "evaluation", child.name)
             evaluation = evaluated(task, child.candidate, population.members, rng)

@@ -16,15 +16,15 @@ if TYPE_CHECKING:
 _FOLDER = Path(__file__).parent
 
 
-def replay_page(replay: Replay) -> str:
-    """The page's HTML; write it as UTF-8."""
+def replay_page(replay: Replay, *, report: str | None = None) -> str:
+    """The page's HTML; write it as UTF-8. `report` is the address of a page to lead back to."""
     # The page only draws. What happened is worked out here, by the rules themselves.
     frames = [
         [(*each.cell, each.hp, each.cooldown, each.shots, each.hits) for each in game.fighters]
         for game in replay.positions()
     ]
     data = {"replay": msgspec.to_builtins(replay), "frames": frames}
-    return _template().render(replay=replay, result=replay.result, data=data)
+    return _template().render(replay=replay, result=replay.result, data=data, report=report)
 
 
 @cache

@@ -110,10 +110,16 @@ find("#back").onclick = KEYS.ArrowLeft;
 find("#forward").onclick = KEYS.ArrowRight;
 find("#scrub").oninput = (event) => seek(event.target.valueAsNumber);
 document.onkeydown = (event) => {
-  const ownKey = event.target.matches(event.key === " " ? "button, select" : "select");
+  // Space plays and pauses wherever the focus is. Enter presses a button that has it.
+  const ownKey = event.key !== " " && event.target.matches("select");
   if (!KEYS[event.key] || ownKey || event.altKey || event.metaKey || event.ctrlKey) return;
   event.preventDefault();
   KEYS[event.key]();
+};
+
+// Firefox presses a button when Space is let go, whatever happened when it went down.
+document.onkeyup = (event) => {
+  if (event.key === " ") event.preventDefault();
 };
 
 // `#12` in the address opens the page paused on that tick.

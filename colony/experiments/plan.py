@@ -34,6 +34,7 @@ METRICS: Final = {
     "trial_effect": Metric(lambda summary: summary.trial_effect, -1.0),
     "coverage": Metric(lambda summary: summary.coverage),
     "strength": Metric(lambda summary: summary.strength),
+    "familiar": Metric(lambda summary: summary.familiar),
     "top_tool_share": Metric(lambda summary: summary.top_tool_share),
     "best_score": Metric(lambda summary: summary.best_score, -math.inf, math.inf),
     "general_board": Metric(lambda summary: summary.leading_score("general"), -math.inf),

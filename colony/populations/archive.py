@@ -1,6 +1,7 @@
-"""The best child ever seen in each cell of a grid of behaviours."""
+"""The best child in each cell of a grid of behaviours."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from random import Random
 from typing import Final
@@ -8,6 +9,9 @@ from typing import Final
 from colony.parts import Child
 
 SIDE: Final = 6
+#: Each elite is this much as likely to be picked as the one ranked above it, down to a floor.
+_FALLOFF: Final = 0.6
+_FLOOR: Final = 0.01
 Cell = tuple[int, int]
 
 
@@ -29,16 +33,32 @@ class Archive:
         return len(self.elites) / SIDE**2
 
     def pick(self, count: int, rng: Random) -> Sequence[Child]:
-        """Any elite, good or bad, and then some from the half of the rest that is least like it."""
-        home = rng.choice(list(self.elites))
+        """A parent, and then some from the half of the rest that is least like it.
+
+        The better elites are picked more often. If all were picked alike, parents would be no
+        better than the average child, and nothing would build up.
+        """
+        cells = [home := self._favourite(list(self.elites), rng)]
         others = sorted(self.elites, key=lambda cell: math.dist(cell, home))[1:]
         distant = others[len(others) // 2 :]
-        cells = [home, *rng.sample(distant, min(count - 1, len(distant)))]
+        while distant and len(cells) < count:
+            cells.append(self._favourite(distant, rng))
+            distant.remove(cells[-1])
         return [self.elites[cell] for cell in cells]
 
     def admit(self, child: Child) -> bool:
+        """An elite that is offered again takes its new score, even a lower one."""
         holder = self.elites.get(cell := cell_of(child))
-        if holder is not None and not child.score > holder.score:
+        if holder is not None and holder.name != child.name and not child.score > holder.score:
             return False
         self.elites[cell] = child
         return True
+
+    def _favourite(self, cells: Sequence[Cell], rng: Random) -> Cell:
+        """Scores on different boards are never compared."""
+        ranked = sorted(cells, key=lambda cell: -self.elites[cell].score)
+        above, weights = Counter[str](), []
+        for board in (self.elites[cell].evaluation.board for cell in ranked):
+            weights.append(_FALLOFF ** above[board] + _FLOOR)
+            above[board] += 1
+        return rng.choices(ranked, weights)[0]

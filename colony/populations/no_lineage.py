@@ -9,16 +9,16 @@ from colony.parts import Child, Population
 class NoLineage:
     def __init__(self, kept: Population) -> None:
         self._kept = kept
-        self._seeds: list[Child] = []
+        self._seeds: dict[str, Child] = {}
 
     @property
     def members(self) -> Sequence[Child]:
         return self._kept.members
 
     def pick(self, count: int, rng: Random) -> Sequence[Child]:
-        return rng.sample(self._seeds, min(count, len(self._seeds)))
+        return rng.sample(list(self._seeds.values()), min(count, len(self._seeds)))
 
     def admit(self, child: Child) -> bool:
         if child.number == 0:
-            self._seeds.append(child)
+            self._seeds[child.name] = child
         return self._kept.admit(child)

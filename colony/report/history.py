@@ -17,6 +17,7 @@ from colony.lessons.teacher import Fate
 from colony.models.cost import Call
 from colony.parts import Child
 from colony.populations.archive import Archive
+from colony.seasons import offers_in
 
 
 class Ending(Struct, frozen=True):
@@ -59,13 +60,14 @@ class History:
         self.exam = exams[-1] if exams else None
 
         self.population = population_of(self.run.settings)
-        self.admitted = {child.name for child in self.scored if self.population.admit(child)}
+        offers = list(offers_in(journal))
+        self.admitted = {child.name for _, child in offers if self.population.admit(child)}
         # Coverage is always measured on an archive, whichever population the run used.
         self.archive = Archive()
         self.coverage_curve = []
-        for child in self.scored:
+        for number, child in offers:
             self.archive.admit(child)
-            self.coverage_curve.append((child.number, self.archive.coverage))
+            self.coverage_curve.append((number, self.archive.coverage))
 
     @property
     def champion(self) -> Child | None:

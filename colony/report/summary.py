@@ -63,6 +63,8 @@ class Summary(Struct, frozen=True, kw_only=True):
     champion: str | None
     strength: float | None
     """The champion's share of the points on problems that selection never saw."""
+    familiar: float | None = None
+    """Its share against the seeds and the opponents of breeding, on new maps."""
     records: list[Record]
     winners: list[Winner] = []
     tool_calls: dict[str, int]
@@ -118,6 +120,7 @@ def summarise(history: History) -> Summary:
         coverage=history.archive.coverage,
         champion=history.champion.name if history.champion else None,
         strength=exam.strength if exam else None,
+        familiar=exam.familiar if exam else None,
         records=exam.records if exam else [],
         winners=exam.winners if exam else [],
         tool_calls=dict(calls.most_common()),

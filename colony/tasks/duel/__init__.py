@@ -1,4 +1,4 @@
-"""The arena as a task: a smoke test, then matches against baselines and elites."""
+"""The arena as a task: children race against baselines, the seeds and a hall of fame."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -8,17 +8,20 @@ from statistics import fmean
 from typing import Final
 
 import msgspec
+from msgspec.structs import replace
 
 import arena
 from colony.exams import Exam
 from colony.parts import Candidate, Child, Evaluation
 from colony.prompts import render
+from colony.seasons import Season
 from colony.settings import Settings
-from colony.tasks.duel.bots import BREEDING_MAPS, SPARRING, bot_of, tally
+from colony.tasks.duel.bots import SEEDS, SPARRING, best_of, bot_of
 from colony.tasks.duel.exam import Examination
+from colony.tasks.duel.racing import LEADERS, Entrant, Opponent
 
-_ELITES: Final = 2
-_CHILD: Final = "the child"
+_SEASON: Final = 25
+_HALL: Final = 3
 
 
 class Duel:
@@ -29,28 +32,45 @@ class Duel:
         """With no `maps` there is only the smoke test, which is enough to count crashes."""
         self.rules, self._maps = rules, maps
         self.brief = render("arena", rules=rules)
+        self.season_length = _SEASON if maps else 0
+        self._heats = sorted({1, maps, 2 * maps} - {0})
+        """How many matches against each opponent a bot has played, after each heat of its race."""
+        self._seasons: list[Season] = []
+        self._fixed = [
+            *(Opponent(arena.BASELINES[name], rating) for name, rating in SPARRING.items()),
+            *(Opponent(bot_of(name, seed), SEEDS[name]) for name, seed in self.seeds().items()),
+        ]
 
     def seeds(self) -> Mapping[str, Candidate]:
         files = sorted((Path(__file__).parent / "seeds").glob("*.js"))
         return {file.stem: Candidate(file.read_text("utf-8")) for file in files}
 
     def evaluate(self, candidate: Candidate, rivals: Sequence[Child], rng: Random) -> Evaluation:
-        bot = bot_of(_CHILD, candidate)
-        elites = rng.sample(rivals, min(_ELITES, len(rivals)))
-        opponents = [
-            *(arena.BASELINES[name] for name in SPARRING),
-            *(bot_of(elite.name, elite.candidate) for elite in elites),
-        ]
-        smoke_test = arena.BASELINES["wanderer"]
-        replays = []
-        for opponent in [smoke_test, *opponents * self._maps]:
-            replays.append(arena.play(bot, opponent, rng.choice(BREEDING_MAPS), self.rules))
+        entrant = Entrant(bot_of("the child", candidate), self._opponents(self._hall), self.rules)
+        leaders = best_of(rivals, LEADERS)
+        for rounds in self._heats:
             # Even a strike that it survives: its children would inherit the fault.
-            if faults := replays[-1].faults[0]:
-                where = {"tick": faults[0].tick, "line": faults[0].line, "kind": faults[0].kind}
-                return Evaluation(error=faults[0].message, details=where)
-        anchors = {"wanderer": 1100.0, **SPARRING, **{e.name: e.score for e in elites}}
-        return _scored(replays, anchors)
+            if fault := entrant.play(rounds, rng, strict=True):
+                where = {"tick": fault.tick, "line": fault.line, "kind": fault.kind}
+                return Evaluation(error=fault.message, details=where)
+            if len(leaders) == LEADERS and entrant.rating < leaders[-1].score:
+                break
+        return entrant.entered_in(_behaviour(entrant.replays))
+
+    def plan_season(self, first: int, elites: Sequence[Child], rng: Random) -> Season:
+        """The best elite that is not in the hall of fame joins it, and all elites meet it."""
+        met = {each.bot.name for each in self._opponents(self._hall)}
+        newcomers = best_of((each for each in elites if each.name not in met), 1)
+        hall = (*self._hall, *(self._anchored(each, rng) for each in newcomers))[-_HALL:]
+        entrants = [Entrant.of(each, self._opponents(hall), self.rules) for each in elites]
+        for entrant in entrants:
+            entrant.play(max(entrant.rounds, 1), rng)
+        self._test_leaders(entrants, rng)
+        pairs = zip(elites, entrants, strict=True)
+        return Season(first, hall, {each.name: e.entered_in(each.evaluation) for each, e in pairs})
+
+    def open_season(self, season: Season) -> None:
+        self._seasons.append(season)
 
     def check_tool(self, name: str, tools: Mapping[str, str], example: str) -> str | None:
         try:
@@ -63,8 +83,40 @@ class Duel:
     def examine(
         self, scored: Sequence[Child], members: Sequence[Child], folder: Path
     ) -> Exam | None:
-        examination = Examination(self.rules, self._maps)
-        return examination.examine(scored, members, folder) if self._maps else None
+        if not self._maps:
+            return None
+        examination = Examination(self.rules, self._maps, self._opponents(self._hall))
+        return examination.examine(scored, members, self._seasons, folder)
+
+    @property
+    def _hall(self) -> tuple[Child, ...]:
+        return self._seasons[-1].hall if self._seasons else ()
+
+    def _opponents(self, hall: Sequence[Child]) -> list[Opponent]:
+        return [*self._fixed, *map(Opponent.of, hall)] if self._maps else self._fixed[:1]
+
+    def _anchored(self, child: Child, rng: Random) -> Child:
+        """Rated against the fixed opponents alone.
+
+        Styles beat one another in circles, so a rating against the hall would climb for ever.
+        """
+        entrant = Entrant.of(child, self._fixed, self.rules)
+        entrant.play(max(entrant.rounds, 1), rng)
+        return replace(child, evaluation=entrant.entered_in(child.evaluation))
+
+    def _test_leaders(self, entrants: Sequence[Entrant], rng: Random) -> None:
+        """Leaders were chosen partly for their luck, so they play on until it wears off."""
+        ratings = {each: each.rating for each in entrants}
+        tested: set[Entrant] = set()
+        while untested := [
+            each
+            for each in sorted(ratings, key=lambda each: -ratings[each])[:LEADERS]
+            if each not in tested
+        ]:
+            leader, full_race = untested[0], self._heats[-1]
+            leader.play(min(max(leader.rounds + 1, full_race), 2 * full_race), rng)
+            ratings[leader] = leader.rating
+            tested.add(leader)
 
 
 def rules_of(settings: Settings) -> arena.Rules:
@@ -74,19 +126,12 @@ def rules_of(settings: Settings) -> arena.Rules:
         raise ValueError(f"Bad rule: {error}") from None
 
 
-def _scored(replays: Sequence[arena.Replay], anchors: Mapping[str, float]) -> Evaluation:
-    """Opponents keep their ratings, so that ratings from any time in a run share a scale."""
-    ratings = arena.rate(map(arena.Outcome.of, replays), anchors)
+def _behaviour(replays: Sequence[arena.Replay]) -> Evaluation:
     own = [replay.result.bots[0] for replay in replays]
-    wins, draws, losses = tally(replays)
     return Evaluation(
-        score=next(each.rating for each in ratings if each.name == _CHILD),
         traits=(
             round(fmean(each.aggression for each in own), 4),
             round(fmean(each.mobility for each in own), 4),
         ),
-        wins=wins,
-        draws=draws,
-        losses=losses,
         tool_calls=dict(sum((Counter(each.tool_calls) for each in own), Counter[str]())),
     )

@@ -5,10 +5,13 @@ from collections.abc import Iterable
 from typing import Final
 
 import arena
-from colony.parts import Candidate
+from colony.parts import Candidate, Child
 
 #: The baselines that breeding sees, at about their ratings in docs/arena.md.
-SPARRING: Final = {"hunter": 1380.0, "sentry": 1260.0, "skirmisher": 1615.0}
+#: The first is the smoke test.
+SPARRING: Final = {"wanderer": 1100.0, "hunter": 1380.0, "sentry": 1260.0, "skirmisher": 1615.0}
+#: The seeds, whom it sees too, at about their ratings against those.
+SEEDS: Final = {"drifter": 1150.0, "rusher": 1300.0, "turret": 1320.0}
 #: The baselines that it never sees.
 UNSEEN: Final = ("charger", "tactician")
 
@@ -20,6 +23,10 @@ EXAM_MAPS: Final = range(3_000_000, 4_000_000)
 def bot_of(name: str, candidate: Candidate) -> arena.Bot:
     tools = tuple(arena.Tool(*tool) for tool in candidate.tools.items())
     return arena.Bot(name, candidate.source, tools)
+
+
+def best_of(children: Iterable[Child], count: int) -> list[Child]:
+    return sorted(children, key=lambda each: -each.score)[:count]
 
 
 def tally(replays: Iterable[arena.Replay]) -> tuple[int, int, int]:
