@@ -110,12 +110,9 @@ def open_memory(settings: Settings, agent: str, folder: Path) -> Memory:
         return Memory(
             place, project=project, agent=agent, model=model, timeout=20, retries=3, outbox=False
         )
+    chosen = {"encoder": settings.encoder} if settings.encoder else {}
     return Memory.open(
-        place or folder / MEMORY,
-        project=project,
-        agent=agent,
-        model=model,
-        encoder=settings.encoder,
+        place or folder / MEMORY, project=project, agent=agent, model=model, **chosen
     )
 
 

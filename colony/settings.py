@@ -56,7 +56,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     memory: str | None = None
     project: Name = "colony"
     agent: Name | None = None
-    encoder: str = "none"
+    encoder: str | None = None
 
     library: bool = True
     lineage: bool = True

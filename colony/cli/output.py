@@ -30,19 +30,21 @@ def print_run(summary: Summary, folder: Path) -> None:
         click.echo(f"On unseen questions, {winner}")
     for each in summary.records:
         score = f"won {each.wins}, drew {each.draws}, lost {each.losses}"
-        click.echo(f"On new maps, {summary.champion} v {each.opponent}: {score}")
+        opponent = each.opponent + (" (never met)" if each.role == "unseen" else "")
+        click.echo(f"On new maps, {summary.champion} v {opponent}: {score}")
     click.echo(f"Report: {folder / REPORT}")
 
 
 def print_findings(findings: Findings, template: str, folder: Path) -> None:
     """Ends the command with an error if any colony was left out."""
-    from colony.report.page import findings_text
+    from colony.report.page import render
 
-    click.echo(findings_text(template, findings))
+    click.echo(render(template, findings=findings, plan=findings.plan))
     click.echo(f"Report: {folder / REPORT}")
-    for pool in {arm.pool.project: arm.pool for arm in findings.arms if arm.pool}.values():
-        if pool.dashboard:
-            click.echo(f"Dashboard: {pool.dashboard}")
+    pools = [arm.pool for arm in findings.arms if arm.pool]
+    for dashboard in dict.fromkeys(pool.dashboard for pool in pools if pool.dashboard):
+        click.echo(f"Dashboard: {dashboard}")
+    for pool in {pool.project: pool for pool in pools}.values():
         place = ["--url" if pool.dashboard else "--db", pool.memory, "--project", pool.project]
         click.echo(f"The evidence: lessonledger report {shlex.join(place)} --by agent")
     if not findings.complete:

@@ -10,12 +10,12 @@ from colony.experiments.jobs import Job, jobs_of, repeatable_lanes
 from colony.experiments.plan import Plan, Registration, find_plan, read_plan, register
 from colony.experiments.sharing import Pool
 from colony.experiments.workers import on_cluster, on_processes
-from colony.folder import MEMORY, SUMMARY, held, write_json
-from colony.lessons import METRIC
+from colony.folder import MEMORY, REPORT, SUMMARY, held, write_json, write_text
+from colony.lessons import FAMILY
 from colony.report.summary import Summary
 from colony.running import checked_task
 from colony.settings import Settings
-from lessonledger import LedgerError
+from lessonledger import AccessError, LedgerError
 
 
 def run_experiment(
@@ -33,8 +33,6 @@ def run_experiment(
     More than one worker means new processes, so a script must call this under
     `if __name__ == "__main__":`.
     """
-    from colony.report.page import write_experiment_report  # workers need no matplotlib
-
     plan, sha256 = (plan, plan.sha256) if isinstance(plan, Plan) else read_plan(find_plan(plan))
     for arm in plan.arms:
         checked_task(Settings.of(plan.settings_of(arm)))
@@ -44,12 +42,12 @@ def run_experiment(
     with held(folder):
         registration = register(folder, plan, sha256)
         jobs = jobs_of(registration, folder, memory or str(folder / MEMORY), project)
+        _check_memories(jobs, named_project=project is not None)
         waiting = [job for job in jobs if job.result() is None]
-        _check_memories(waiting)
         left_out = _run(waiting, workers, scheduler, progress)
         findings = _findings(registration, jobs, left_out)
         write_json(folder / SUMMARY, findings)
-        write_experiment_report(folder, findings)
+        _write_report(folder, findings)
     return findings
 
 
@@ -57,11 +55,25 @@ def _one_of_each_sharing_arm(jobs: list[Job]) -> list[Job]:
     return list({job.arm: job for job in jobs if job.shares}.values())
 
 
-def _check_memories(jobs: list[Job]) -> None:
-    """A colony goes on without a memory that is away, and that would spoil the comparison."""
+def _check_memories(jobs: list[Job], *, named_project: bool) -> None:
+    """A colony goes on without a memory that is away, and that would spoil the comparison.
+
+    So would a memory other than the one in which the finished colonies left their evidence.
+    """
     for job in _one_of_each_sharing_arm(jobs):
-        with job.memory() as memory:
-            memory.decisions(metric=METRIC)
+        try:
+            with job.memory() as memory:
+                held_here = {lesson.text for lesson in memory.lessons(family=FAMILY)}
+        except AccessError as error:
+            hint = "" if named_project else " Name a project that the token covers, with --project."
+            raise AccessError(f"{error.detail.rstrip('.')}.{hint}") from None
+        finished = (each.result() for each in jobs if each.arm == job.arm)
+        written = {lesson.text for summary in finished if summary for lesson in summary.lessons}
+        if written and written.isdisjoint(held_here):
+            raise ValueError(
+                f"The colonies in {job.folder.parents[1]} shared another memory or project. "
+                "Give the same one again, or choose another folder with --out"
+            )
 
 
 def _run(jobs: list[Job], workers: int | None, scheduler: str | None, progress: bool) -> list[str]:
@@ -98,3 +110,17 @@ def _findings(registration: Registration, jobs: list[Job], troubles: list[str]) 
         except LedgerError as error:
             troubles.append(f"The memory's decisions for {job.arm} are missing: {error}")
     return analyse(registration, results, pools, troubles)
+
+
+def _write_report(folder: Path, findings: Findings) -> None:
+    from colony.report import charts, page  # workers need no matplotlib
+
+    metric = findings.plan.metric
+    rows = {
+        arm.name: (arm.values, mean.value, mean.low, mean.high)
+        for arm in findings.arms
+        if (mean := arm.means.get(metric))
+    }
+    chart = charts.colonies_chart(rows) if rows else ""
+    html = page.render("experiment.html", findings=findings, plan=findings.plan, chart=chart)
+    write_text(folder / REPORT, html)

@@ -21,6 +21,7 @@ from colony.folder import (
     read_versioned,
     refuse_overwriting,
     write_json,
+    write_text,
 )
 from colony.lessons import FAMILY, METRIC
 from colony.lessons.teacher import NO_EFFECT_KNOWN, Effect, Fate
@@ -80,7 +81,7 @@ def evolve_games(
 
     More than one worker means new processes, as for `run_experiment`.
     """
-    from colony.report.page import write_games_report
+    from colony.report.page import render
 
     folder, chosen = (
         Path(out).absolute(),
@@ -101,7 +102,7 @@ def evolve_games(
         played, last_colony = _play(folder, line, chosen, colonies, workers, progress)
         descent = _descent(bred, played, last_colony)
         write_json(folder / SUMMARY, descent)
-        write_games_report(folder, descent)
+        write_text(folder / REPORT, render("games.html", descent=descent))
     return descent
 
 

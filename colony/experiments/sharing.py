@@ -1,6 +1,7 @@
 """What colonies learned through one memory, beside what the same colonies learned alone."""
 
 from collections.abc import Sequence
+from urllib.parse import urlencode
 
 from msgspec import Struct
 
@@ -24,6 +25,7 @@ class Pool(Struct, frozen=True):
 
     memory: str
     project: str
+    model: str
     lessons: list[PooledLesson]
     family_reason: str
     decided_alone: list[int]
@@ -44,6 +46,7 @@ class Pool(Struct, frozen=True):
         return cls(
             str(without_password(job.settings["memory"])),
             job.settings["project"],
+            str(memory.model),
             lessons,
             groups[0].reason if groups else "The memory has no evidence from these colonies.",
             [sum(own.decided for own in colony.lessons) for colony in alone],
@@ -51,8 +54,10 @@ class Pool(Struct, frozen=True):
 
     @property
     def dashboard(self) -> str | None:
-        served = self.memory.startswith(("http://", "https://"))
-        return f"{self.memory.rstrip('/')}/projects/{self.project}" if served else None
+        if not self.memory.startswith(("http://", "https://")):
+            return None
+        query = urlencode({"model": self.model, "metric": METRIC})
+        return f"{self.memory.rstrip('/')}/projects/{self.project}?{query}"
 
     @property
     def acts(self) -> bool:

@@ -13,6 +13,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from colony.exams import Exam
 from colony.report.history import History
 
 BLUE, AMBER, ROSE, FAINT, LINE = "#4cd3f5", "#ffb24d", "#ff7b93", "#909cb5", "#252e42"
@@ -55,9 +56,10 @@ def run_charts(history: History) -> dict[str, Markup]:
         "coverage": chart(partial(_area, coverage, BLUE), shares=True),
         "lineage": chart(partial(_lineage, history), size=(WIDE, 3.2)),
     }
-    if history.exam and (curve := history.exam.curve):
-        strength = partial(_area, curve, BLUE, marker="o", clip_on=False)
-        charts["strength"] = chart(strength, shares=True)
+    if history.exam and history.exam.curve:
+        charts["strength"] = chart(
+            partial(_strength, history.exam, history.ending.litter), shares=True
+        )
     return charts
 
 
@@ -105,6 +107,17 @@ def _area(points: Any, colour: str, axes: Axes, **style: Any) -> None:
     axes.set_ylim(bottom=0)
 
 
+def _strength(exam: Exam, litter: int, axes: Axes) -> None:
+    per_generation = np.array([litter, 1])
+    style = {"marker": "o", "clip_on": False}
+    _area(exam.curve / per_generation, BLUE, axes, label="Opponents never met", **style)
+    axes.set_xlabel("generation")
+    if exam.familiar_curve:
+        x, y = np.transpose(exam.familiar_curve / per_generation)
+        axes.plot(x, y, color=AMBER, lw=2, label="Opponents met in breeding", **style)
+        axes.legend(loc="lower right", ncols=2)
+
+
 def _rolling(numbers: Sequence[int], values: Sequence[float]) -> Any:
     """The mean of a window that is an eighth of the run."""
     width = max(1, len(values) // 8)
@@ -127,4 +140,4 @@ def _lineage(history: History, axes: Axes) -> None:
     if champion := history.champion:
         line = [spot[each.name] for each in history.ancestry(champion)]
         axes.plot(*np.transpose(line), "-o", color=AMBER, lw=2, ms=6)
-    axes.set_ylabel("score")
+    axes.set_ylabel("rating" if history.run.settings.task == "arena" else "score")

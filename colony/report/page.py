@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Final
 
 import jinja2
 
@@ -15,15 +15,19 @@ from colony.report.agents import Agents
 from colony.report.history import History
 from colony.report.summary import Summary
 
-if TYPE_CHECKING:
-    from colony.experiments.analysis import Findings
-    from colony.experiments.games import Descent
+#: The dashboard's words for the memory's decisions.
+DECISIONS: Final = {
+    "act": "Follow",
+    "avoid": "Avoid",
+    "trial": "Keep testing",
+    "inert": "No benefit",
+}
 
 
 def write_report(folder: Path, history: History, summary: Summary) -> None:
     scores = [elite.score for elite in history.archive.members]
-    page = _templates().get_template("run.html")
-    html = page.render(
+    html = render(
+        "run.html",
         history=history,
         summary=summary,
         settings=history.run.settings,
@@ -40,25 +44,8 @@ def write_report(folder: Path, history: History, summary: Summary) -> None:
     write_text(folder / REPORT, html)
 
 
-def write_experiment_report(folder: Path, findings: "Findings") -> None:
-    metric = findings.plan.metric
-    rows = {
-        arm.name: (arm.values, mean.value, mean.low, mean.high)
-        for arm in findings.arms
-        if (mean := arm.means.get(metric))
-    }
-    chart = charts.colonies_chart(rows) if rows else ""
-    page = _templates().get_template("experiment.html")
-    write_text(folder / REPORT, page.render(findings=findings, plan=findings.plan, chart=chart))
-
-
-def write_games_report(folder: Path, descent: "Descent") -> None:
-    write_text(folder / REPORT, _templates().get_template("games.html").render(descent=descent))
-
-
-def findings_text(template: str, findings: "Findings") -> str:
-    """For a terminal."""
-    return _templates().get_template(template).render(findings=findings, plan=findings.plan)
+def render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)
 
 
 @cache
@@ -73,6 +60,7 @@ def _templates() -> jinja2.Environment:
     for name, form in {"percent": ".0%", "whole": ",.0f", "score": ".4g"}.items():
         templates.filters[name] = partial(_formatted, form=form)
     templates.filters["points"] = lambda share: "–" if share is None else f"{100 * share:+.1f}"
+    templates.filters["decision"] = lambda action: DECISIONS.get(action, "Not known")
     templates.filters["printable"] = _printable
     templates.filters["tally"] = lambda groups: Counter(chain.from_iterable(groups))
     return templates

@@ -53,6 +53,13 @@ def test_it_plays_and_pauses(watch, duel):
     expect(page.locator("#verdict")).to_have_text(str(duel.result))
 
 
+def test_space_plays_whichever_button_was_last_pressed(watch, duel):
+    page = watch(duel, f"#{duel.result.ticks - 2}")
+    page.get_by_role("button", name="Back one tick").click()
+    page.keyboard.press("Space")
+    expect(page.locator("#verdict")).to_be_visible(timeout=30_000)
+
+
 def test_scrubbing_shows_each_position_as_the_rules_have_it(watch, duel):
     page = watch(duel, "#0")
     hits = 0

@@ -3,6 +3,7 @@
 import json
 import re
 from random import Random
+from statistics import fmean
 
 import pytest
 
@@ -15,10 +16,13 @@ from colony.models.metered import MeteredModel
 from colony.models.simulated import mistakes
 from colony.models.simulated.bots import Bot, _repertoire, lift_helper
 from colony.report.history import History
+from colony.report.page import DECISIONS
+from colony.seasons import Season
 from colony.settings import Settings
 from colony.tasks.duel import Duel
-from colony.tasks.duel.bots import bot_of, standalone
-from tests.colony.toys import in_turn
+from colony.tasks.duel.bots import EXAM_MAPS, SEEDS, SPARRING, UNSEEN, bot_of, standalone
+from memory_service.web import figures
+from tests.colony.toys import PROOFREADER, in_turn
 
 DUEL = Duel(arena.Rules(ticks=30), maps=0)
 GAP = "// Example: lib.gap(state.me, state.enemy)\nfunction gap(a, b) { return a.x - b.x; }"
@@ -46,6 +50,7 @@ def test_the_folder_holds_what_the_manual_says(bred):
     for record in summary.records:
         replay = arena.Replay.load((folder / record.replay).with_suffix(".json"))
         assert [bot.name for bot in replay.result.bots] == [summary.champion, record.opponent]
+        assert (replay.result.winner == 0) == (record.wins > 0)
 
 
 def test_tools_come_from_winners_and_their_calls_are_counted(bred):
@@ -64,6 +69,59 @@ def test_the_report_in_a_browser(bred, page):
     assert "Simulated" in page.locator(".notice").inner_text()
     page.get_by_text("Watch").first.click()
     assert page.locator("#board").is_visible()
+    page.get_by_text("Back to the report").click()
+    assert "is a rating" in page.locator("header").inner_text()
+
+
+def test_on_a_phone_each_decision_is_in_view_in_the_dashboards_words(out, page):
+    summary = run_colony(out, task=PROOFREADER, generations=12, arm="naive")
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto((out / "report.html").as_uri())
+    boxes = [tag.bounding_box() for tag in page.locator(".lessons .tag").all()]
+    page.set_viewport_size({"width": 1280, "height": 720})
+    assert len(boxes) == 2 * len(summary.lessons) > 0
+    assert all(0 < box["x"] < box["x"] + box["width"] < 360 for box in boxes)
+    assert DECISIONS == figures.ACTIONS
+
+
+def test_the_archive_shows_scores_that_later_seasons_measured(bred):
+    history = bred[2]
+    *_, season = history.journal.under("season", Season)
+    assert season.hall
+    kept = [each for each in history.archive.members if each.name in season.standings]
+    assert [each.evaluation for each in kept] == [season.standings[each.name] for each in kept]
+    assert any(each.score != history.named[each.name].score for each in kept)
+
+
+def test_a_child_plays_on_only_while_it_may_be_a_leader():
+    duel = Duel(arena.Rules(ticks=20), maps=2)
+
+    def matches(leaders_rating):
+        leader = Child(name="a", number=1, status="scored", evaluation=Evaluation(leaders_rating))
+        found = duel.evaluate(duel.seeds()["turret"], [leader, leader], Random(0))
+        return found.wins + found.draws + found.losses
+
+    assert (matches(3000), matches(0)) == (7, 28)
+
+
+def test_a_lucky_elite_loses_its_lead_and_lends_the_hall_none_of_it():
+    duel, idle = Duel(arena.Rules(ticks=40), maps=1), Candidate("const act = () => 'wait'")
+    lucky = Child(
+        name="lucky", number=1, status="scored", candidate=idle, evaluation=Evaluation(2500)
+    )
+    season = duel.plan_season(26, [lucky], Random(0))
+    average = fmean([*SPARRING.values(), *SEEDS.values()])
+    assert [each.name for each in season.hall] == ["lucky"]
+    assert max(season.hall[0].score, season.standings["lucky"].score) <= average
+
+
+def test_breeding_meets_no_held_out_opponent(tmp_path, monkeypatch):
+    played, play = [], arena.play
+    monkeypatch.setattr(arena, "play", lambda *match: played.append(match) or play(*match))
+    run_colony(tmp_path, generations=3, maps=1, rules={"ticks": 2}, mistakes=0, report=False)
+    chosen_on = {second.name for _, second, seed, _ in played if seed not in EXAM_MAPS}
+    assert chosen_on.isdisjoint(UNSEEN)
+    assert {second.name for _, second, _, _ in played} >= {*UNSEEN}
 
 
 def test_what_a_model_wrote_stays_text(toy_run, provider, out, page):

@@ -88,11 +88,16 @@ def test_pool_says_what_was_learned_together_and_not_alone(colony, provider, ser
     real = ("--task", TOY, "--llm", provider.url, "--model", "m", "--generations", 11)
     shared = ("--memory", server.url, "--project", project, "--workers", 1)
     printed = colony("pool", "--colonies", 5, *real, *shared)
-    assert re.search(rf"^act .* 0 of 5 +{ADVICE}$", printed, re.M)
+    assert re.search(rf"^Follow .* 0 of 5 +{ADVICE}$", printed, re.M)
     for text in (printed, Path("pool/report.html").read_text()):
         assert "Together, the 5 colonies decided 1 of 1 lessons: 1 proven to help." in text
         assert "Alone, none of the 5 decided any lesson." in text
-        assert f"{server.url}/projects/{project}" in text
+        assert f"{server.url}/projects/{project}?model=m&" in text
+    report = Path("pool/report.html").read_text()
+    for elsewhere in (("--memory", server.url), ("--project", project)):
+        said = colony("pool", "--colonies", 5, *real, *elsewhere, status=1)
+        assert "shared another memory or project" in said
+    assert Path("pool/report.html").read_text() == report
     with Memory(server.url, project=project, model="m") as memory:
         assert memory.should_act(ADVICE).evidence.agents == 5
 

@@ -30,12 +30,14 @@ def test_each_cell_holds_the_first_of_its_best():
         assert elite is max((c for c in children if cell_of(c) == cell), key=lambda c: c.score)
 
 
-def test_any_elite_may_be_a_parent_and_its_inspiration_is_far_off():
+def test_any_elite_may_be_a_parent_the_best_most_often_and_its_inspiration_is_far_off():
     archive, rng = Archive(), Random(2)
     for child in random_children(1000, rng):
         archive.admit(child)
-    pairs = [[cell_of(each) for each in archive.pick(2, rng)] for _ in range(500)]
+    pairs = [[cell_of(each) for each in archive.pick(2, rng)] for _ in range(4000)]
     assert len({parent for parent, _ in pairs}) == 36
+    best = sorted(archive.elites, key=lambda cell: -archive.elites[cell].score)[:4]
+    assert sum(parent in best for parent, _ in pairs) > 2500
     assert min(max(abs(a[0] - b[0]), abs(a[1] - b[1])) for a, b in pairs) >= 2
 
 

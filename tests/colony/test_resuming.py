@@ -80,6 +80,19 @@ def test_a_run_that_dies_before_any_line_ends_as_an_unbroken_one(tmp_path, monke
     assert evidence(tmp_path / "broken") == evidence(tmp_path / "whole")
 
 
+def test_seasons_fall_alike_however_a_run_is_broken(tmp_path, monkeypatch):
+    monkeypatch.setattr("colony.tasks.duel._SEASON", 3)
+    monkeypatch.setattr("colony.tasks.duel.Duel.examine", lambda *_: None)
+    settings = {"maps": 1, "rules": {"ticks": 20, "size": 8}, "arm": "none", "mistakes": 0.1}
+    settings |= {"generations": 8, "concurrency": 2, "library": False, "report": False}
+    whole = run_colony(tmp_path / "whole", **settings)
+    for calls in (4, 6):
+        run_colony(tmp_path / "broken", budget=f"{calls}calls", **settings)
+    assert run_colony(tmp_path / "broken", budget=None, **settings) == whole
+    assert steps(tmp_path / "broken") == steps(tmp_path / "whole")
+    assert sum(key.startswith("season/") for key, _ in journal(tmp_path / "whole")) == 3
+
+
 def test_sigkill_changes_nothing_in_the_arena(tmp_path):
     out = tmp_path / "broken"
     process = start("--out", out, "--generations", 10**6, "--maps", 0, "--rule", "ticks=6")
@@ -175,7 +188,10 @@ def test_a_folder_of_format_1_still_opens_and_resumes(out):
     kept = publish(out)
     assert (kept.generations, kept.ended) == (20, "finished")
     assert kept.trials and kept.tool_calls and kept.records  # noqa: PT018
-    assert run_colony(out, generations=21, report=False).generations == 21
+    before = journal(out)
+    assert run_colony(out, report=False).records == kept.records
+    assert [key for key, _ in journal(out)[len(before) :] if key != "fates"] == []
+    assert run_colony(out, generations=21).generations == 21
 
 
 def test_a_later_format_is_refused(toy_run, out):
