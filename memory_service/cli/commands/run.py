@@ -17,6 +17,7 @@ from ..options import (
 )
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_FOLDER = click.Path(file_okay=False, path_type=Path)
 _KNOWN_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -37,6 +38,7 @@ _KNOWN_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--key", help="Seeds the coins, so that a run repeats. Use each once.")
 @click.option("--file", type=_FILE, help="Put the lessons in this new file while COMMAND runs.")
 @click.option("--rules", type=_KNOWN_FILE, multiple=True, help="Another file that it reads.")
+@click.option("--skills", type=_FOLDER, help="Put the skills that are given in this folder.")
 @click.option("--assume-delivery", is_flag=True, help="COMMAND finds its lessons in its own way.")
 @click.option("--hook", is_flag=True, help="Be a hook of Claude Code's sessions.")
 @place_options
@@ -51,6 +53,7 @@ def command(
     window: float | None,
     file: Path | None,
     rules: tuple[Path, ...],
+    skills: Path | None,
     assume_delivery: bool,
     hook: bool,
     db: str,
@@ -63,13 +66,16 @@ def command(
     {lessons} in an argument becomes its lessons, and {lessons_file} the path of a file with them.
     They are also in $LESSONLEDGER_LESSONS and $LESSONLEDGER_LESSONS_FILE.
     """
-    from ..running import child, hooks
+    from ..running import child, delivery, hooks
     from ..running.experiment import Experiment
+    from ..running.skills import usual_folder
 
     if check is not None and not check.strip():
         raise click.UsageError("--check is empty, so every task would pass.")
-    if hook and (program or file or chosen["key"] or check is None):
-        raise click.UsageError("--hook needs --check, and takes no COMMAND, --file or --key.")
+    if hook and (program or file or skills or chosen["key"] or check is None):
+        raise click.UsageError(
+            "--hook needs --check, and takes no COMMAND, --file, --skills or --key."
+        )
     if not (hook or program):
         raise click.UsageError("Give the COMMAND to run, after --.")
 
@@ -79,7 +85,8 @@ def command(
         return
     memory = open_memory(db, url, project=project, agent=agent, model=model, outbox=True)
     options = cast(EpisodeOptions, chosen | {"goal": "increase", "lessons": lessons or None})
-    experiment = Experiment(memory, task, options, check, window, rules, Path(db))
+    skills = skills or usual_folder(delivery.agent_of(program))
+    experiment = Experiment(memory, task, options, check, window, rules, Path(db), skills)
     if event:
         hooks.handle(event, experiment, {"db": db, "url": chosen_url(url), "project": project})
     else:

@@ -49,9 +49,8 @@ def lessons_text(episode: Episode) -> str:
     return episode.prompt.lstrip("\n")
 
 
-def hand_over(episode: Episode, file: Path) -> dict[str, str]:
+def hand_over(episode: Episode, text: str, file: Path) -> dict[str, str]:
     """Writes the lessons to the file, and returns the command's environment."""
-    text = lessons_text(episode)
     file.write_text(text, encoding="utf-8")
     environment = {**os.environ, LESSONS: text, LESSONS_FILE: str(file), EPISODE: episode.id}
     if len(text.encode()) > LONGEST_TEXT:  # allowed only where the file delivers them

@@ -38,7 +38,7 @@ _STARTING_SECONDS = 10
 def channel(command: Sequence[str], file: Path | None, folder: Path) -> Channel:
     """How the lessons get in. Refuses a command that plainly has no way to take them."""
     child.fill(command, {"lessons": "", "lessons_file": ""})
-    words, agent = list(_words(command)), _agent(command)
+    words, agent = list(_words(command)), agent_of(command)
     text = "\n".join([*command, *_script_files(words)])
     if any("{lessons}" in word for word in command):
         return "argument"
@@ -63,7 +63,7 @@ def channel(command: Sequence[str], file: Path | None, folder: Path) -> Channel:
 def refuse_blind_check(check: str, command: Sequence[str] = ()) -> None:
     """A check that cannot pass would count as a failure of every task."""
     words = list(_words(command))
-    if (agent := _agent(command)) and not re.search(r"\bcd\b", check):
+    if (agent := agent_of(command)) and not re.search(r"\bcd\b", check):
         start = [child.program_name(word) for word in words].index(agent)
         for flag in _WORK_ELSEWHERE.intersection(words[start:]):
             raise InvalidInputError(
@@ -88,7 +88,7 @@ def never_started(command: Sequence[str], status: int, seconds: float, *, checke
         return False
     places = child.scripts_in(command)
     is_one_command = not any(re.search(r"[;&|\n]", command[place]) for place in places)
-    is_agent = is_one_command and _agent(command) is not None
+    is_agent = is_one_command and agent_of(command) is not None
     return is_agent or status in _NOT_RUN or (checked and status in _USAGE_ERRORS)
 
 
@@ -103,7 +103,7 @@ def _words(command: Sequence[str]) -> Iterator[str]:
             yield word
 
 
-def _agent(command: Sequence[str]) -> str | None:
+def agent_of(command: Sequence[str]) -> str | None:
     """The agent that is run, directly or through a program such as `timeout` or `npx`."""
     words = list(_words(command))
     for before, word in zip(["", *words], words, strict=False):

@@ -12,9 +12,11 @@ import click
 
 from lessonledger import Episode, InvalidInputError, LedgerError, Memory, UnavailableError
 from lessonledger.methods.episodes import EpisodeOptions
+from lessonledger.prompts import as_prompt
+from memory_service.transfer.reading.lessons.skills import skill_files
 
 from ..output import printable, styled_action
-from . import checkout, child, delivery
+from . import checkout, child, delivery, skills
 from .leaks import refuse_leaks
 
 LONGEST_HOOK_OUTPUT = 10_000
@@ -33,6 +35,8 @@ class Experiment:
     rules: Sequence[Path]
     database: Path
     """Which may lie among the agent's files, and is none of its work."""
+    skills: Path | None = None
+    """The folder in which the agent looks for skills."""
 
     def within(self, characters: int) -> Self:
         """With a block of lessons that fits, whichever of them the coins give."""
@@ -51,7 +55,7 @@ class Experiment:
     def run(self, command: Sequence[str], file: Path | None, *, assume_delivery: bool) -> int:
         """Returns the status to exit with, which is the one that was reported."""
         folder = Path.cwd()
-        channel = "variable" if assume_delivery else delivery.channel(command, file, folder)
+        channel = "variable" if assume_delivery else self._channel(command, file, folder)
         if self.check is not None:
             delivery.refuse_blind_check(self.check, command)
         if channel in ("argument", "variable", "unknown"):
@@ -63,16 +67,27 @@ class Experiment:
         except KeyboardInterrupt:
             return _INTERRUPTED
 
+    def _channel(self, command: Sequence[str], file: Path | None, folder: Path) -> delivery.Channel:
+        try:
+            return delivery.channel(command, file, folder)
+        except InvalidInputError:
+            child.fill(command, {"lessons": "", "lessons_file": ""})
+            lessons = self.memory.lessons() if self.skills else []
+            if {bool(each.skill) for each in lessons if each.text and not each.archived} == {True}:
+                return "file"  # nothing but folders has to reach the agent
+            raise
+
     def _refuse_overflow(self, command: Sequence[str]) -> None:
         """Before the coins, or only the tasks that were given less would start."""
         child.fill(command, {"lessons": "", "lessons_file": ""})
         with suppress(UnavailableError):
             conditions = self.options.get("conditions")
-            in_force = self.memory.playbook(conditions=conditions).prompt
+            standing = self.memory.playbook(conditions=conditions).lessons
+            in_force = as_prompt(each for each in standing if not (self.skills and each.skill))
             size = sum(len(text.encode()) for text in (in_force, max(command, key=len)))
             room = max(0, (self.options.get("max_chars") or len(in_force) + 4_000) - len(in_force))
             if size + 4 * room > child.LONGEST_TEXT:
-                others = (each.text for each in self.memory.lessons() if not each.archived)
+                others = (x.text for x in self.memory.lessons() if not (x.archived or x.skill))
                 size += min(4 * room, sum(len(t.encode()) + 3 for t in others if t not in in_force))
             if size > child.LONGEST_TEXT:
                 raise InvalidInputError(
@@ -92,7 +107,8 @@ class Experiment:
         return episode
 
     def _prepare(self, folder: Path) -> None:
-        refuse_leaks(self.memory, self.options, folder, self.rules)
+        installed = skill_files(self.skills) if self.skills else ()
+        refuse_leaks(self.memory, self.options, folder, [*self.rules, *installed])
         if self.window is not None:
             name = self.options.get("metric") or "success"
             has_goal = any(each.name == name and each.goal for each in self.memory.metrics())
@@ -101,12 +117,14 @@ class Experiment:
     def _attempt(
         self, episode: Episode, command: Sequence[str], file: Path, channel: delivery.Channel
     ) -> int:
-        text, checked = child.lessons_text(episode), self.check is not None
+        checked = self.check is not None
         try:
-            environment = child.hand_over(episode, file)
-            began, written = time.monotonic(), file.stat().st_mtime
-            filled = child.fill(command, {"lessons": text, "lessons_file": str(file)})
-            status = child.exit_status(filled, environment)
+            with skills.handed_out(self.memory, episode, self.skills) as handout:
+                text = handout.text
+                environment = child.hand_over(episode, text, file) | handout.variables
+                began, written = time.monotonic(), file.stat().st_mtime
+                filled = child.fill(command, {"lessons": text, "lessons_file": str(file)})
+                status = child.exit_status(filled, environment)
         except OSError as error:
             episode.discard(f"The command did not start: {error.strerror}.")
             hint = " Put `sh -c` before a line of shell." if " " in command[0] else ""

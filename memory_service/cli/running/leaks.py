@@ -13,6 +13,8 @@ from lessonledger import ConflictError, InvalidInputError, Memory
 from lessonledger.methods.episodes import EpisodeOptions
 from lessonledger.wire.common import as_terms
 from memory_service.transfer.reading.lessons.documents import parse
+from memory_service.transfer.reading.lessons.skills import is_skill_file, read_skill
+from memory_service.transfer.reading.results import ReadError
 
 from ..output import printable
 from .rule_files import rule_files
@@ -37,7 +39,7 @@ def find_leaks(
     for path, text in files if tested else ():
         # Skills run to thousands of list items, and each would be a question to the memory.
         items = _items(memory, text, tested) if memory and "skills" not in path.parts else ()
-        for line, id in sorted({*items, *_sentences(text, tested)}):
+        for line, id in sorted({*items, *_skills(path, tested), *_sentences(text, tested)}):
             yield path, line, id
 
 
@@ -88,6 +90,13 @@ def _items(memory: Memory, text: str, tested: Mapping[str, str]) -> Iterator[tup
             id = id or memory.should_act(rule.text).lesson
         if id and id in tested:
             yield rule.line, id
+
+
+def _skills(path: Path, tested: Mapping[str, str]) -> Iterator[tuple[int, str]]:
+    """Any version of a skill under test, known by its name."""
+    with suppress(ReadError, OSError):
+        title = read_skill(path).title if is_skill_file(path) else None
+        yield from ((1, id) for id, text in tested.items() if title and text.startswith(title))
 
 
 def _sentences(text: str, tested: Mapping[str, str]) -> Iterator[tuple[int, str]]:

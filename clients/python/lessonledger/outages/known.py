@@ -4,7 +4,10 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import convert, structs
+
 from ..errors import LedgerError
+from ..prompts import as_prompt
 from ..queued import Mark
 from ..remote import Remote
 from ..steps import Call, given
@@ -62,12 +65,10 @@ class LastKnown:
         kept = [
             lesson
             for lesson in known.lessons
-            if as_terms(lesson.scope) <= conditions and lesson.text not in avoided
+            if as_terms(lesson.scope) <= conditions and lesson.in_context not in avoided
         ]
-        lines = "".join(lesson.line for lesson in kept)
-        return Playbook(
-            [Lesson(each.id, each.text) for each in kept], lines and known.heading + lines
-        )
+        lessons = [convert(structs.asdict(each), Lesson) for each in kept]
+        return Playbook(lessons, as_prompt(lessons))
 
     def signed(self, request: Any) -> Any:
         """With the name that this token would give it, since another token may come to send it."""
@@ -85,7 +86,7 @@ class LastKnown:
             self._outbox.create()
         if standing is not None:
             self._standing[project] = standing
-            avoided = [lesson.text for lesson in standing.lessons if lesson.avoid]
+            avoided = [lesson.in_context for lesson in standing.lessons if lesson.avoid]
             notes = {project + "/": standing, _avoided(project, receiver): avoided}
             self._outbox.keep_notes({**notes, self._agent_note: standing.agent or ""})
         self._courier.look_for_writes()

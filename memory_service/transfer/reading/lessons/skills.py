@@ -29,10 +29,14 @@ class Skill:
         return self.file.parent
 
     @property
+    def title(self) -> str:
+        return f"Skill `{self.name}`"
+
+    @property
     def text(self) -> str:
         """The skill as a lesson."""
-        title = f"Skill `{self.name}`" + (f": {self.description}" if self.description else "")
-        return f"{title}\n\n{self.body}".strip()
+        summary = self.description and f": {self.description}"
+        return f"{self.title}{summary}\n\n{self.body}".strip()
 
     @property
     def owns_folder(self) -> bool:
