@@ -21,7 +21,7 @@ def flat(text: str) -> str:
 
 
 def one_line(lesson: Lesson) -> str:
-    return f"{lesson.id}  {flat(lesson.text)}"
+    return f"{lesson.id}  {flat(lesson.in_context)}"
 
 
 def styled_action(action: str) -> str:

@@ -4,8 +4,10 @@ import os
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from lessonledger import Memory
+from memory_service.cli import main
 
 SKILL = "---\nname: forms\ndescription: Fill in forms.\n---\nRun `scripts/fill`.\n"
 
@@ -27,14 +29,14 @@ def write(name, text):
     Path(name).write_text(text)
 
 
-def test_an_agent_finds_a_given_skill_in_its_own_folder_and_no_other(cli, memory, monkeypatch):
+def test_an_agent_finds_a_given_skill_in_its_own_folder_and_no_other(memory, monkeypatch):
     write("bin/claude", "#!/bin/sh\n.claude/skills/forms/scripts/fill > done; test -s done\n")
     Path("bin/claude").chmod(0o755)
     monkeypatch.setenv("PATH", f"{Path('bin').absolute()}{os.pathsep}{os.environ['PATH']}")
     check = "test -s done && test ! -e .claude"
     for key in range(8):
-        options = ("--model", "m", "--holdout", "0.5", "--key", key, "--check", check)
-        cli("run", *options, "--", "claude", "-p", "Fill in the form", status=None)
+        options = ("--model", "m", "--holdout", "0.5", "--key", f"k{key}", "--check", check)
+        CliRunner().invoke(main, ["run", *options, "--", "claude", "-p", "Fill in the form"])
     episodes = memory.episodes()
     assert [each.value for each in episodes] == [len(each.lessons) for each in episodes]
     assert {each.value for each in episodes} == {0, 1}

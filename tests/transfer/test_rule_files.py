@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from contextlib import ExitStack
 
 import pytest
 
-from lessonledger import InvalidInputError, Memory
+from lessonledger import AccessError, InvalidInputError, Memory
+from tests.servers import Server, new_token
 
 SERVICES = """\
 ## Billing
@@ -159,6 +161,31 @@ def test_a_persons_rulings_outlast_an_import(sync, memory):
     assert memory.lesson("Never log a secret or a token.").pinned
     assert "holds no rules" in sync("")
     assert given(memory) == []
+
+
+def test_only_an_admin_or_its_author_may_take_a_rule_out_of_force(tmp_path):
+    def files(text):
+        return [{"path": "/AGENTS.md", "agent": "import", "rules": [{"text": text}]}]
+
+    database = tmp_path / "served.db"
+    Memory.open(database, encoder="none").close()
+    rights = {"ann": ("write", "ann"), "bob": ("write", "bob"), "admin": ("admin", None)}
+    tokens = {name: new_token(database, None, *each) for name, each in rights.items()}
+    with Server(database, encoder="none") as server, ExitStack() as stack:
+        ann, bob, admin = (
+            stack.enter_context(Memory(server.url, token=token, model="m"))
+            for token in tokens.values()
+        )
+        ann.import_items(files=files("Use npm."))
+        with pytest.raises(AccessError, match="right admin"):
+            bob.import_items(files=files("Use yarn."))
+        with pytest.raises(AccessError, match="right admin"):
+            bob.revise("Use npm.", "Use yarn.", replace=True)
+        ann.import_items(files=files("Use pnpm."))
+        admin.pin("Use pnpm.")
+        with pytest.raises(AccessError, match="right admin"):
+            ann.import_items(files=files("Use bun."))
+        assert given(ann) == ["Use pnpm."]
 
 
 def test_a_file_is_followed_when_it_moves_and_told_from_others(sync, memory, tmp_path):

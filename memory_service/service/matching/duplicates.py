@@ -6,7 +6,6 @@ from contextlib import suppress
 from lessonledger.errors import InvalidInputError
 from lessonledger.wire.common import Page
 from lessonledger.wire.duplicates import LIST_DUPLICATES, Duplicate, DuplicateQuery
-from lessonledger.wire.lessons import Lesson
 from memory_service.ledger.facts import lesson_id, seq_of
 from memory_service.similarity.loading import ModelUnavailableError
 from memory_service.views import duplicates
@@ -47,4 +46,4 @@ def _lessons(views: Views, pair: Pair) -> list[str]:
 
 def _shown(views: Views, pair: Pair) -> Duplicate:
     ids = sorted(_lessons(views, pair), key=lambda id: (id in views.rulings.pinned, -seq_of(id)))
-    return Duplicate(*(Lesson(id, views.lessons[id].text) for id in ids))
+    return Duplicate(*(views.lessons[id].as_lesson() for id in ids))
