@@ -12,7 +12,7 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.response.base import ASGIResponse
 
 from lessonledger.errors import InvalidInputError
-from lessonledger.wire.common import Operation
+from lessonledger.wire.common import EXPECTS, Operation
 from memory_service.service import HANDLERS, Service
 from memory_service.service.access import perform_as
 from memory_service.service.decoding import decode
@@ -21,28 +21,37 @@ from .lanes import Lanes
 
 Act = Callable[..., Any]
 
+_MOST_EXPECTATIONS = 100
 _encode = msgspec.json.Encoder().encode
 
 
 def route(service: Service, lanes: Lanes, operation: Operation[Any, Any]) -> HTTPRouteHandler:
     handler, is_query = HANDLERS[operation], operation.method == "GET"
 
-    def perform(act: Act, project: str, body: bytes, ids: list[str]) -> bytes:
+    def perform(act: Act, project: str, body: bytes, ids: list[str], expects: str) -> bytes:
         request = decode(operation.request, body, is_query=is_query)
-        return _encode(act(service.project(project), request, *ids))
+        return _encode(act(service.project(project, _expectations(expects)), request, *ids))
 
     async def respond(request: Request[Any, Any, Any]) -> ASGIResponse:
         project, *ids = request.path_params.values() or ["default"]
         body = query_as_json(request.scope["query_string"]) if is_query else await request.body()
         token = request.scope["auth"]
         act: Act = handler.run if token is None else partial(perform_as, token, operation)
+        work = partial(perform, act, project, body, ids, request.headers.get(EXPECTS, ""))
         # Two lanes a project, so that its reads pass its waiting writes.
-        answer = await lanes.run((project, is_query), partial(perform, act, project, body, ids))
+        answer = await lanes.run((project, is_query), work)
         return ASGIResponse(body=answer, media_type="application/json")
 
     path = operation.route.replace("}", ":str}")
     options = {"http_method": operation.method, "name": operation.name, "status_code": 200}
     return HTTPRouteHandler(path, **options)(respond)  # type: ignore[arg-type]
+
+
+def _expectations(header: str) -> dict[str, str]:
+    found = dict(parse_qsl(header))
+    if len(found) > _MOST_EXPECTATIONS or "\0" in "".join(found.values()):
+        raise InvalidInputError(f"`{EXPECTS}` takes up to {_MOST_EXPECTATIONS} ids, and no NUL")
+    return found
 
 
 def query_as_json(query_string: bytes) -> bytes:

@@ -99,13 +99,21 @@ class Service:
     def database(self) -> Database:
         return self.store.database
 
-    def project(self, name: str) -> Project:
-        return Project(checked_project(name), self.store, self.settings, self.meaning)
+    def project(self, name: str, expects: Mapping[str, str] | None = None) -> Project:
+        parts = (self.store, self.settings, self.meaning)
+        return Project(checked_project(name), *parts, expects=expects or {})
 
-    def perform(self, project: str, operation: Operation[Any, Any], body: bytes, *ids: str) -> Any:
+    def perform(
+        self,
+        project: str,
+        operation: Operation[Any, Any],
+        body: bytes,
+        *ids: str,
+        expects: Mapping[str, str] | None = None,
+    ) -> Any:
         """Check a request given as JSON, carry it out, and return the typed answer."""
         request = decode(operation.request, body, is_query=operation.method == "GET")
-        return HANDLERS[operation].run(self.project(project), request, *ids)
+        return HANDLERS[operation].run(self.project(project, expects), request, *ids)
 
     def project_names(self) -> list[str]:
         with self.database.reading() as session:

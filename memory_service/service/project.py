@@ -1,8 +1,8 @@
 """Reading and writing one project."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from lessonledger.errors import UnavailableError
@@ -10,6 +10,7 @@ from memory_service.ledger.database import Database
 from memory_service.settings import Settings
 from memory_service.views.project import Views
 
+from . import expectations
 from .commits import Transaction
 from .episodes import expiry
 from .matching.meaning import Meaning
@@ -27,6 +28,8 @@ class Project:
     meaning: Meaning
     holder: Token | None = None
     """The token that the request came with, if it needed one."""
+    expects: Mapping[str, str] = field(default_factory=dict)
+    """What the caller takes the request's ids to mean. Every transaction checks it."""
 
     @property
     def database(self) -> Database:
@@ -43,6 +46,7 @@ class Project:
             with self.database.reading() as session:
                 views = cache.take(session, self.name)
                 if has_tried or not expiry.is_due(views):
+                    expectations.check(views, self.expects)
                     yield views
                     cache.give_back(views)
                     return
@@ -57,6 +61,7 @@ class Project:
 
         def job(transaction: Transaction) -> T:
             views = transaction.views(self.name)
+            expectations.check(views, self.expects)
             expiry.expire_overdue(views)
             return work(views)
 

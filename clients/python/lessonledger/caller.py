@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any, TypeVar, cast
 
 from .errors import InvalidInputError, NotFoundError
+from .known_ids import LessonId
 from .queued import AwayError, Queued, refer
 from .steps import Call, Steps, call, given, new_key
 from .wire.common import LESSON_ID, MAX_PAGE, Operation, Page, Scalar, as_term
@@ -47,7 +48,7 @@ def subject(lesson: LessonLike) -> dict[str, Any]:
     if isinstance(lesson, Queued):
         return {"lesson": lesson.reference}
     if isinstance(lesson, Lesson):
-        return {"lesson": lesson.id}
+        return {"lesson": LessonId.of(lesson)}
     return {"lesson" if isinstance(lesson, str) and LESSON_ID.fullmatch(lesson) else "text": lesson}
 
 

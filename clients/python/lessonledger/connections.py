@@ -44,7 +44,7 @@ class Connections:
         return Connections, self._arguments
 
     def exchange(
-        self, method: str, path: str, body: bytes | None, timeout: float
+        self, method: str, path: str, body: bytes | None, timeout: float, headers: dict[str, str]
     ) -> tuple[int, bytes]:
         """One request, and the status and body of its answer. Redirects are not followed."""
         limits = {"connect": min(timeout, _CONNECT_SECONDS), "read": timeout, "write": timeout}
@@ -52,6 +52,7 @@ class Connections:
         request = httpx.Request(
             method, url, headers=self._headers, content=body, extensions=extensions
         )
+        request.headers.update(headers)
         transport = self._take()
         try:
             response = transport.handle_request(request)

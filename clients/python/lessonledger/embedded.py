@@ -23,7 +23,9 @@ class Embedded(Transport):
         self.service = open_service(database, **settings)
 
     def send(self, project: str, call: Call) -> Any:
-        answer = self.service.perform(project, call.operation, call.body(), *call.ids)
+        answer = self.service.perform(
+            project, call.operation, call.body(), *map(str, call.ids), expects=call.expects
+        )
         # Copied as HTTP would copy it, so that the caller cannot change what the service keeps.
         return call.operation.read_answer(msgspec.json.encode(answer))
 

@@ -127,6 +127,7 @@ class Memory(_BaseMemory):
         self.close()
 
     def _run(self, steps: Steps[T]) -> T:
+        steps = self._transport.known_ids.checking(self.project, steps)
         return run_steps(steps, partial(self._transport.send, self.project))
 
 
@@ -153,4 +154,5 @@ class AsyncMemory(_BaseMemory):
         await self.close()
 
     async def _run(self, steps: Steps[T]) -> T:
+        steps = self._transport.known_ids.checking(self.project, steps)
         return await run_steps_async(steps, partial(self._transport.send_async, self.project))

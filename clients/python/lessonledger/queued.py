@@ -54,6 +54,9 @@ class UnsentWrite(Struct, frozen=True):
     ids: list[Any] = []
     store: Mark | None = None
     """Where the ids in it mean what they were meant to."""
+    origin: str | None = None
+    """The hash of that store's first event, which its backups share."""
+    expects: dict[str, str] = {}
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
     problem: str | None = None
     """Why it was set aside, if it was."""

@@ -20,7 +20,7 @@ from .errors import (
 )
 from .steps import Call
 from .transport import Transport
-from .wire.common import MAX_BODY_BYTES, Problem, as_term
+from .wire.common import EXPECTS, MAX_BODY_BYTES, Problem, as_term
 
 _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 10.0
@@ -49,10 +49,11 @@ class Remote(Transport):
 
     def send(self, project: str, call: Call) -> Any:
         request, timeout = as_request(project, call), min(self._timeout, call.patience or math.inf)
+        headers = {EXPECTS: urlencode(call.expects)} if call.expects else {}
         retry, may_have_arrived = 0, False
         while True:
             try:
-                return answer_in(call, *self._connections.exchange(*request, timeout))
+                return answer_in(call, *self._connections.exchange(*request, timeout, headers))
             except UnavailableError as error:
                 may_have_arrived |= error.may_have_arrived
                 if retry >= self._retries or call.once or (call.patience and error.timed_out):

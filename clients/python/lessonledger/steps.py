@@ -41,6 +41,8 @@ class Call:
     """Seconds after which a silent server is given up on, with no retry."""
     once: bool = False
     """No retry of any kind."""
+    expects: Mapping[str, str] | None = None
+    """What its ids should mean: see `wire.common.EXPECTS`."""
 
     def body(self) -> bytes:
         with suppress(TypeError, ValueError, RecursionError):
@@ -55,6 +57,8 @@ class Call:
 
 def _plain(value: Any) -> Any:
     """numpy's and torch's numbers have `tolist`."""
+    if isinstance(value, str):
+        return str(value)
     return value.tolist() if hasattr(value, "tolist") else msgspec.to_builtins(value)
 
 

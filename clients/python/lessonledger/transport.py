@@ -1,12 +1,18 @@
 """How a call reaches the service: in this process, over HTTP, or over HTTP with an outbox."""
 
+from functools import cached_property
 from typing import Any
 
+from .known_ids import KnownIds
 from .steps import Call
 from .threads import in_thread
 
 
 class Transport:
+    @cached_property
+    def known_ids(self) -> KnownIds:
+        return KnownIds()
+
     def send(self, project: str, call: Call) -> Any:
         raise NotImplementedError
 

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 
+from msgspec import structs
+
 from lessonledger.wire.common import Scalar, parse_where
 from lessonledger.wire.episodes import GET_PLAYBOOK, Playbook, PlaybookQuery
 from lessonledger.wire.standing import GET_STANDING, Standing, StandingLesson, StandingQuery
@@ -43,10 +45,23 @@ def get_standing(project: Project, query: StandingQuery) -> Standing:
         roots = map(rulings.root, [*rulings.pinned, *incumbents])
         kept = (id for id in roots if id in rulings.pinned or id not in rulings.archived)
         lessons = [
-            StandingLesson(r.id, r.text, r.scope, _line(r), decider.judge(r).action == "avoid")
-            for r in sorted(in_reach(decider, kept, None, None), key=lambda r: r.seq)
+            StandingLesson(
+                **structs.asdict(r.as_lesson()),
+                scope=r.scope,
+                line=_line(r),
+                avoid=decider.judge(r).action == "avoid",
+            )
+            for r in sorted(in_reach(decider, kept, None, None), key=lambda r: (r.place, r.seq))
         ]
-        return Standing(lessons, HEADING, head.seq, head.hash)
+        corrections = (rulings.pinned, rulings.archived, rulings.retracted)
+        return Standing(
+            lessons,
+            HEADING,
+            head.seq,
+            head.hash,
+            origin=views.log[1].hash if head.seq else None,
+            corrected=max(max(each.values(), default=0) for each in corrections),
+        )
 
 
 def _line(lesson: LessonRecord) -> str:

@@ -1,10 +1,13 @@
 """Sending the writes that have waited, and setting aside those that cannot be sent."""
 
 import logging
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
+
+import msgspec
 
 from ..errors import AccessError, ConflictError, LedgerError, NotFoundError, UnavailableError
 from ..queued import Mark, UnsentWrite
@@ -22,6 +25,7 @@ UNANSWERED = "discard_unanswered_episode"
 """In place of an operation: an opening that the service may have seen, though the agent did not."""
 
 _TRIES_AFTER_A_CRASH = 3
+_BARE_ID = re.compile(r'"((?:les|ep)_\d+)"|"seq":(\d+)')
 _OTHER_STORE = "It was made for another store, or for events that this one has lost."
 _WHY_DISCARDED = "The agent never got these lessons, because the memory was away."
 
@@ -46,9 +50,10 @@ class Sender:
             if mark in marks_held or self._run(write, holds(write.store)):
                 marks_held.add(mark)
                 self._run(write, deliver(write))
-                self._outbox.remove(write)
-            else:
+            elif not self._run(write, _deliver_after_a_restore(write)):
                 self._set_aside(write, _OTHER_STORE, refused=False)
+                return
+            self._outbox.remove(write)
         except UnavailableError:
             raise
         except LedgerError as error:
@@ -78,7 +83,9 @@ class Sender:
 def deliver(write: UnsentWrite) -> Steps[None]:
     operation = CAN_WAIT.get(write.operation, OPEN_EPISODE)
     try:
-        answer = yield from settled(Call(operation, write.request, tuple(write.ids)))
+        answer = yield from settled(
+            Call(operation, write.request, tuple(write.ids), expects=write.expects)
+        )
     except ConflictError:
         # A crash is reported unasked, and gives way to another worker's report on its unit.
         if operation is REPORT_OUTCOME and write.request.get("failed"):
@@ -86,6 +93,26 @@ def deliver(write: UnsentWrite) -> Steps[None]:
         raise
     if write.operation == UNANSWERED:
         yield from _discard(answer.id, write.request["key"])
+
+
+def _deliver_after_a_restore(write: UnsentWrite) -> Steps[bool]:
+    """To a backup of its own store, if the service can check that each id means what it did."""
+    if (
+        write.origin is None
+        or not _can_be_checked(write)
+        or not (yield from holds((1, write.origin)))
+    ):
+        return False
+    try:
+        yield from deliver(write)
+    except NotFoundError:
+        return False
+    return True
+
+
+def _can_be_checked(write: UnsentWrite) -> bool:
+    named = _BARE_ID.findall(msgspec.json.encode([write.ids, write.request]).decode())
+    return all((id or seq) in write.expects for id, seq in named)
 
 
 def settled(unresolved: Call) -> Steps[Any]:

@@ -8,7 +8,7 @@ from msgspec import convert, structs
 
 from ..errors import LedgerError
 from ..prompts import as_prompt
-from ..queued import Mark
+from ..queued import UnsentWrite
 from ..remote import Remote
 from ..steps import Call, given
 from ..wire.common import DEFAULT_AGENTS, as_terms
@@ -51,9 +51,17 @@ class LastKnown:
             pause = max(_LEAST_SECONDS_APART, (time.monotonic() - began) / _SHARE_OF_TIME)
             self._fresh_until[slot] = began + min(pause, _MOST_SECONDS_APART)
 
-    def store(self, project: str) -> Mark | None:
+    def unsent(self, project: str, operation: str, call: Call) -> UnsentWrite:
+        """A write to queue, marked with the store that it is meant for."""
+        write = UnsentWrite(project, operation, call.payload, list(call.ids))
+        write = structs.replace(write, expects=dict(call.expects or {}))
         known = self._standing.get(project) or self._outbox.note(project + "/", Standing)
-        return (known.seq, known.hash) if known and known.seq else None
+        if known is None or not known.seq:
+            return write
+        return structs.replace(write, store=(known.seq, known.hash), origin=known.origin)
+
+    def corrected(self, project: str) -> int:
+        return self._standing[project].corrected if project in self._standing else 0
 
     def playbook(self, project: str, opening: Mapping[str, Any]) -> Playbook:
         """From the file if possible, since another process may have heard later."""
@@ -63,12 +71,11 @@ class LastKnown:
         avoided = self._outbox.note(_avoided(project, _receiver(opening)), set[str]) or set()
         conditions = as_terms(opening.get("conditions", {}))
         kept = [
-            lesson
+            convert(structs.asdict(lesson), Lesson)
             for lesson in known.lessons
             if as_terms(lesson.scope) <= conditions and lesson.in_context not in avoided
         ]
-        lessons = [convert(structs.asdict(each), Lesson) for each in kept]
-        return Playbook(lessons, as_prompt(lessons))
+        return Playbook(kept, as_prompt(kept))
 
     def signed(self, request: Any) -> Any:
         """With the name that this token would give it, since another token may come to send it."""

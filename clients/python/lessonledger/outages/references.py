@@ -8,6 +8,7 @@ import msgspec
 
 from ..caller import episode_of_unit, lesson_id
 from ..errors import InvalidInputError
+from ..known_ids import ID_FIELDS
 from ..queued import REFERS, Queued
 from ..steps import Call, Steps
 from ..wire.corrections import CORRECT
@@ -31,7 +32,6 @@ CAN_WAIT = {
         CORRECT,
     )
 }
-_ID_FIELDS = frozenset(("lesson", "lessons", "into", "other", "by", "seq"))
 
 
 def resolved(call: Call) -> Steps[Call]:
@@ -88,8 +88,8 @@ def _with_references(call: Call, change: Callable[[str, Any], Any]) -> Call:
         return change(field, given) if isinstance(given, dict) and REFERS in given else given
 
     def request(fields: dict[str, Any]) -> dict[str, Any]:
-        return fields | {name: value(name, fields[name]) for name in _ID_FIELDS & fields.keys()}
+        return fields | {name: value(name, fields[name]) for name in ID_FIELDS & fields.keys()}
 
     body = call.payload
     payload = [request(each) for each in body] if isinstance(body, list) else request(body)
-    return Call(call.operation, payload, tuple(value("id", id) for id in call.ids))
+    return replace(call, payload=payload, ids=tuple(value("id", id) for id in call.ids))

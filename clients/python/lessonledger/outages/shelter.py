@@ -8,9 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from ..episode import ShelteredOpening
-from ..errors import LedgerError, UnavailableError
-from ..queued import AwayError, Mark, Queued, Unrecorded, UnsentWrite, refer
+from ..errors import LedgerError, NotFoundError, UnavailableError
+from ..queued import AwayError, Queued, Unrecorded, refer
 from ..remote import Remote
 from ..steps import Call, new_key, run_steps
 from ..transport import Transport
@@ -21,7 +23,7 @@ from ..wire.lessons import REMEMBER
 from ..wire.reports import POOL_EVIDENCE
 from ..wire.transfers import IMPORT
 from .courier import PATIENCE, courier_for
-from .delivery import UNANSWERED, holds, settled
+from .delivery import UNANSWERED, settled
 from .known import LastKnown
 from .outbox import Outbox
 from .references import CAN_WAIT, CLOSINGS, checked
@@ -32,11 +34,8 @@ _TOO_LONG_TO_START_TWICE = (IMPORT, POOL_EVIDENCE, VERIFY)
 _log = logging.getLogger("lessonledger")
 
 
-class _EpisodeId(str):
-    """Remembers its store, because in another the same id is someone else's episode."""
-
-    store: Mark | None
-    outages: int
+class _OwnEpisode(str):
+    """An id that this store gave out. If it no longer knows it, the store was replaced."""
 
 
 class Shelter(Transport):
@@ -46,7 +45,7 @@ class Shelter(Transport):
         self.courier.users.add(self)
         self.courier.take_over(project)
         self._known = LastKnown(self.courier, remote)
-        self._units: OrderedDict[tuple[str, str], ShelteredOpening] = OrderedDict()
+        self._units: OrderedDict[tuple[str, str], tuple[ShelteredOpening, int]] = OrderedDict()
         self._warned_of_outage = -1
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -63,11 +62,10 @@ class Shelter(Transport):
             return self._go_on(project, call, None)
         send = partial(self._send_promptly, project)
         try:
-            id = _episode_in(call)
-            if id and id.outages != self.courier.outages and not run_steps(holds(id.store), send):
-                return self._queue(project, call)
             answer = run_steps(settled(call), send)
         except LedgerError as error:
+            if isinstance(error, NotFoundError) and call.ids and type(call.ids[0]) is _OwnEpisode:
+                return self._queue(project, call)  # kept, for its store may come back
             if error.status < 500 or not self._is_outage(call):
                 raise
             return self._go_on(project, call, error)
@@ -116,9 +114,7 @@ class Shelter(Transport):
         self._known.refresh(project, opening, first_only=operation.method == "GET")
         if not opening:
             return answer
-        id = _EpisodeId(answer.id)
-        id.store, id.outages = self._known.store(project), self.courier.outages
-        return self._opened(project, opening.get("unit"), answer, id)
+        return self._opened(project, opening.get("unit"), answer, _OwnEpisode(answer.id))
 
     def _go_on(self, project: str, call: Call, error: LedgerError | None) -> Any:
         trouble = error.detail if error else self.courier.trouble
@@ -139,28 +135,30 @@ class Shelter(Transport):
         raise AwayError(f"{trouble}. Only episodes and writes can go on without it") from error
 
     def _queue(self, project: str, call: Call) -> Queued | list[Queued]:
-        plain, name, id = checked(call), call.operation.name, _episode_in(call)
-        store = id.store if id else self._known.store(project)
+        plain, name = checked(call), call.operation.name
         request = self._known.signed(plain.payload)
-        self.courier.post(UnsentWrite(project, name, request, list(plain.ids), store))
+        self.courier.post(self._known.unsent(project, name, plain))
         if isinstance(request, list):
             return [Queued(name, each) for each in request]
         return Queued(name, request)
 
     def _open_offline(self, project: str, opening: dict[str, Any], unanswered: bool) -> Any:
-        unit, store = opening.get("unit"), self._known.store(project)
+        unit, playbook = opening.get("unit"), self._known.playbook(project, opening)
         if unit is not None and (known := self._units.get((project, unit))):
-            return known
+            begun, corrected = known
+            if corrected == self._known.corrected(project):
+                return begun
+            return structs.replace(begun, lessons=playbook.lessons, prompt=playbook.prompt)
         with suppress(UnavailableError):  # even with a full disk, the task goes on
             if unanswered:
-                self.courier.post(UnsentWrite(project, UNANSWERED, opening, [], store))
+                self.courier.post(
+                    self._known.unsent(project, UNANSWERED, Call(OPEN_EPISODE, opening))
+                )
             elif unit is not None:
                 # An episode that tests nothing, so that any worker can report on the unit later.
                 empty = {"lessons": [], "limit": 0, "holdout": 0, "task": None, "key": new_key()}
-                self.courier.post(
-                    UnsentWrite(project, OPEN_EPISODE.name, opening | empty, [], store)
-                )
-        playbook = self._known.playbook(project, opening)
+                call = Call(OPEN_EPISODE, opening | empty)
+                self.courier.post(self._known.unsent(project, OPEN_EPISODE.name, call))
         episode = OpenedEpisode(playbook.lessons, playbook.prompt, id="")
         return self._opened(project, unit, episode, "" if unit is None else refer("unit", unit))
 
@@ -169,14 +167,10 @@ class Shelter(Transport):
     ) -> ShelteredOpening:
         opened = ShelteredOpening(episode.lessons, episode.prompt, episode.id, target)
         if unit is not None:
-            self._units[project, unit] = opened
+            self._units[project, unit] = (opened, self._known.corrected(project))
             if len(self._units) > _UNITS_KEPT:
                 self._units.popitem(last=False)
         return opened
-
-
-def _episode_in(call: Call) -> _EpisodeId | None:
-    return call.ids[0] if call.ids and isinstance(call.ids[0], _EpisodeId) else None
 
 
 def _has_incumbent(request: Any) -> bool:

@@ -1,5 +1,6 @@
 """The limits, field types and base classes that every operation shares."""
 
+import hashlib
 import ipaddress
 import re
 from collections.abc import Callable, Mapping
@@ -20,6 +21,9 @@ PROJECT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 LESSON_ID = re.compile(r"les_[1-9][0-9]{0,17}")
 EPISODE_ID = re.compile(r"ep_[1-9][0-9]{0,17}(?:_[0-9]{8})?")
 """Its event, and digits that a restored store will not repeat. Those may be left out."""
+EXPECTS = "lessonledger-expects"
+"""A header, written as a query: `les_7=` its text's `text_digest`, or `12=` the key of the write
+that was answered with that `seq`. The request is refused if the store says otherwise."""
 ANONYMOUS = "anonymous"
 DEFAULT_AGENTS = frozenset({ANONYMOUS, "import", "mcp", "operator", "run"})
 """What clients and commands call an agent that gave no name. A token's own agent replaces them."""
@@ -116,6 +120,10 @@ def checked_project(name: str) -> str:
             f"beginning with a letter or digit: {name[:120]!a}"
         )
     return name
+
+
+def text_digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def is_loopback(host: str) -> bool:

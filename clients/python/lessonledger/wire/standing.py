@@ -31,6 +31,10 @@ class Standing(Struct, frozen=True):
     """Of the last event, `seq`. No other store has that event."""
     agent: str | None = None
     """The one that the caller's token is bound to, if any."""
+    origin: str | None = None
+    """The hash of the first event, which a store shares with its backups."""
+    corrected: int = 0
+    """The last pin, archive or retraction. A prompt from before it may be out of date."""
 
 
 GET_STANDING: Operation[StandingQuery, Standing] = Operation(

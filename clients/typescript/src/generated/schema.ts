@@ -1620,9 +1620,13 @@ export interface components {
         Standing: {
             /** @default null */
             agent?: string | null;
+            /** @default 0 */
+            corrected?: number;
             hash: string;
             heading: string;
             lessons: components["schemas"]["StandingLesson"][];
+            /** @default null */
+            origin?: string | null;
             seq: number;
         };
         /** StandingLesson */
