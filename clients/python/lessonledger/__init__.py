@@ -7,6 +7,7 @@ from .errors import (
     InvalidInputError,
     LedgerError,
     NotFoundError,
+    SetupError,
     TooLargeError,
     UnavailableError,
 )
@@ -32,6 +33,7 @@ __all__ = [
     "NotFoundError",
     "Playbook",
     "Queued",
+    "SetupError",
     "TooLargeError",
     "UnavailableError",
     "Unrecorded",

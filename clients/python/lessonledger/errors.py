@@ -51,6 +51,10 @@ class ConflictError(LedgerError):
     status = 409
 
 
+class SetupError(LedgerError):
+    """An audit stopped because its agent, its check or its tasks could show nothing."""
+
+
 class UnavailableError(LedgerError):
     """The server or its database cannot be used now. A retry with the same key is safe."""
 

@@ -39,13 +39,13 @@ async def in_thread(function: Callable[..., T], *arguments: Any) -> T:
     return await asyncio.get_running_loop().run_in_executor(threads, run, function, *arguments)
 
 
-def wait_for(awaitable: Awaitable[T]) -> T:
+def wait_for(awaitable: Awaitable[T], loop: "AbstractEventLoop | None" = None) -> T:
     import asyncio
 
     async def result() -> T:
         return await awaitable
 
-    return asyncio.run_coroutine_threadsafe(result(), _loop.get()).result()
+    return asyncio.run_coroutine_threadsafe(result(), loop or background_loop.get()).result()
 
 
 @PerProcess
@@ -56,7 +56,7 @@ def _threads() -> "Executor":
 
 
 @PerProcess
-def _loop() -> "AbstractEventLoop":
+def background_loop() -> "AbstractEventLoop":
     """Where a blocking memory runs async models.
 
     It lasts, because their clients keep connections that belong to a loop, and it has a thread of

@@ -5,7 +5,7 @@ import hashlib
 
 from lessonledger.wire.reports import Report
 
-from ..rendering import render, stylesheet
+from ..rendering import render, static_text, stylesheet
 from .outline import INTERVALS, scope_of, title_of
 
 
@@ -19,6 +19,10 @@ def words_for(report: Report) -> dict[str, object]:
 
 
 def as_html(report: Report) -> str:
-    styles = stylesheet()
+    return standalone("document.html", **words_for(report))
+
+
+def standalone(template: str, *more_styles: str, **values: object) -> str:
+    styles = stylesheet() + static_text(*more_styles)
     digest = base64.b64encode(hashlib.sha256(styles.encode()).digest()).decode()
-    return render("document.html", **words_for(report), styles=styles, digest=digest)
+    return render(template, **values, styles=styles, digest=digest)

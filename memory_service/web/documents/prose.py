@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Iterable
 
 from lessonledger.wire.reports import Report
 
@@ -21,7 +22,11 @@ def as_text(report: Report) -> str:
 
 
 def as_markdown(report: Report) -> str:
-    return "\n\n".join(map(_marked_up, outline(report, with_trials=True))) + "\n"
+    return blocks_as_markdown(outline(report, with_trials=True))
+
+
+def blocks_as_markdown(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(map(_marked_up, blocks)) + "\n"
 
 
 def _one_line(text: str) -> str:
