@@ -3,6 +3,7 @@ import os
 import pytest
 
 from lessonledger import Memory
+from tests.adapters.scripted import Script
 
 os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
@@ -20,3 +21,26 @@ def memory(server, project):
         for user in ("ann", "bob"):
             memory.pin(memory.remember(f"Greet {user}.", scope={"user": user}))
         yield memory
+
+
+@pytest.fixture
+def script():
+    return Script()
+
+
+PASSED = ("ann", "reported", 1)
+
+
+def outcomes(memory):
+    return [(each.task, each.status, each.value) for each in memory.episodes()]
+
+
+def failing_once(**attributes):
+    errors = [RuntimeError("It broke")]
+    vars(errors[0]).update(attributes)
+
+    def fail():
+        if errors:
+            raise errors.pop()
+
+    return fail

@@ -1,102 +1,28 @@
-"""Each adapter inside its real framework, with a scripted model, against a real server."""
+"""What is particular to one framework, and the scoring that all of them share."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
+import asyncio
+import signal
 
 import pytest
 
-from lessonledger import AsyncMemory, InvalidInputError, Memory
-from tests.adapters import scripted
-from tests.client.outage import Line
+from lessonledger import AsyncMemory, InvalidInputError
+from tests.adapters.conftest import PASSED, failing_once, outcomes
+from tests.adapters.scripted import LangChain, OpenAIAgents, PydanticAI, Smolagents, chat_model
 
-FRAMEWORKS = ["langchain", "openai_agents", "pydantic_ai", "smolagents"]
-WAYS = [
-    (name, way)
-    for name in FRAMEWORKS
-    for way in ("sync", "async", "stream")
-    if (name, way) != ("smolagents", "async")
-]
+ANN = {"user": "ann"}
 
 
-def think(task, system):
-    """Answers with the lessons that it was given."""
-    assert system.count("Be brief.") == 1
-    if task == "break the model":
-        raise RuntimeError("The model broke")
-    return " ".join(line[2:] for line in system.splitlines() if line.startswith("- Greet"))
-
-
-def greeted(task, answer):
-    return answer == f"Greet {task}."
-
-
-def outcomes(memory):
-    return [(each.task, each.status, each.value) for each in memory.episodes()]
-
-
-@pytest.mark.parametrize(("name", "way"), WAYS)
-def test_a_run_is_an_episode_and_a_crash_is_a_failure(memory, name, way):
-    run = getattr(scripted, name)(memory, think, greeted, way)
-    assert run("ann", "ann") == "Greet ann."
-    assert run("ann", "bob") == "Greet bob."
-    # smolagents shows a tool's error to the model, and goes on.
-    crashes = ["break the model"] + ["break the tool"] * (name != "smolagents")
-    for task in crashes:
-        with pytest.raises(Exception, match="broke"):
-            run(task, "ann")
-    expected = [("ann", 1), ("ann", 0), *((task, 0) for task in crashes)]
-    assert outcomes(memory) == [(task, "reported", value) for task, value in expected]
-    assert {each.model for each in memory.episodes()} == {"scripted-1"}
-
-
-@pytest.mark.parametrize("name", FRAMEWORKS)
-def test_two_runs_at_once_keep_their_own_lessons(memory, server, name):
-    both = threading.Barrier(2, timeout=60)
-
-    def think_together(task, system):
-        both.wait()
-        return think(task, system)
-
-    async def score(task, answer):
-        return {"success": greeted(task, answer), "length": len(answer)}
-
-    awaited = AsyncMemory(server.url, project=memory.project)
-    run = getattr(scripted, name)(awaited, think_together, score, "async")
-    with ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(run, ["ann", "ann"], ["ann", "bob"])) == ["Greet ann.", "Greet bob."]
-    seen = {each.conditions["user"]: (each.value, each.also) for each in memory.episodes()}
-    assert seen == {"ann": (1, {"length": 10}), "bob": (0, {"length": 10})}
-
-
-@pytest.mark.parametrize("name", FRAMEWORKS)
-def test_the_agent_outlives_the_server(memory, server, name):
-    line = Line(server)
-
-    def think_and_cut(task, system):
-        line.cut()
-        return think(task, system)
-
-    with Memory(line.url, project=memory.project, retries=0) as fragile:
-        run = getattr(scripted, name)(fragile, think_and_cut, greeted, "sync")
-        assert [run("ann", "ann"), run("bob", "bob")] == ["Greet ann.", "Greet bob."]
-        line.mend()
-        assert fragile.flush()
-    line.cut()
-    assert outcomes(memory) == [("ann", "reported", 1)]
-
-
-def test_scores_that_are_late_missing_or_broken(memory):
-    def score(task, _answer):
-        return {"later": None, "misnamed": {"solved": True}, "wordy": "Good."}[task]
-
-    run = scripted.pydantic_ai(memory, think, score, "sync")
-    run("later", "ann")
+def test_scores_that_are_late_missing_or_broken(memory, script):
+    scores = {"later": None, "misnamed": {"solved": True}, "wordy": "Good."}
+    script.score = lambda task, _answer: scores[task]
+    run = PydanticAI(memory, script).run
+    run("later")
     with pytest.raises(InvalidInputError, match="'success'"):
-        run("misnamed", "ann")
+        run("misnamed")
     with pytest.raises(KeyError):
-        run("unreadable", "ann")
+        run("unreadable")
     with pytest.raises(InvalidInputError, match=r"`score` must return .* not str"):
-        run("wordy", "ann")
+        run("wordy")
     statuses = [status for _, status, _ in outcomes(memory)]
     assert statuses == ["open", "discarded", "reported", "reported"]
 
@@ -109,23 +35,204 @@ def test_a_score_that_cannot_be_called_is_refused_before_any_run(memory):
             Lessons(memory, score)
 
 
-def test_a_langgraph_pause_keeps_its_episode_and_the_next_turn_has_another(memory):
-    from langgraph.checkpoint.memory import InMemorySaver
-    from langgraph.types import Command, interrupt
+def test_ctrl_c_in_an_async_with_block_counts_as_nothing(memory, server):
+    async def work():
+        awaited = AsyncMemory(server.url, project=memory.project, model="m")
+        async with awaited, awaited.episode("ann"):
+            signal.raise_signal(signal.SIGINT)
+            await asyncio.sleep(60)
 
-    from lessonledger.adapters.langchain import Lessons
+    with pytest.raises(KeyboardInterrupt):
+        asyncio.run(work())
+    assert outcomes(memory) == [("ann", "discarded", None)]
 
-    def look_up(task: str) -> str:
-        """Asks a person first."""
-        return interrupt("May I?")
 
-    def restarted():
-        lessons = Lessons(memory, lambda *_: True, conditions={"user": "ann"})
-        return scripted.langchain_agent(think, [lessons], tools=[look_up], checkpointer=saver)
+class TestLangChain:
+    @pytest.fixture
+    def invoke(self, memory, script):
+        from langchain.agents import create_agent
 
-    saver, thread = InMemorySaver(), {"configurable": {"thread_id": "1"}}
-    restarted().invoke({"messages": ["first"]}, thread)
-    assert outcomes(memory) == [("first", "open", None)]
-    assert restarted().invoke(Command(resume="Yes"), thread)["messages"][-1].text == "Greet ann."
-    restarted().invoke({"messages": ["second"]}, thread)
-    assert outcomes(memory) == [("first", "reported", 1), ("second", "open", None)]
+        lessons = LangChain(memory, script).lessons()
+
+        def invoke(*, before=(), after=(), model=None, user="ann", history=()):
+            model = model or chat_model(script, tool=None)
+            agent = create_agent(model, middleware=[*before, lessons, *after])
+            return agent.invoke({"messages": [*history, "ann"]}, context={"user": user})
+
+        return invoke
+
+    @pytest.mark.parametrize("place", ["before_model", "in_tool"])
+    def test_a_crashed_run_resumes_with_its_episode(self, memory, script, place):
+        setattr(script, place, failing_once())
+        driver = LangChain(memory, script, "saved")
+        with pytest.raises(RuntimeError):
+            driver.run("ann")
+        driver.agent().invoke(None, driver.thread, context=ANN)
+        assert outcomes(memory) == [PASSED]
+        driver.run("bob", "bob")
+        assert outcomes(memory) == [PASSED, ("bob", "reported", 1)]
+
+    def test_models_and_middleware_that_retry(self, memory, script, invoke):
+        from langchain.agents.middleware import ModelRetryMiddleware
+
+        script.before_model = failing_once()
+        invoke(model=chat_model(script, tool=None).with_retry(wait_exponential_jitter=False))
+        for place in ("before", "after"):
+            script.before_model = failing_once()
+            invoke(**{place: [ModelRetryMiddleware(initial_delay=0, jitter=False)]})
+        assert outcomes(memory) == [PASSED] * 3
+        assert {each.model for each in memory.episodes()} == {"scripted-1"}
+
+    def test_evidence_never_goes_to_a_model_that_was_not_asked(
+        self, memory, script, invoke, caplog
+    ):
+        from langchain.agents.middleware import wrap_model_call
+
+        other = chat_model(script, "other", tool=None)
+        router = wrap_model_call(lambda request, call: call(request.override(model=other)))
+        invoke(after=[router])
+        assert "List Lessons after" in caplog.text
+        invoke(before=[router])
+        seen = [(each.model, each.status) for each in memory.episodes()]
+        assert seen == [("scripted-1", "discarded"), ("other", "reported")]
+
+    def test_runs_that_bypass_the_lessons_are_left_out_with_or_without_any(self, memory, invoke):
+        from langchain.agents.middleware import ModelRequest, wrap_model_call
+        from langchain_core.messages import AIMessage
+
+        cache = wrap_model_call(lambda *_: AIMessage("Greet ann."))
+        anew = wrap_model_call(
+            lambda old, call: call(ModelRequest(model=old.model, messages=old.messages))
+        )
+        for user in ("ann", "no lessons"):
+            invoke(user=user, history=[("system", "Be brief.")])
+        for middleware in (cache, anew):
+            for user in ("ann", "no lessons"):
+                invoke(user=user, after=[middleware])
+        assert [status for _, status, _ in outcomes(memory)] == ["reported"] * 2 + ["discarded"] * 4
+
+
+class TestOpenAIAgents:
+    def stream(self, memory, script, last_event, then=lambda _: None):
+        from agents import GuardrailFunctionOutput, output_guardrail
+
+        driver, left = OpenAIAgents(memory, script), asyncio.Event()
+
+        @output_guardrail
+        async def slow(*_):
+            await left.wait()
+            return GuardrailFunctionOutput(None, False)
+
+        async def read():
+            agent = driver.agent(output_guardrails=[slow])
+            async with driver.runner().run_streamed(agent, "ann", context=ANN) as result:
+                async for event in (_kept := result.stream_events()):
+                    if getattr(event, "name", "") == last_event:
+                        break
+                then(result)
+                left.set()
+
+        asyncio.run(read())
+        return outcomes(memory)
+
+    @pytest.mark.parametrize("event", ["tool_called", "message_output_created"])
+    def test_a_stream_that_is_left_early_is_scored_when_its_run_ends(self, memory, script, event):
+        assert self.stream(memory, script, event) == [PASSED]
+
+    def test_a_cancelled_stream_is_a_failure_and_is_not_scored(self, memory, script):
+        seen = self.stream(memory, script, "tool_called", lambda result: result.cancel())
+        assert (seen, script.scored) == ([("ann", "reported", 0)], [])
+
+    @pytest.mark.parametrize("parallel", [True, False])
+    def test_a_task_that_is_refused_for_its_input_does_not_count(self, memory, script, parallel):
+        from agents import GuardrailFunctionOutput, InputGuardrailTripwireTriggered, input_guardrail
+
+        @input_guardrail(run_in_parallel=parallel)
+        async def refuse(*_):
+            while parallel and not script.calls:
+                await asyncio.sleep(0.01)
+            return GuardrailFunctionOutput(None, True)
+
+        driver = OpenAIAgents(memory, script)
+        with pytest.raises(InputGuardrailTripwireTriggered):
+            driver.runner().run_sync(driver.agent(input_guardrails=[refuse]), "ann", context=ANN)
+        assert outcomes(memory) == [("ann", "discarded", None)] * parallel
+
+    def test_the_callers_own_hooks_still_run(self, memory, script):
+        from agents import RunHooks
+
+        class Counting(RunHooks):
+            count = 0
+
+            async def on_agent_start(self, *_):
+                self.count += 1
+
+            on_tool_end = on_llm_end = on_agent_start
+
+        driver, hooks = OpenAIAgents(memory, script), Counting()
+        driver.runner().run_sync(driver.agent(), "ann", context=ANN, hooks=hooks)
+        assert hooks.count == 4
+
+
+class TestPydanticAI:
+    def test_the_task_is_found_wherever_it_is_given(self, memory, script):
+        from pydantic_ai import ModelRequest, TextContent
+        from pydantic_ai.ui.vercel_ai import VercelAIAdapter
+
+        agent = PydanticAI(memory, script).agent()
+        agent.run_sync([TextContent("ann")], deps=ANN)
+        agent.run_sync(message_history=[ModelRequest.user_text_prompt("ann")], deps=ANN)
+        body = b"""{"trigger": "submit-message", "id": "chat", "messages":
+            [{"id": "1", "role": "user", "parts": [{"type": "text", "text": "ann"}]}]}"""
+
+        async def from_a_browser():
+            adapter = VercelAIAdapter(agent, VercelAIAdapter.build_run_input(body))
+            assert [event async for event in adapter.run_stream(deps=ANN)]
+
+        asyncio.run(from_a_browser())
+        assert outcomes(memory) == [PASSED] * 3
+
+    def test_a_history_that_lost_its_metadata_resumes_in_the_same_process(self, memory, script):
+        from pydantic_ai import DeferredToolResults
+
+        agent = PydanticAI(memory, script, "approval").agent()
+        paused = agent.run_sync("ann", deps=ANN)
+        paused.response.metadata = None
+        yes = DeferredToolResults(approvals={paused.output.approvals[0].tool_call_id: True})
+        agent.run_sync(message_history=paused.all_messages(), deferred_tool_results=yes)
+        assert outcomes(memory) == [PASSED]
+
+    def test_compacting_a_history_is_no_task(self, memory, script):
+        from pydantic_ai import CompactionPart, ModelRequest, ModelResponse
+        from pydantic_ai.capabilities import AbstractCapability, CompactionResult
+        from pydantic_ai.models import ModelRequestParameters
+
+        class Summarise(AbstractCapability):
+            async def compact_history(self, ctx, request):
+                question = [ModelRequest.user_text_prompt("Summarise.", instructions="Be brief.")]
+                model = request.conversation_request.model
+                await model.request(question, None, ModelRequestParameters())
+                part = CompactionPart("They said hello.")
+                kept = [ModelResponse([part]), request.messages[-1]]
+                return CompactionResult(messages=kept, part=part, handler="test")
+
+        agent = PydanticAI(memory, script).agent(Summarise())
+        history = agent.run_sync("ann", deps=ANN).all_messages()
+        asyncio.run(agent.compact_history(history, deps=ANN))
+        assert (outcomes(memory), script.calls[-1]) == ([PASSED], "Be brief.")
+
+
+class TestSmolagents:
+    def test_plans_and_the_last_call_get_the_lessons(self, memory, script):
+        memory.pin(memory.remember("Keep {{ this }} and {% that %}, 'é' \\n."))
+        agent = Smolagents(memory, script).agent(ANN, planning_interval=1, max_steps=2)
+        agent.model = Smolagents(memory, script).model("1", "2", "3")
+        agent.run("ann")
+        (episode,) = memory.episodes()
+        assert [call.count(episode.prompt.strip()) for call in script.calls] == [1] * 5
+        assert "Greet" not in agent.system_prompt + str(agent.prompt_templates)
+
+    def test_a_reader_may_stop_at_the_first_sign_of_the_answer(self, memory, script):
+        steps = Smolagents(memory, script).agent(ANN).run("ann", stream=True)
+        next(step for step in steps if getattr(step, "is_final_answer", False))
+        assert outcomes(memory) == [PASSED]

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Generator
 from typing import Any, Literal, Self
 
 from .errors import ConflictError, LedgerError
+from .interrupts import CtrlC
 from .steps import Steps, call, method
 from .wire.common import Receipt
 from .wire.episodes import DISCARD_EPISODE, REPORT_OUTCOME, OpenedEpisode
@@ -82,10 +83,11 @@ class AsyncEpisode(_BaseEpisode):
     is_async: Literal[True] = True
 
     async def __aenter__(self) -> Self:
+        self._ctrl_c = CtrlC()
         return self
 
     async def __aexit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
-        await self._run(self._leave(error))
+        await self._run(self._leave(KeyboardInterrupt() if self._ctrl_c.stop(error) else error))
 
 
 class OpeningEpisode:
@@ -99,7 +101,7 @@ class OpeningEpisode:
 
     async def __aenter__(self) -> AsyncEpisode:
         self._episode = await self
-        return self._episode
+        return await self._episode.__aenter__()
 
     async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         await self._episode.__aexit__(kind, error, trace)

@@ -1,13 +1,22 @@
-"""What the adapters share: an episode for each run, and the user's score as its outcome."""
+"""What the adapters share: an episode for each run, and the user's score as its outcome.
 
+An outcome counts only for what was delivered. An episode opens as its first model call is made,
+so a run that makes none has none, and it is scored only when the run has ended. Leaving a run
+out for what its lessons made it do would bias the evidence, so every other way to end counts.
+"""
+
+import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+import logging
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from contextlib import suppress
 from typing import Any, ClassVar, Self, SupportsFloat, Unpack
 
 from ..caller import ends, storable
 from ..episode import Episode, ShelteredOpening
-from ..errors import InvalidInputError
+from ..errors import ConflictError, InvalidInputError
+from ..interrupts import CtrlC
 from ..memory import AsyncMemory, Memory
 from ..methods.episodes import EpisodeOptions
 from ..threads import in_thread, wait_for
@@ -16,7 +25,17 @@ Score = float | Mapping[str, float] | None
 Scorer = Callable[[str, Any], Score | Awaitable[Score]]
 """From the task and the framework's result to a value, a value for each metric, or None for now."""
 
+Saved = list[Any]
+"""A run as plain values, from which it goes on in any process."""
+
+SAVED_AS = "lessonledger"
+"""Its key in a framework's own state."""
+
 _LONGEST_TASK = 100_000
+_UNFINISHED_KEPT = 2_000
+_NOT_ADMITTED = (401, 402, 404)  # a wrong key, no credit, no such model
+
+log = logging.getLogger("lessonledger")
 
 
 class Options(EpisodeOptions, total=False):
@@ -36,6 +55,8 @@ def _check_scorer(score: Scorer) -> None:
 class Experiment:
     pauses: ClassVar[tuple[type[BaseException], ...]] = ()
     """What a framework raises to pause a run, which is no failure."""
+    refusals: ClassVar[tuple[type[BaseException], ...]] = ()
+    """What it raises to refuse a task for its input alone, whatever the lessons."""
 
     def __init__(self, memory: Memory | AsyncMemory, score: Scorer, **options: Unpack[Options]):
         super().__init__()
@@ -46,59 +67,139 @@ class Experiment:
         )
         self.score, self._per_run = score, options.pop("per_run", None)
         self._options: dict[str, Any] = dict(options)
+        self._unfinished: OrderedDict[Hashable, Any] = OrderedDict()
 
-    def open(self, task: str, model: str | None, context: Any) -> "Run":
-        chosen = {"model": model or None, **self._options}
-        chosen |= self._per_run(context) if self._per_run else {}
-        episode = self.memory.episode(ends(storable(task), _LONGEST_TASK), **chosen)
-        return Run(self, task, chosen.get("metric") or "success", episode.prompt, episode._target)
+    def _options_for(self, context: Any) -> dict[str, Any]:
+        return self._options | (dict(self._per_run(context)) if self._per_run else {})
 
-    async def open_async(self, task: str, model: str | None, context: Any) -> "Run":
-        return await in_thread(self.open, task, model, context)
+    def _expect_back(self, sign: Hashable, value: Any) -> None:
+        """For a run that may go on where the framework keeps none of its state."""
+        self._unfinished[sign] = value
+        if len(self._unfinished) > _UNFINISHED_KEPT:
+            self._unfinished.popitem(last=False)
 
 
 class Run:
-    """An error that leaves its `with` or `async with` block counts as a failure."""
+    """One run of an agent. An error that leaves its `with` or `async with` block is a failure."""
 
-    def __init__(self, experiment: Experiment, task: str, metric: str, prompt: str, target: Any):
-        self._experiment, self._task, self._metric, self.prompt = experiment, task, metric, prompt
-        self._episode = Episode(ShelteredOpening([], prompt, "", target), experiment.memory._run)
-        self.saved = [task, metric, prompt, target]
-        """Plain values, from which `Run(experiment, *saved)` goes on in any process."""
+    def __init__(self, experiment: Experiment, saved: Saved | None = None):
+        self._experiment, self.saved = experiment, saved
+        self.answered = saved is not None
+        """Whether the model has yet answered a call that carried the lessons."""
+        self.guessed_model: str | None = None
+        """The framework's name for it, if the episode was opened under that."""
+        self._episode: Episode | None = None
+        if saved is not None:
+            self._restore(*saved)
+
+    @property
+    def prompt(self) -> str:
+        return self._episode.prompt if self._episode else ""
+
+    def open(self, task: str, model: str | None, context: Any, key: str | None = None) -> str:
+        """Returns the lessons for a model call. With one `key`, attempts share an episode."""
+        if self._episode is None:
+            memory, chosen = self._experiment.memory, self._experiment._options_for(context)
+            self.guessed_model = None if "model" in chosen else model
+            text, chosen = ends(storable(task), _LONGEST_TASK), {"model": model or None, **chosen}
+            try:
+                episode = memory.episode(text, **{"key": key, **chosen})
+            except ConflictError:  # this attempt differs, as by its model
+                if key is None or "key" in chosen:
+                    raise
+                episode = memory.episode(text, **chosen)
+            self.saved = [task, chosen.get("metric") or "success", episode.prompt, episode._target]
+            self._restore(*self.saved)
+        return self.prompt
+
+    async def open_async(
+        self, task: str, model: str | None, context: Any, key: str | None = None
+    ) -> str:
+        if self._episode is not None:
+            return self.prompt
+        opening = asyncio.ensure_future(in_thread(self.open, task, model, context, key))
+        try:
+            return await asyncio.shield(opening)
+        except asyncio.CancelledError:
+            # The thread goes on, and its episode would expire as a failure.
+            opening.add_done_callback(lambda _: self.discard("Cancelled before the model's call."))
+            raise
 
     def finish(self, result: Any) -> None:
-        score = self._experiment.score(self._task, result)
-        self._report(wait_for(score) if inspect.isawaitable(score) else score)
+        if self._is_open:
+            score = self._experiment.score(self._task, result)
+            self._report(wait_for(score) if inspect.isawaitable(score) else score)
 
     async def finish_async(self, result: Any) -> None:
-        score = await in_thread(self._experiment.score, self._task, result)
-        await in_thread(self._report, await score if inspect.isawaitable(score) else score)
+        if self._is_open:
+            score = await in_thread(self._experiment.score, self._task, result)
+            await in_thread(self._report, await score if inspect.isawaitable(score) else score)
+
+    def discard(self, reason: str) -> None:
+        """Only for a reason that the coins had no part in."""
+        if self._episode and self._is_open:
+            with suppress(ConflictError):  # an earlier attempt, or a run on its unit, counts
+                self._episode.discard(reason)
+            self.saved = [self._task, self._metric, self.prompt, None]
+
+    def fail(self, error: BaseException) -> None:
+        if self._episode is None or not self._is_open or isinstance(error, self._experiment.pauses):
+            return
+        statuses = (getattr(each, "status_code", None) for each in (error, error.__cause__))
+        if isinstance(error, self._experiment.refusals):
+            self.discard("The task was refused for its input.")
+        elif not self.answered and any(status in _NOT_ADMITTED for status in statuses):
+            self.discard("The provider refused the key or the model's name.")
+        else:
+            self._episode.__exit__(type(error), error, None)
 
     def __enter__(self) -> Self:
+        self._ctrl_c = CtrlC()
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if not isinstance(error, self._experiment.pauses):
-            self._episode.__exit__(kind, error, trace)
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        if error := self._cause(error):
+            self.fail(error)
 
     async def __aenter__(self) -> Self:
-        return self
+        return self.__enter__()
 
-    async def __aexit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        if error is not None:
-            await in_thread(self.__exit__, kind, error, trace)
+    async def __aexit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        if error := self._cause(error):
+            await asyncio.shield(in_thread(self.fail, error))
+
+    def _cause(self, error: BaseException | None) -> BaseException | None:
+        return KeyboardInterrupt() if self._ctrl_c.stop(error) else error
+
+    @property
+    def _is_open(self) -> bool:
+        return self._episode is not None and not self._episode._closed
+
+    def _restore(self, task: str, metric: str, prompt: str, target: Any) -> None:
+        self._task, self._metric = task, metric
+        opened = ShelteredOpening([], prompt, "", target)
+        self._episode = Episode(opened, self._experiment.memory._run)
+        self._episode._closed = target is None
 
     def _report(self, score: Score) -> None:
+        assert self._episode is not None
         if isinstance(score, Mapping):
             also = dict(score)
             if self._metric not in also:
                 problem = f"The scores must include the metric {self._metric!r}"
-                self._episode.discard(problem)
+                self.discard(problem)
                 raise InvalidInputError(problem)
-            self._episode.report(also.pop(self._metric), **also)
+            value = also.pop(self._metric)
         elif isinstance(score, SupportsFloat):
-            self._episode.report(score)
-        elif score is not None:
+            value, also = score, {}
+        elif score is None:
+            return
+        else:
             raise InvalidInputError(
                 f"`score` must return a bool, a number, a dict or None, not {type(score).__name__}"
             )
+        try:
+            self._episode.report(value, **also)
+        except ConflictError as error:
+            # As after a replay from a checkpoint. The agent's work is done, and must not be lost.
+            log.warning("A run's score was not recorded: %s", error)

@@ -1,74 +1,219 @@
 """LangChain and LangGraph: `create_agent(..., middleware=[Lessons(memory, score)])`."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Annotated, Any, NotRequired
 
-from langchain.agents.middleware import AgentMiddleware, AgentState
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
 from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
-from langchain_core.messages import HumanMessage, SystemMessage
-from langgraph.errors import GraphBubbleUp
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import HumanMessage, SystemMessage, convert_to_messages
+from langchain_core.tracers.context import register_configure_hook
+from langgraph.errors import GraphBubbleUp, ParentCommand
+from langgraph.graph.message import add_messages
 from langgraph.types import Command
 
+from ..steps import new_key
 from ..threads import in_thread
-from .experiment import Experiment, Run
+from .experiment import SAVED_AS, Experiment, Run, log
 
-_RUN = "lessonledger"
+_KEY = "lessonledger_key"
 
 
 class _State(AgentState):
     lessonledger: NotRequired[Annotated[list[Any] | None, PrivateStateAttr]]  # type: ignore[valid-type]
+    lessonledger_key: NotRequired[Annotated[str, PrivateStateAttr]]  # type: ignore[valid-type]
 
 
 class Lessons(Experiment, AgentMiddleware):
-    """List it first, so that it sees only the errors that no other middleware recovers from."""
+    """List it first, except after middleware that chooses the model."""
 
     state_schema = _State
     pauses = (GraphBubbleUp,)
+    _is_bypassed = False
 
-    def before_agent(self, state: Any, runtime: Any) -> dict[str, None]:
-        return {_RUN: None}
+    def before_agent(self, state: Any, runtime: Any) -> dict[str, str | None]:
+        """The key is checkpointed, so a run whose first call failed resumes with its episode."""
+        key = self._unfinished.pop(_attempt(state, runtime), None) or new_key()
+        return {SAVED_AS: None, _KEY: key}
 
     def wrap_model_call(self, request: Any, handler: Any) -> Any:
-        with self._run_in(request.state) or self._open(request) as run:
-            response = handler(_with_lessons(request, run.prompt))
-        return ExtendedModelResponse(response, Command(update={_RUN: run.saved}))
+        with self._noting_crash(request), self._run_in(request.state) as run:
+            run.open(*_about(request))
+            with _Delivery(run, request) as delivery:
+                response = handler(delivery.request)
+            if problem := self._problem_with(delivery):
+                run.discard(problem)
+        return ExtendedModelResponse(response, Command(update={SAVED_AS: run.saved}))
 
     async def awrap_model_call(self, request: Any, handler: Any) -> Any:
-        async with self._run_in(request.state) or await in_thread(self._open, request) as run:
-            response = await handler(_with_lessons(request, run.prompt))
-        return ExtendedModelResponse(response, Command(update={_RUN: run.saved}))
+        with self._noting_crash(request):
+            async with self._run_in(request.state) as run:
+                await run.open_async(*_about(request))
+                with _Delivery(run, request) as delivery:
+                    response = await handler(delivery.request)
+                if problem := self._problem_with(delivery):
+                    await in_thread(run.discard, problem)
+        return ExtendedModelResponse(response, Command(update={SAVED_AS: run.saved}))
 
     def wrap_tool_call(self, request: Any, handler: Any) -> Any:
-        with self._run_in(request.state) or nullcontext():
-            return handler(request)
+        with self._noting_crash(request), self._run_in(request.state) as run:
+            outcome = None
+            try:
+                return (outcome := handler(request))
+            except ParentCommand as raised:
+                outcome = raised.args[0]
+                raise
+            finally:
+                if state := _handed_over(request.state, outcome):
+                    run.finish(state)
 
     async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
-        async with self._run_in(request.state) or nullcontext():
-            return await handler(request)
+        with self._noting_crash(request):
+            async with self._run_in(request.state) as run:
+                outcome = None
+                try:
+                    return (outcome := await handler(request))
+                except ParentCommand as raised:
+                    outcome = raised.args[0]
+                    raise
+                finally:
+                    if state := _handed_over(request.state, outcome):
+                        await run.finish_async(state)
 
     def after_agent(self, state: Any, runtime: Any) -> None:
-        if run := self._run_in(state):
-            with run:
-                run.finish(state)
+        self._unfinished.pop(_attempt(state, runtime), None)
+        with self._run_in(state) as run:
+            run.finish(state)
 
     async def aafter_agent(self, state: Any, runtime: Any) -> None:
-        if run := self._run_in(state):
-            async with run:
-                await run.finish_async(state)
+        self._unfinished.pop(_attempt(state, runtime), None)
+        async with self._run_in(state) as run:
+            await run.finish_async(state)
 
-    def _open(self, request: Any) -> Run:
-        asked = (str(m.text) for m in reversed(request.messages) if isinstance(m, HumanMessage))
-        model = request.model._get_ls_params().get("ls_model_name")
-        return self.open(next(asked, ""), model, request.runtime)
+    def _run_in(self, state: Any) -> Run:
+        return Run(self, state.get(SAVED_AS))
 
-    def _run_in(self, state: Any) -> Run | None:
-        return Run(self, *saved) if (saved := state.get(_RUN)) else None
+    def _problem_with(self, delivery: "_Delivery") -> str | None:
+        """Judged on a run's first call, which comes before anything that its lessons do."""
+        if delivery.run.answered or _chat_model(delivery.request.model) is None:
+            return None
+        if not delivery.was_called:
+            return "Middleware answered in the model's place."
+        # Once seen it stands, since a run with no lessons may have nothing to lose.
+        self._is_bypassed |= not delivery.reached
+        opened_for = delivery.run.guessed_model
+        if self._is_bypassed:
+            problem = "Middleware built a request of its own, which may lack the lessons."
+        elif opened_for and {opened_for, None}.isdisjoint(delivery.reached):
+            problem = f"Middleware sent the task to {delivery.reached[0]}, not to {opened_for}."
+        else:
+            return None
+        log.warning("A run is not counted. %s List Lessons after that middleware.", problem)
+        return problem
+
+    @contextmanager
+    def _noting_crash(self, request: Any) -> Iterator[None]:
+        """A parent graph's `RetryPolicy` starts the agent again, with a fresh state."""
+        try:
+            yield
+        except BaseException:
+            if attempt := _attempt(request.state, request.runtime):
+                self._expect_back(attempt, request.state.get(_KEY))
+            raise
 
 
-def _with_lessons(request: Any, prompt: str) -> Any:
-    if not prompt:
+class _Delivery(BaseCallbackHandler):
+    """One model call, followed through the middleware after ours to what the model is sent."""
+
+    run_inline = True
+
+    def __init__(self, run: Run, request: Any) -> None:
+        self.run, self.was_called = run, False
+        self.reached: list[str | None] = []
+        """The models that were sent a request of ours."""
+        self._beginnings: set[tuple[str, str] | None] = set()
+        carrier = object.__new__(_Request)
+        vars(carrier).update(vars(request), _delivery=self)
+        self.request = carrier.override()
+
+    def add_to(self, request: Any) -> None:
+        system, prompt = request.system_message, self.run.prompt
+        if prompt and not (system and prompt.strip() in system.text):
+            system = system or SystemMessage("")
+            more = prompt if isinstance(system.content, str) else [{"type": "text", "text": prompt}]
+            system = system.model_copy(update={"content": system.content + more})
+        vars(request).update(_delivery=self, system_message=system)
+        self._beginnings.add(_beginning([system] if system else request.messages))
+
+    def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
+        """Looks for our message and not for the lessons, a test that every control would pass."""
+        self.was_called = True
+        if _beginning(messages[0]) in self._beginnings:
+            self.reached.append((details.get("metadata") or {}).get("ls_model_name"))
+
+    def __enter__(self) -> "_Delivery":
+        self._token = _delivery.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _delivery.reset(self._token)
+
+
+_delivery: ContextVar[_Delivery | None] = ContextVar("lessonledger", default=None)
+register_configure_hook(_delivery, inheritable=True)
+
+
+class _Request(ModelRequest):
+    """Keeps the lessons when other middleware replaces its system message."""
+
+    _delivery: _Delivery
+
+    def override(self, **overrides: Any) -> Any:
+        self._delivery.add_to(request := super().override(**overrides))
         return request
-    system = request.system_message or SystemMessage("")
-    more = prompt if isinstance(system.content, str) else [{"type": "text", "text": prompt}]
-    longer = system.model_copy(update={"content": system.content + more})
-    return request.override(system_message=longer)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        self._delivery.add_to(self)
+
+
+def _beginning(messages: Any) -> tuple[str, str] | None:
+    first = next(iter(convert_to_messages(messages[:1])), None)
+    return first and (first.type, str(first.text))
+
+
+def _chat_model(model: Any) -> Any:
+    """From inside wrappers, such as that of `with_retry()`."""
+    while model is not None and not hasattr(model, "_get_ls_params"):
+        model = getattr(model, "bound", None)
+    return model
+
+
+def _about(request: Any) -> tuple[str, str | None, Any, str | None]:
+    """The task, the model, the context and the key."""
+    model = _chat_model(request.model)
+    name = model and model._get_ls_params().get("ls_model_name")
+    return _task(request.messages), name, request.runtime, request.state.get(_KEY)
+
+
+def _task(messages: Any) -> str:
+    return next((str(each.text) for each in messages[::-1] if isinstance(each, HumanMessage)), "")
+
+
+def _attempt(state: Any, runtime: Any) -> tuple[str, str] | None:
+    """What every attempt at a parent graph's node has in common: its place, and the task."""
+    place = getattr(getattr(runtime, "execution_info", None), "checkpoint_ns", "").split("|")[:-1]
+    nodes = "|".join(each for each in place if not each.isdigit())
+    return (nodes, _task(state["messages"])) if nodes else None
+
+
+def _handed_over(state: Any, outcome: Any) -> dict[str, Any] | None:
+    """The final state, if a tool has ended this agent's run by going to a node of its parent."""
+    for command in outcome if isinstance(outcome, list) else [outcome]:
+        if isinstance(command, Command) and command.graph is not None:
+            update = command.update if isinstance(command.update, dict) else {}
+            messages = add_messages(state["messages"], update.get("messages", []))
+            return {**state, **update, "messages": messages}
+    return None

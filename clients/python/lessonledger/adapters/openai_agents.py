@@ -1,73 +1,137 @@
 """OpenAI Agents: `Runner = LessonRunner(memory, score)`, in place of the SDK's own."""
 
+import asyncio
 import inspect
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
-from agents import Agent, RunConfig, Runner, RunResult, RunResultStreaming
+from agents import (
+    Agent,
+    InputGuardrailTripwireTriggered,
+    RunConfig,
+    RunHooks,
+    Runner,
+    RunResult,
+    RunResultStreaming,
+    RunState,
+)
 from agents.models import get_default_model
 
-from .experiment import Experiment
+from ..threads import in_thread
+from .experiment import SAVED_AS, Experiment, Run
 
 
 class LessonRunner(Experiment):
     """A runner rather than hooks, because the SDK has no hook for a run that raises."""
 
+    refusals = (InputGuardrailTripwireTriggered,)
+
     async def run(self, starting_agent: Agent, input: Any, **options: Any) -> RunResult:
-        async with await self.open_async(*_about(starting_agent, input, options)) as run:
-            options = _with_lessons(run.prompt, starting_agent, options)
-            await run.finish_async(result := await Runner.run(starting_agent, input, **options))
+        async with self._run_from(input) as run:
+            options = _Delivery(run, starting_agent, input, options).options
+            result = await Runner.run(starting_agent, input, **options)
+            if not result.interruptions:
+                await run.finish_async(result)
         return result
 
     def run_sync(self, starting_agent: Agent, input: Any, **options: Any) -> RunResult:
-        with self.open(*_about(starting_agent, input, options)) as run:
-            options = _with_lessons(run.prompt, starting_agent, options)
-            run.finish(result := Runner.run_sync(starting_agent, input, **options))
+        with self._run_from(input) as run:
+            options = _Delivery(run, starting_agent, input, options).options
+            result = Runner.run_sync(starting_agent, input, **options)
+            if not result.interruptions:
+                run.finish(result)
         return result
 
     @asynccontextmanager
     async def run_streamed(
         self, starting_agent: Agent, input: Any, **options: Any
     ) -> AsyncIterator[RunResultStreaming]:
-        """Read the events inside `async with`. The result is scored when the block ends."""
-        async with await self.open_async(*_about(starting_agent, input, options)) as run:
-            options = _with_lessons(run.prompt, starting_agent, options)
-            yield (result := Runner.run_streamed(starting_agent, input, **options))
-            await run.finish_async(result)
+        """Read the events inside `async with`. Its end waits for the run's, and scores it."""
+        async with self._run_from(input) as run:
+            options = _Delivery(run, starting_agent, input, options).options
+            result = Runner.run_streamed(starting_agent, input, **options)
+            events, readers = result.stream_events, list[AsyncGenerator[Any]]()
+
+            def stream_events() -> AsyncGenerator[Any]:
+                readers.append(events())
+                return readers[-1]
+
+            result.stream_events = stream_events
+            yield result
+            try:
+                for reader in readers:  # the run waits for one that was left halfway
+                    await reader.aclose()
+                async for _ in events():
+                    pass
+            except Exception as error:  # noqa: BLE001 - the reader has had it, or left before it
+                await in_thread(run.fail, error)
+                return
+            if result.final_output is None and not result.interruptions:
+                await in_thread(run.fail, asyncio.CancelledError())
+            elif not result.interruptions:
+                await run.finish_async(result)
+
+    def _run_from(self, input: Any) -> Run:
+        return Run(self, _saved_in(input._context) if isinstance(input, RunState) else None)
 
 
-def _about(agent: Agent, input: Any, options: dict[str, Any]) -> tuple[str, str | None, Any]:
-    """The task, the model and the context."""
+class _Delivery(RunHooks):
+    """Adds the lessons to the calls of the agent that leads the run.
+
+    An agent that is called as a tool inherits the run's filter, but not its hooks.
+    """
+
+    def __init__(self, run: Run, first: Agent, input: Any, options: dict[str, Any]) -> None:
+        config = options.get("run_config") or {}
+        self._config = RunConfig(**config) if isinstance(config, dict) else config
+        self._run, self._task = run, _task(input)
+        self._leader = input._current_agent if isinstance(input, RunState) else first
+        self._model = self._model_of(first)
+        self._theirs = options.get("hooks") or RunHooks()
+        for name in dir(RunHooks):
+            if name.startswith("on_") and name not in vars(_Delivery):
+                setattr(self, name, getattr(self._theirs, name))
+        config = replace(self._config, call_model_input_filter=self._add_lessons)
+        self.options = options | {"run_config": config, "hooks": self}
+
+    async def on_agent_start(self, context: Any, agent: Agent) -> None:
+        self._leader = agent
+        await self._theirs.on_agent_start(context, agent)
+
+    async def on_llm_end(self, context: Any, agent: Agent, response: Any) -> None:
+        self._run.answered = True
+        # A `RunState` has no room for notes, but keeps this field, which only nested runs use.
+        if context.tool_input is None or _saved_in(context):
+            context.tool_input = {SAVED_AS: self._run.saved}
+        await self._theirs.on_llm_end(context, agent, response)
+
+    async def _add_lessons(self, call: Any) -> Any:
+        task, theirs = (
+            self._task or _task(call.model_data.input),
+            self._config.call_model_input_filter,
+        )
+        data = theirs(call) if theirs else call.model_data
+        data = await data if inspect.isawaitable(data) else data
+        # After a handoff to another model they stop: the evidence is on the first one's name.
+        if call.agent is not self._leader or self._model_of(call.agent) != self._model:
+            return data
+        prompt = await self._run.open_async(task, self._model, call.context)
+        return replace(data, instructions=(data.instructions or "") + prompt) if prompt else data
+
+    def _model_of(self, agent: Agent) -> str | None:
+        model = self._config.model or agent.model or get_default_model()
+        return model if isinstance(model, str) else getattr(model, "model", None)
+
+
+def _task(input: Any) -> str:
     if isinstance(input, list):
         input = next((item["content"] for item in input[::-1] if item.get("role") == "user"), "")
     if isinstance(input, list):
         input = "\n".join(part["text"] for part in input if "text" in part)
-    task = input if isinstance(input, str) else ""
-    return task, _model(agent, _config(options)), options.get("context")
+    return input if isinstance(input, str) else ""
 
 
-def _with_lessons(prompt: str, first: Agent, options: dict[str, Any]) -> dict[str, Any]:
-    config = _config(options)
-
-    async def add_lessons(call: Any) -> Any:
-        theirs = config.call_model_input_filter
-        data = theirs(call) if theirs else call.model_data
-        data = await data if inspect.isawaitable(data) else data
-        # After a handoff to another model they stop: the evidence is on the first one's name.
-        if not prompt or _model(call.agent, config) != _model(first, config):
-            return data
-        return replace(data, instructions=(data.instructions or "") + prompt)
-
-    return options | {"run_config": replace(config, call_model_input_filter=add_lessons)}
-
-
-def _config(options: dict[str, Any]) -> RunConfig:
-    config = options.get("run_config") or {}
-    return RunConfig(**config) if isinstance(config, dict) else config
-
-
-def _model(agent: Agent, config: RunConfig) -> str | None:
-    model = config.model or agent.model or get_default_model()
-    return model if isinstance(model, str) else getattr(model, "model", None)
+def _saved_in(context: Any) -> Any:
+    return context.tool_input.get(SAVED_AS) if isinstance(context.tool_input, dict) else None
