@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from lessonledger import Memory
     from memory_service.service import Project
 
-_FLAGS = ("lesson", "model", "metric", "goal", "agent")
+_FLAGS = ("lesson", "model", "metric", "goal", "agent", "dataset")
 
 
 def import_into(

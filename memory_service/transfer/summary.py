@@ -33,6 +33,7 @@ def summary(reading: Reading, imported: Imported, project: str, *, dry_run: bool
     known = f"; {imported.known:,} already there" if imported.known else ""
     verb = "Would import" if dry_run else "Imported"
     yield f"{verb} {amount} into {project!r}{known}. Read as: {reading.format}."
+    yield from _first(reading.totals)
     yield from _first([f"{reading.places[r.item]}: {r.text}" for r in imported.remarks])
     if reading.folder:
         yield f"Files: {len(reading.files):,}"

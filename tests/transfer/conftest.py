@@ -9,12 +9,12 @@ from memory_service.transfer.reading import read_file
 def read(tmp_path):
     """Save text as a file and read it, checking that the API would take every body."""
 
-    def read(text, name="trials.csv", **defaults):
+    def read(text, name="trials.csv", choices=None, **defaults):
         path = tmp_path / name
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         if path.stem == "trials":
             defaults = {"lesson": "Be brief.", "model": "m"} | defaults
-        reading = read_file(path, defaults)
+        reading = read_file(path, defaults, choices)
         for item in reading.items:
             msgspec.json.decode(msgspec.json.encode(item), type=type(item))
         return reading

@@ -237,7 +237,7 @@ def test_samples_of_one_task_may_be_reordered_as_a_run_grows(run_import):
     rows = [f"t{n % 12},{chance.randint(0, 1)},{chance.randint(0, 1)}" for n in range(120)]
     for length in (36, 60, 48, 120):
         run_import("\n".join(["task,treated,control", *chance.sample(rows[:length], length)]))
-    assert counted() == (1, 120)
+    assert counted() == (1, 12)
 
 
 def test_nameless_rows_that_may_be_a_reordered_run_are_refused(run_import):

@@ -34,8 +34,10 @@ def test_a_transcript_in_a_cell_is_no_obstacle(read):
     assert (body["text"], body["paired"]["treated_only"]) == ("Be brief.", 2)
 
 
-@pytest.mark.parametrize(("cell", "problem"), [("0.8", "neither a pass nor"), ("", "is empty")])
-def test_an_outcome_must_be_a_pass_or_a_fail(read, cell, problem):
+@pytest.mark.parametrize(
+    ("cell", "problem"), [("good", "neither a pass"), ("8", "not from 0 to 1"), ("", "is empty")]
+)
+def test_an_outcome_must_be_a_pass_a_fail_or_a_share(read, cell, problem):
     with pytest.raises(ReadError, match=f"row 6, column control: .*{problem}"):
         read(f"{RESULTS}s,e,1,{cell}")
 

@@ -1,7 +1,9 @@
 import tempfile
 from pathlib import Path
+from typing import Literal
 
 import click
+from click.core import ParameterSource
 
 from ..options import (
     chosen_url,
@@ -15,6 +17,14 @@ from ..options import (
 from ..output import print_json, printable
 
 
+def _pairs(
+    _: click.Context, __: click.Parameter, given: tuple[str, ...]
+) -> tuple[tuple[str, str], ...]:
+    if unpaired := [each for each in given if "=" not in each]:
+        raise click.BadParameter(f"{unpaired[0]!r} is not OURS=THEIRS, such as task=question.")
+    return tuple((ours, theirs) for ours, _, theirs in (each.partition("=") for each in given))
+
+
 @click.command("import")
 @click.argument("file", type=click.Path(exists=True, path_type=Path))
 @click.option("--lesson", help="The lesson's text, for rows that give none.")
@@ -22,6 +32,22 @@ from ..output import print_json, printable
 @setting("--metric", help="The metric, for rows that give none.")
 @setting("--goal", type=click.Choice(["increase", "decrease"]), help="Which way is good.")
 @setting("--agent", help="The agent, for rows that give none; by default, import.")
+@click.option("--dataset", help="The set of tasks, for rows that give none.")
+@click.option("--treated", metavar="VARIANT", help="The variant that had the lesson.")
+@click.option("--control", metavar="VARIANT|FILE", help="The variant, or the run, that lacked it.")
+@click.option(
+    "--column",
+    "columns",
+    metavar="OURS=THEIRS",
+    multiple=True,
+    callback=_pairs,
+    help="The file's name for a column or a score, such as task=question.",
+)
+@click.option(
+    "--errors",
+    type=click.Choice(["fail", "skip"]),
+    help="Whether runs that broke count as the worst score, or are left out.",
+)
 @click.option("--replaces", type=click.Path(path_type=Path), help="A rule file's earlier path.")
 @click.option("--dry-run", is_flag=True, help="Check the file against the store; store nothing.")
 @place_options
@@ -29,6 +55,10 @@ from ..output import print_json, printable
 @json_option
 def command(
     file: Path,
+    treated: str | None,
+    control: str | None,
+    columns: tuple[tuple[str, str], ...],
+    errors: Literal["fail", "skip"] | None,
     replaces: Path | None,
     dry_run: bool,
     db: str,
@@ -37,19 +67,24 @@ def command(
     as_json: bool,
     **defaults: str | None,
 ) -> None:
-    """Import trials, lessons, or a folder's rule files and skills, all or nothing.
+    """Import trials, eval results, lessons, or a folder's rule files and skills, all or nothing.
 
     The same file twice adds nothing. A rule file that has changed brings the memory in step.
     """
     from memory_service.transfer.importing import import_into, import_through
     from memory_service.transfer.progress import progress_bar
-    from memory_service.transfer.reading import ReadError, read_file
+    from memory_service.transfer.reading import Choices, ReadError, read_file
     from memory_service.transfer.reading.lessons.rule_files import location
     from memory_service.transfer.summary import summary
 
+    is_typed = (
+        click.get_current_context().get_parameter_source("model") == ParameterSource.COMMANDLINE
+    )
+    model = defaults["model"] if is_typed else None
+    choices = Choices(treated=treated, control=control, columns=columns, errors=errors, model=model)
     try:
         with progress_bar(f"Reading {printable(file.name)}"):
-            reading = read_file(file, defaults)
+            reading = read_file(file, defaults, choices)
     except ReadError as error:
         raise click.ClickException(printable(str(error))) from None
     if replaces and (len(reading.files) != 1 or reading.folder):

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from lessonledger.wire.transfers import OUTCOME
+
 SAME_RESULTS = 0.9
 """Files that agree this often are taken for the same results, touched up."""
 
@@ -13,14 +15,21 @@ Name = tuple[str, ...]
 class Tasks(NamedTuple):
     """The rows of a per-task file, in their order, parsed from a `wire.transfers.Tasks`."""
 
-    outcomes: str
+    outcomes: list[str]
     columns: dict[str, list[str]]
     """From the fingerprint of each column's name to those of its cells."""
+    naming: list[str]
+    """Those of the columns that name the task."""
 
     @classmethod
     def parse(cls, text: str) -> "Tasks":
         outcomes, *lines = text.split("\n")
-        return cls(outcomes, {name: cells for name, *cells in map(str.split, lines)})
+        columns = {name: cells for name, *cells in map(str.split, lines)}
+        return cls(
+            OUTCOME.findall(outcomes),
+            {name.lstrip("*"): cells for name, cells in columns.items()},
+            [name[1:] for name in columns if name.startswith("*")],
+        )
 
     def names(self, columns: list[str]) -> list[Name]:
         cells = (self.columns[column] for column in columns)
@@ -28,11 +37,11 @@ class Tasks(NamedTuple):
 
 
 class Overlap(NamedTuple):
-    """What two runs have in common, in numbers of tasks."""
+    """What two runs have in common, in numbers of rows."""
 
     shared: int
     agreeing: int
-    """Of the shared tasks, those that came out the same."""
+    """Of the shared rows, those that came out the same."""
     doubtful: bool
     """One run holds all the other's results in another order, which may well be chance."""
 
@@ -55,6 +64,15 @@ def overlap(old: Tasks, new: Tasks) -> Overlap:
         return Overlap(shared, agreeing, doubtful=False)
     in_turn = _in_both(_numbered(old_rows), _numbered(new_rows))
     return Overlap(shared, in_turn, in_turn < agreeing == min(len(old_rows), len(new_rows)))
+
+
+def tasks_run_again(old: Tasks, new: Tasks) -> int:
+    """How many of the new run's tasks the old one has too, whatever came of them."""
+    columns = [column for column in new.naming if column in old.columns]
+    names = set(new.names(columns))
+    if not columns or len(names) < len(set(new.names(new.naming))):
+        return 0
+    return len(names.intersection(old.names(columns)))
 
 
 def _in_both(first: Iterable[object], second: Iterable[object]) -> int:

@@ -5,67 +5,69 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..playbook_file import has_playbook
+from .choices import Choices
 from .lessons.ace_playbook import is_playbook
 from .lessons.folders import read_folder
 from .lessons.memory_exports import read_export
 from .lessons.rule_files import read_rules
+from .result_files import JSON, read_results
 from .results import ReadError, Reading
-from .tables.delimited import delimited_table, names_trial_columns
-from .tables.records import json_records, record_table
-from .tables.workbooks import workbook_tables
-from .text import read_text, tidy
-from .trials import read_trials
+from .tables.records import json_records
+from .text import check_size, read_text, tidy
+from .unknown import unknown_json
 
-__all__ = ["ReadError", "Reading", "read_file"]
+__all__ = ["Choices", "ReadError", "Reading", "read_file"]
 
-MAX_FILE_BYTES = 200_000_000
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-JSON = (".json", ".jsonl", ".ndjson")
-DELIMITED = (".csv", ".tsv")
 MARKDOWN = (".md", ".markdown", ".mdc")
 
 _EXPORT = re.compile(r'{\s*"format":\s*"lessonledger-export"')
 
 
-def read_file(path: Path | str, defaults: Mapping[str, str | None] | None = None) -> Reading:
-    """Read a whole file, or raise `ReadError` with every row that needs fixing.
+def read_file(
+    path: Path | str,
+    defaults: Mapping[str, str | None] | None = None,
+    choices: Choices | None = None,
+) -> Reading:
+    """Read a whole file or folder, or raise `ReadError` with every row that needs fixing.
 
-    `defaults` may hold `lesson`, `model`, `metric`, `goal` and `agent`, for rows that give none.
+    `defaults` may hold `lesson`, `model`, `metric`, `goal`, `agent` and `dataset`, for rows that
+    give none.
     """
-    path = Path(path)
+    path, choices = Path(path), choices or Choices()
     given = {name: tidy(value) for name, value in (defaults or {}).items() if value and tidy(value)}
     try:
-        if path.is_dir():
-            return read_folder(path, given)
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ReadError(f"The file is over {MAX_FILE_BYTES // 10**6} MB. Import it in parts.")
-        if path.suffix.lower() in WORKBOOKS:
-            return read_trials(workbook_tables(path), given)
-        text = read_text(path)
-        if _is_rule_file(path, text):
-            return read_rules(path, given)
+        reading = _read(path, given, choices)
     except OSError as error:
         raise ReadError(f"The file cannot be opened: {error}.") from None
-    if not text.strip():
-        raise ReadError("The file is empty. Export it again.")
-    return _read_text(text, path.suffix.lower(), given)
+    if reading.kind == "lessons" and (choices.treated or choices.control or choices.columns):
+        raise ReadError(
+            f"This is {reading.format}, and --treated, --control and --column are for results."
+        )
+    return reading
 
 
-def _is_rule_file(path: Path, text: str) -> bool:
-    """An empty one counts, since its rules may all have been removed."""
-    suffix = path.suffix.lower()
-    if suffix in MARKDOWN or path.name.endswith("rules"):
-        return True
-    if suffix in DELIMITED or suffix in JSON or not text.strip():
-        return False
-    is_data = text.lstrip().startswith(("{", "[")) or names_trial_columns(text)
-    return has_playbook(text) or is_playbook(text) or not is_data
+def _read(path: Path, defaults: Mapping[str, str], choices: Choices) -> Reading:
+    if path.is_dir():
+        # A repository with a log in it is still a folder of rules, unless a comparison is meant.
+        is_compared = "lesson" in defaults or choices.control or choices.treated
+        return (is_compared and read_results(path, defaults, choices)) or read_folder(
+            path, defaults
+        )
+    # An empty rule file counts, since its rules may all have been removed.
+    if path.suffix.lower() in MARKDOWN or path.name.endswith("rules"):
+        check_size(path)
+        return read_rules(path, defaults)
+    return read_results(path, defaults, choices) or _read_lessons(path, defaults)
 
 
-def _read_text(text: str, suffix: str, defaults: Mapping[str, str]) -> Reading:
-    if suffix not in DELIMITED and (suffix in JSON or text.lstrip().startswith(("{", "["))):
-        if _EXPORT.match(text):
-            raise ReadError("This is an export of a whole log. Use `lessonledger restore`.")
-        lessons = read_export(json_records(text), defaults)
-        return lessons or read_trials([record_table(json_records(text))], defaults)
-    return read_trials([delimited_table(text)], defaults)
+def _read_lessons(path: Path, defaults: Mapping[str, str]) -> Reading:
+    text = read_text(path)
+    if path.suffix.lower() not in JSON and (
+        has_playbook(text) or is_playbook(text) or not text.lstrip().startswith(("{", "["))
+    ):
+        return read_rules(path, defaults)
+    if _EXPORT.match(text):
+        raise ReadError("This is an export of a whole log. Use `lessonledger restore`.")
+    if lessons := read_export(json_records(text), defaults):
+        return lessons
+    raise unknown_json(*next(json_records(text), ("line 1", {})))

@@ -30,6 +30,10 @@ class ReadError(ValueError):
             lines.append(f"... and {len(problems) - PROBLEMS_SHOWN:,} more problems.")
         super().__init__("\n".join(lines))
 
+    def within(self, file: object) -> "ReadError":
+        """The same problems, where one import reads several files."""
+        return ReadError(*(f"{file}: {problem}" for problem in self.problems))
+
 
 @dataclass(slots=True)
 class Reading:
@@ -41,6 +45,8 @@ class Reading:
     """Where each item was in its file, such as "row 7"."""
     tasks: dict[str, str] = field(default_factory=dict)
     """For per-task results: by the key of each trial, its tasks as `POST /imports` takes them."""
+    totals: list[str] = field(default_factory=list)
+    """For per-task results: how each trial's two arms did, in words."""
     files: list[RuleFile] = field(default_factory=list)
     """For rule files and skills: the same items, by file."""
     folder: str | None = None

@@ -9,10 +9,18 @@ from typing import Any
 
 from .results import ReadError
 
+MAX_FILE_BYTES = 200_000_000
+
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
+def check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ReadError(f"The file is over {MAX_FILE_BYTES // 10**6} MB. Import it in parts.")
+
+
 def read_text(path: Path) -> str:
+    check_size(path)
     try:
         return _COLOUR_CODE.sub("", path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:

@@ -1,5 +1,6 @@
 """Moving data in and out in bulk."""
 
+import re
 from datetime import datetime
 from typing import Annotated
 
@@ -16,10 +17,13 @@ IMPORT_KEY = "import-1-"
 IMPORT_AGENT = "import"
 """The author of the items of a file that names none."""
 
-Tasks = Annotated[str, Meta(pattern=r"^[0-3][0-9a-f \n]*$")]
+Tasks = Annotated[str, Meta(pattern=r"^[0-3(][0-9a-f()* \n]*$")]
 """The rows of a per-task file. The first line has a digit for each: 0 if only the treated run
-passed, 1 if only the control run, 2 if both, 3 if neither. Each further line is a column, as hex
-fingerprints between spaces: that of its name, then that of each cell."""
+passed, 1 if only the control run, 2 if both, 3 if neither. Any other scores are a hex fingerprint
+in brackets. Each further line is a column, as fingerprints between spaces: that of its name, after
+a star if it names the task, then that of each cell."""
+
+OUTCOME = re.compile(r"[0-3]|\([0-9a-f]+\)")
 
 
 class Import(Request, kw_only=True):
@@ -47,12 +51,12 @@ class Import(Request, kw_only=True):
         items = self.trials or self.lessons
         if len({item.key for item in items} - {None}) < len(items):
             raise ValueError("Each item needs a `key` of its own")
-        sizes = {trial.key: trial.paired.tasks for trial in self.trials if trial.paired}
+        keys = {trial.key for trial in self.trials}
         for key, tasks in self.tasks.items():
             outcomes, *columns = tasks.split("\n")
-            lengths = {len(outcomes), *(len(column.split()) - 1 for column in columns)}
-            if lengths != {sizes.get(key)} or not key.startswith(IMPORT_KEY):
-                raise ValueError(f"`tasks` does not fit an imported paired trial with key {key!r}")
+            lengths = {len(OUTCOME.findall(outcomes)), *(len(c.split()) - 1 for c in columns)}
+            if len(lengths) > 1 or key not in keys or not key.startswith(IMPORT_KEY):
+                raise ValueError(f"`tasks` does not fit an imported trial with key {key!r}")
 
 
 class Remark(Struct, frozen=True):

@@ -10,10 +10,11 @@ MEANS = (
     *("control_mean", "control_sd", "control_total"),
 )
 PAIRED = ("treated_only", "control_only", "both", "neither")
+YES_AND_NO = ("treated_count", "treated_noes", "control_count", "control_noes")
 PER_TASK = ("treated", "control")
-TRIAL_LAYOUTS = (COUNTS, MEANS, PAIRED)
+TRIAL_LAYOUTS = (COUNTS, MEANS, PAIRED, YES_AND_NO)
 
-MEASUREMENTS = frozenset((*COUNTS, *MEANS, *PAIRED, *PER_TASK))
+MEASUREMENTS = frozenset((*COUNTS, *MEANS, *PAIRED, *YES_AND_NO, *PER_TASK))
 FRACTIONAL = frozenset(("treated_mean", "treated_sd", "control_mean", "control_sd"))
 DETAILS = frozenset(
     (
@@ -24,7 +25,8 @@ DETAILS = frozenset(
 
 EXPECTED = (
     f"The columns must be {', '.join(COUNTS)} (counts); or {', '.join(MEANS)} (means); "
-    f"or {', '.join(PAIRED)} (paired counts); or {', '.join(PER_TASK)} (one row for each task)."
+    f"or {', '.join(PAIRED)} (paired counts); or task, {', '.join(PER_TASK)} (a row for each "
+    "task); or task, variant, score (a row for each run)."
 )
 
 _KNOWN = {name.replace("_", ""): name for name in MEASUREMENTS | DETAILS} | {

@@ -6,28 +6,24 @@ from functools import partial
 
 from ..results import ReadError
 from ..text import lines_of, tidy
-from .table import (
-    Line,
-    Table,
-    best_header,
-    table_from_lines,
-)
+from .naming import Naming
+from .table import Line, Rank, Table, best_header, table_from_lines
 
 SEPARATORS = ",;\t|"
 
 
-def delimited_table(text: str) -> Table:
+def delimited_table(text: str, naming: Naming) -> Table:
     """The separator is the one under which the header's names appear."""
-    separator = max(SEPARATORS, key=partial(_header_rank, text))
-    return table_from_lines(_lines(text, separator, strict=True), separator)
+    separator = max(SEPARATORS, key=partial(_header_rank, text, naming))
+    return table_from_lines(_lines(text, separator, strict=True), naming, separator)
 
 
-def names_trial_columns(text: str) -> bool:
-    return any(_header_rank(text, separator)[1] > 1 for separator in SEPARATORS)
+def names_trial_columns(text: str, naming: Naming) -> bool:
+    return any(_header_rank(text, naming, separator).known > 1 for separator in SEPARATORS)
 
 
-def _header_rank(text: str, separator: str) -> tuple[bool, int]:
-    return best_header(_lines(text, separator, strict=False))[0]
+def _header_rank(text: str, naming: Naming, separator: str) -> Rank:
+    return best_header(_lines(text, separator, strict=False), naming)[0]
 
 
 def _lines(text: str, separator: str, *, strict: bool) -> Iterator[Line]:

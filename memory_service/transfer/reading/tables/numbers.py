@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import filterfalse
 
 from lessonledger.wire.trials import MAX_ARM
@@ -38,12 +38,14 @@ def _value(text: str, mark: str) -> float | None:
 class Numbers:
     """Reads the numbers of one table, whose cells together show which mark is the decimal one."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, scores: Collection[str] = ()) -> None:
+        """`scores` are the columns to go by in per-task results."""
         self._separator = table.separator
+        fractional = scores or columns.FRACTIONAL
         shown = {
             mark
-            for name in columns.MEASUREMENTS.intersection(table.columns)
-            for mark in self._marks_shown(table.columns[name], name not in columns.FRACTIONAL)
+            for name in scores or columns.MEASUREMENTS.intersection(table.columns)
+            for mark in self._marks_shown(table.columns[name], name not in fractional)
         }
         self._mixed = len(shown) > 1
         self._marks = tuple(shown) if len(shown) == 1 else (".", ",")

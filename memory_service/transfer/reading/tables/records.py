@@ -11,7 +11,9 @@ import msgspec
 
 from ..results import ReadError, quoted
 from ..text import lines_of, tidy
+from ..unknown import unknown_table
 from . import columns
+from .naming import Naming
 from .table import Cell, Table
 
 Record = tuple[str, Any]
@@ -29,8 +31,8 @@ def json_records(text: str) -> Iterator[Record]:
     filled = ((number, line) for number, line in lines if line)
     opening = list(islice(filled, 2))
     if len(opening) > 1 and opening[0][1].startswith("{") and opening[0][1].endswith("}"):
-        return ((f"line {n}", _decode(line, n)) for n, line in chain(opening, filled))
-    document = _decode(text, 1)
+        return ((f"line {n}", decode_json(line, n)) for n, line in chain(opening, filled))
+    document = decode_json(text)
     if isinstance(document, list):
         return ((f"item {number}", value) for number, value in enumerate(document, 1))
     return iter([(f"line {opening[0][0]}", document)])
@@ -45,7 +47,7 @@ def _finite(text: str) -> float | str | None:
 _DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 
 
-def _decode(text: str, first_line: int) -> Any:
+def decode_json(text: str, first_line: int = 1) -> Any:
     try:
         value = _DECODER.decode(text)
         msgspec.json.encode(value)  # Refuses half of a surrogate pair, which cannot be stored.
@@ -59,7 +61,12 @@ def _decode(text: str, first_line: int) -> Any:
     return value
 
 
-def record_table(records: Iterable[Record]) -> Table:
+def field_names(records: Iterable[Record]) -> list[str]:
+    objects = (record for _, record in records if isinstance(record, dict))
+    return list(dict.fromkeys(name for record in objects for name, _ in _flat(record)))
+
+
+def record_table(records: Iterable[Record], naming: Naming) -> Table:
     table = Table([], {})
     for row, (place, record) in enumerate(records):
         table.places.append(place)
@@ -69,9 +76,12 @@ def record_table(records: Iterable[Record]) -> Table:
             column.append(cell)
     for column in table.columns.values():
         column += [""] * (len(table) - len(column))
-    if table.places and not columns.layouts_in(table.columns):
-        missing = ", ".join(columns.missing_columns(table.columns))
-        raise ReadError(f"{table.places[0]}: the record lacks {missing}. {columns.EXPECTED}")
+    fields = [name for name in table.columns if not name.startswith(CONDITION)]
+    names = dict(zip(fields, naming.names(fields), strict=True))
+    table.columns = {names.get(name, name): cells for name, cells in table.columns.items()}
+    naming.check(fields)
+    if not naming.is_whole(table.columns):
+        raise unknown_table(f"{table.places[0]}: the record", fields, table.columns)
     return table
 
 

@@ -1,11 +1,13 @@
 """Rows that people put among or beneath their data: units, totals and footnotes."""
 
 import re
+from collections.abc import Collection
 from functools import partial
 from operator import add
 
 from ..results import ReadError, quoted
 from . import columns
+from .naming import Naming
 from .numbers import Numbers
 from .table import Cell, Table
 
@@ -13,19 +15,43 @@ Row = dict[str, Cell]
 
 _TOTAL = re.compile(r"(?:grand |sub-? ?)?totals?:?|overall:?", re.IGNORECASE)
 _MAYBE_TOTAL = re.compile(r"\b(?:totals?|sum|all|pooled|average|mean)\b", re.IGNORECASE)
+_AVERAGE = re.compile(
+    r"((grand |overall )?(totals?|average|avg|mean)|overall|sum|all tasks|(pass |success )rate):?",
+    re.IGNORECASE,
+)
 _UNIT = re.compile(r"-|n|count|[(\[].*[)\]]", re.IGNORECASE)
 # Below this many rows, a last row may well equal the sum of the others by chance.
 _ROWS_BEYOND_CHANCE = 5
 
 
-def drop_remarks(table: Table) -> None:
+def drop_remarks(table: Table, measured: Collection[str] = columns.MEASUREMENTS) -> None:
     stray, end = {}, len(table)
     while end and _is_remark(table.row(end - 1)):
         end -= 1
         stray[end] = "a note with no measurements"
-    if end and _is_units(table.row(0)):
+    if end and _is_units(table.row(0), measured):
         stray[0] = "a row of units"
     table.leave_out(stray)
+
+
+def drop_run_remarks(table: Table, naming: Naming) -> None:
+    """Footnotes and averages at the foot of a table with one score in each row."""
+    variant, scores = naming.variant(table.columns), [naming.score(table.columns) or ""]
+    # With no variant beside it, a lone cell may as well be a task whose run left no score.
+    if variant and len(table):
+        # A first row that names a variant is a run, even if its score is an N or a dash.
+        drop_remarks(table, () if variant in table.row(0) else scores)
+    drop_averages(table, scores)
+
+
+def drop_averages(table: Table, scores: Collection[str]) -> None:
+    """Last rows of per-task results that sum up the others, and would pass for partial credit."""
+    stray, end = {}, len(table)
+    while end and _is_average(table.row(end - 1), scores):
+        end -= 1
+        stray[end] = "a row that sums up the others"
+    # A word that every row has is no label.
+    table.leave_out(stray if end else {})
 
 
 def drop_totals(table: Table, numbers: Numbers) -> None:
@@ -46,11 +72,18 @@ def drop_totals(table: Table, numbers: Numbers) -> None:
     table.leave_out(totals)
 
 
-def _is_units(row: Row) -> bool:
-    measured = [str(cell) for name, cell in row.items() if name in columns.MEASUREMENTS]
+def _is_units(row: Row, names: Collection[str]) -> bool:
+    measured = [str(cell) for name, cell in row.items() if name in names]
     return bool(measured) and all(
         _UNIT.fullmatch(cell) and not any(map(str.isdigit, cell)) for cell in measured
     )
+
+
+def _is_average(row: Row, scores: Collection[str]) -> bool:
+    figures = [str(row.get(name, "")) for name in scores]
+    is_figure = (any(map(str.isdigit, each)) and each not in ("0", "1") for each in figures)
+    labels = (cell for name, cell in row.items() if name not in columns.DETAILS)
+    return any(is_figure) and any(_AVERAGE.fullmatch(str(cell)) for cell in labels)
 
 
 def _is_remark(row: Row) -> bool:

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import chain, compress, islice, zip_longest
-from typing import Any
+from itertools import chain, compress, islice, pairwise, zip_longest
+from typing import Any, NamedTuple
 
 from ..results import ReadError, quoted
+from ..unknown import refuse_known_fields, unknown_table
 from . import columns
+from .naming import Naming
 
 Cell = str | int | float | bool
 """An empty cell is the empty string."""
@@ -16,6 +18,10 @@ Line = tuple[str, list[Cell]]
 
 HEADER_SEARCH_ROWS = 100
 _LINES_AT_ONCE = 500
+_ARM_TITLES = {"control": "control"} | dict.fromkeys(
+    ("experimental", "intervention", "treated", "treatment"), "treated"
+)
+_FIGURES = ("events", "count", "total", "n", "mean", "sd")
 _NO_VALUE = frozenset(
     ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "–", "—")
 )
@@ -94,24 +100,56 @@ def required(parse: Callable[[Cell], Any]) -> Callable[[Cell], Any]:
     return parse_filled
 
 
-def best_header(lines: Iterable[Line]) -> tuple[tuple[bool, int], int]:
+class Rank(NamedTuple):
+    """How much a row looks like the header."""
+
+    whole: bool = False
+    """Whether it names a whole set of measurement columns, or a task and a score."""
+    known: int = 0
+    """How many of those it names."""
+    is_long: bool = False
+    words: int = 0
+    """Of a row that is not whole: its cells that could be names, to say what the table has."""
+
+
+def best_header(lines: Iterable[Line], naming: Naming) -> tuple[Rank, int]:
     """The rank and the index of the first row that looks most like the header."""
-    ranks = [_header_rank(cells) for _, cells in islice(lines, HEADER_SEARCH_ROWS)] or [(False, 0)]
+    opening = _under_titles(list(islice(lines, HEADER_SEARCH_ROWS)))
+    ranks = [_header_rank(cells, naming) for _, cells in opening] or [Rank()]
+    # A row of data may happen to say "task" and "passed", but only below the real header.
+    first_whole = next((n for n, rank in enumerate(ranks) if rank.whole), len(ranks))
+    ranks = [Rank() if rank.is_long and n > first_whole else rank for n, rank in enumerate(ranks)]
     return max(ranks), ranks.index(max(ranks))
 
 
-def _header_rank(cells: Sequence[Cell]) -> tuple[bool, int]:
-    """Whether a row names a whole set of measurement columns, and how many it names."""
-    names = {columns.column_name(str(cell)) for cell in cells}
+def _header_rank(cells: Sequence[Cell], naming: Naming) -> Rank:
+    names = set(naming.names(map(str, cells)))
+    if naming.is_long(names):
+        return Rank(whole=True, known=2, is_long=True)
     # "Treated" and "Control" may only be titles above the real header, which then outranks them.
-    return bool(columns.layouts_in(names)), len(names & columns.MEASUREMENTS)
+    whole, known = bool(columns.layouts_in(names)), len(names & columns.MEASUREMENTS)
+    return Rank(whole, known, words=0 if whole else sum(name[:1].isalpha() for name in names))
 
 
-def table_from_lines(lines: Iterable[Line], separator: str = "") -> Table:
+def _under_titles(lines: list[Line]) -> list[Line]:
+    """RevMan's tables say Events and Total twice, beneath "Experimental" and "Control"."""
+    joined = lines[:1]
+    for (_, above), (place, cells) in pairwise(lines):
+        arms = [arm for cell in above if (arm := _ARM_TITLES.get(str(cell).casefold()))]
+        named = list(cells)
+        for figure in _FIGURES if sorted(arms) == ["control", "treated"] else ():
+            found = [n for n, cell in enumerate(cells) if str(cell).casefold() == figure]
+            for n, arm in zip(found, arms, strict=True) if len(found) == len(arms) else ():
+                named[n] = f"{arm} {figure}"
+        joined.append((place, named))
+    return joined
+
+
+def table_from_lines(lines: Iterable[Line], naming: Naming, separator: str = "") -> Table:
     """Find the header beneath any titles, and sort the cells below it into columns."""
     lines = iter(lines)
     opening = list(islice(lines, HEADER_SEARCH_ROWS))
-    start, names = _header(opening)
+    start, names = _header(opening, naming)
     header = opening[start][1]
     body = (line for line in chain(opening[start + 1 :], lines) if line[1] != header)
     places, grid = _transposed(body, names)
@@ -124,15 +162,15 @@ def table_from_lines(lines: Iterable[Line], separator: str = "") -> Table:
     return table
 
 
-def _header(lines: Sequence[Line]) -> tuple[int, list[str]]:
-    (whole, known), start = best_header(lines)
-    if not known:
-        raise ReadError(f"No row names the columns of a trial table. {columns.EXPECTED}")
-    place, header = lines[start]
-    names = [columns.column_name(str(cell)) for cell in header]
-    if not whole:
-        missing = ", ".join(columns.missing_columns(names))
-        raise ReadError(f"{place}: the header lacks {missing}. {columns.EXPECTED}")
+def _header(lines: list[Line], naming: Naming) -> tuple[int, list[str]]:
+    rank, start = best_header(lines, naming)
+    place, header = _under_titles(lines)[start] if lines else ("", [])
+    headings = list(map(str, header))
+    names = naming.names(headings)
+    naming.check(headings)
+    refuse_known_fields(headings, readable=rank.whole)
+    if not rank.whole:
+        raise unknown_table(f"{place}: the header", headings, names)
     while not names[-1]:
         names.pop()
     # pandas and R write their row numbers under an empty heading, later read as "Unnamed: 0".

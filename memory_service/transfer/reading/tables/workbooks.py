@@ -10,6 +10,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from ..results import ReadError, quoted
 from ..text import tidy
+from .naming import Naming
 from .table import Cell, Line, Table, best_header, table_from_lines
 
 Merge = tuple[tuple[int, int], tuple[int, int]]
@@ -18,19 +19,23 @@ Merge = tuple[tuple[int, int], tuple[int, int]]
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
-def workbook_tables(path: Path) -> list[Table]:
+def workbook_tables(path: Path, naming: Naming) -> list[Table]:
     """One table for each visible sheet that holds trials."""
     try:
         sheets = dict(_visible_sheets(path))
     except (CalamineError, ElementTree.ParseError) as error:
         raise ReadError(f"The workbook cannot be opened ({error}). Save it again.") from None
 
-    ranks = {name: best_header(lines)[0] for name, lines in sheets.items() if lines}
+    ranks = {name: best_header(lines, naming)[0] for name, lines in sheets.items() if lines}
     # A sheet that nearly has the columns is a mistake to report, not a cover page to pass over.
-    chosen = [name for name, (whole, known) in ranks.items() if whole or known > 2]
+    chosen = [name for name, rank in ranks.items() if rank.whole or rank.known > 2]
+    # Beside trials, a sheet of single runs is most likely what they were added up from.
+    chosen = [name for name in chosen if not ranks[name].is_long] or chosen
     if not chosen:
-        return [table_from_lines(sheets[max(ranks, key=ranks.__getitem__)] if ranks else [])]
-    tables = [table_from_lines(sheets[name]) for name in chosen]
+        return [
+            table_from_lines(sheets[max(ranks, key=ranks.__getitem__)] if ranks else [], naming)
+        ]
+    tables = [table_from_lines(sheets[name], naming) for name in chosen]
     tables[0].warnings += [
         f"Sheet {quoted(name)} has no trial columns, so it was left out."
         for name in ranks

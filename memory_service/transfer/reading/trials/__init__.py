@@ -6,28 +6,36 @@ from typing import Any
 from lessonledger.wire.transfers import IMPORT_AGENT
 from lessonledger.wire.trials import NewTrial
 
+from ..choices import Choices
 from ..results import Keys, ReadError, Reading, quoted
 from ..tables import columns
+from ..tables.naming import Naming, listed
 from ..tables.numbers import Numbers
-from ..tables.stray_rows import drop_remarks, drop_totals
+from ..tables.stray_rows import drop_averages, drop_remarks, drop_totals
 from ..tables.table import Table
+from .arms import ARM
 from .conditions import as_resaved
 from .details import Details
 from .rows import trials_from_rows
-from .tasks import trials_from_tasks
+from .tasks import TaskTable
 
 
-def read_trials(tables: Sequence[Table], defaults: Mapping[str, str]) -> Reading:
+def read_trials(
+    tables: Sequence[Table], defaults: Mapping[str, str], naming: Naming, choices: Choices
+) -> Reading:
     reading, keys = Reading("trials", "trial table"), Keys()
+    given = {"agent": IMPORT_AGENT, **defaults}
     for table in tables:
-        details, numbers = _prepared(table, defaults)
-        if _is_per_task(table):
-            for place, fields, tasks in trials_from_tasks(table, details):
-                key = keys.of((_identity(fields), tasks.in_any_order()))
-                reading.add(place, NewTrial(**fields, key=key))
-                reading.tasks[key] = tasks.as_text()
+        if ARM not in table.columns:
+            _drop_stray_rows(table)
+        if ARM in table.columns or _is_per_task(table):
+            for trial in TaskTable(table, given, naming, choices.errors).trials():
+                key = keys.of((_identity(trial.fields), trial.tasks.in_any_order()))
+                reading.add(trial.place, NewTrial(**trial.fields, key=key))
+                reading.tasks[key] = trial.tasks.as_text()
+                reading.totals.append(trial.totals)
         else:
-            for place, fields in trials_from_rows(table, numbers, details):
+            for place, fields in _one_for_each_row(table, given):
                 reading.add(place, NewTrial(**fields, key=keys.of(_identity(fields))))
         reading.warnings += [*table.warnings, *_overruled(table, defaults)]
     reading.warnings = list(dict.fromkeys(reading.warnings))
@@ -38,15 +46,26 @@ def read_trials(tables: Sequence[Table], defaults: Mapping[str, str]) -> Reading
     return reading
 
 
-def _prepared(table: Table, defaults: Mapping[str, str]) -> tuple[Details, Numbers]:
-    # `text` is the API's name for the lesson, but in per-task results it would be the task's.
-    lacks_lesson = "lesson" not in (*table.columns, *defaults)
-    if lacks_lesson and "text" in table.columns and not _is_per_task(table):
-        table.columns["lesson"] = table.columns.pop("text")
-    numbers = Numbers(table)
+def _drop_stray_rows(table: Table) -> None:
     drop_remarks(table)
-    drop_totals(table, numbers)
-    return Details(table, numbers, {"agent": IMPORT_AGENT, **defaults}), numbers
+    if _is_per_task(table):
+        drop_averages(table, columns.PER_TASK)
+    drop_totals(table, Numbers(table))
+
+
+def _one_for_each_row(
+    table: Table, defaults: Mapping[str, str]
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    # `text` is the API's name for the lesson.
+    if "lesson" not in (*table.columns, *defaults) and "text" in table.columns:
+        table.columns["lesson"] = table.columns.pop("text")
+    if len(analyses := set(table.columns.get("analysis_name", ()))) > 1:
+        raise ReadError(
+            f"These are several of RevMan's analyses: {listed(sorted(map(str, analyses)))}. Keep "
+            "the rows of one, or if each is of another outcome, pass --column metric=analysis_name."
+        )
+    numbers = Numbers(table)
+    return trials_from_rows(table, numbers, Details(table, numbers, defaults))
 
 
 def _is_per_task(table: Table) -> bool:

@@ -15,7 +15,7 @@ from ..tables import columns
 from ..tables.dates import Dates, is_written_date, iso
 from ..tables.records import CONDITION
 from ..tables.table import Cell, Table
-from ..text import fitting
+from ..text import fitting, plain
 
 MAX_CONDITIONS = 32
 
@@ -44,6 +44,13 @@ def condition_value(cell: Cell, separator: str = "") -> Cell:
     if "." in text and _DECIMAL.fullmatch(text) and repr(float(text)) == text:
         return float(text)
     return _TRUTH.get(cell.casefold(), cell)
+
+
+@lru_cache(4096, typed=True)
+def folded(cell: Cell) -> str:
+    """The name of a task or a variant, in the spelling under which its rows are grouped."""
+    text = unicodedata.normalize("NFKC", plain(str(cell))).replace("\0", "")
+    return str(condition_value(" ".join(text.split()).removesuffix("."))).casefold()
 
 
 def read_conditions(table: Table) -> dict[str, list[Any]]:

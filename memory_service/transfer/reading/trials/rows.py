@@ -1,6 +1,6 @@
 """Tables with one trial in each row."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -8,8 +8,8 @@ from lessonledger.wire.trials import MAX_ARM, Arm, Paired
 
 from ..tables import columns
 from ..tables.numbers import Numbers
-from ..tables.table import Table, has_value, required
-from .conditions import check_conditions
+from ..tables.table import Cell, Table, has_value, required
+from .conditions import check_conditions, condition_value
 from .details import Details
 
 Layout = tuple[str, ...]
@@ -44,8 +44,17 @@ def _rows_by_layout(table: Table) -> dict[Layout, Sequence[int]]:
     rows: dict[Layout, list[int]] = {}
     for row in range(len(table)):
         filled = {name for name, cell in table.row(row).items() if has_value(cell)}
+        if _events_are_padding(table.row(row)):
+            filled.discard("treated_count")
         rows.setdefault(_layout_of(filled, layouts), []).append(row)
     return dict(rows)
+
+
+def _events_are_padding(row: Mapping[str, Cell]) -> bool:
+    """RevMan writes 0 in the columns that an outcome does not use."""
+    zeros = {name for name, cell in row.items() if condition_value(cell, ";") == 0}
+    has_spread = has_value(row.get("treated_sd", "")) and "treated_sd" not in zeros
+    return has_spread and zeros.issuperset(("treated_count", "control_count"))
 
 
 def _layout_of(filled: set[str], layouts: list[Layout]) -> Layout:
@@ -60,8 +69,8 @@ def _measurements(
 ) -> dict[str, list[Any]]:
     if layout == columns.PAIRED:
         return {"paired": list(_pairs(table, numbers, rows))}
-    read_arms = _counts if layout == columns.COUNTS else _means
-    return {arm: list(read_arms(table, numbers, rows, arm)) for arm in _ARMS}
+    read_arms = {columns.COUNTS: _counts, columns.MEANS: _means, columns.YES_AND_NO: _yes_and_no}
+    return {arm: list(read_arms[layout](table, numbers, rows, arm)) for arm in _ARMS}
 
 
 def _counts(table: Table, numbers: Numbers, rows: Sequence[int], arm: str) -> Iterator[Arm | None]:
@@ -72,6 +81,16 @@ def _counts(table: Table, numbers: Numbers, rows: Sequence[int], arm: str) -> It
             problem = f"is more than {arm}_total ({total}). Check that they are not swapped"
             table.refuse(row, f"{arm}_count", problem)
         yield None if row in table.problems else _counted_arm(count, total)
+
+
+def _yes_and_no(
+    table: Table, numbers: Numbers, rows: Sequence[int], arm: str
+) -> Iterator[Arm | None]:
+    cells = (table.read(f"{arm}_{n}", required(numbers.count), rows) for n in ("count", "noes"))
+    for row, yeses, noes in zip(rows, *cells, strict=True):
+        if row not in table.problems and not 1 <= yeses + noes <= MAX_ARM:
+            table.refuse(row, f"{arm}_noes", f"makes an arm of {yeses + noes:,} runs. Correct it")
+        yield None if row in table.problems else _counted_arm(yeses, yeses + noes)
 
 
 @lru_cache(4096)
