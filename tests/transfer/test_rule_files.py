@@ -159,7 +159,10 @@ def test_a_persons_rulings_outlast_an_import(sync, memory):
     sync("- Never log a secret or a token.\n- Use tabs.\n")
     assert given(memory) == ["Never log a secret or a token."]
     assert memory.lesson("Never log a secret or a token.").pinned
-    assert "holds no rules" in sync("")
+    assert "The file is empty" in sync("", status=1)
+    assert "holds no rules" in sync("# Rules\n", name="other.md", status=1)
+    assert "line 2: a merge conflict" in sync("- A\n<<<<<<< a\n- B\n=======\n>>>>>>> b\n", status=1)
+    sync("# Rules\n")
     assert given(memory) == []
 
 
@@ -327,6 +330,8 @@ def test_rules_that_release_0_1_imported_are_brought_in_step(sync, memory, monke
         "Forbidden › No wildcard imports",
     ]
     assert {sign, wildcard, sql} < set(ids(memory).values())
+    assert "now part of a whole rule: 2" in told
+    assert "Removed, and no longer given: 1\n  'Use tabs.'" in told
     assert "Release 0.1 imported 2 more rules" in told
 
 

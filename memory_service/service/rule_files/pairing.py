@@ -27,6 +27,21 @@ def spellings(text: str) -> Iterator[tuple[str, str]]:
             yield words(text[: colon.end()]), rest
 
 
+def fragments(
+    old: Sequence[LessonRecord], new: Sequence[NewRule]
+) -> Iterator[tuple[LessonRecord, int]]:
+    """What release 0.1 cut out of a nested list or a skill, with the position of the whole."""
+    unfiled = [record for record in old if not record.in_file]
+    wholes = {n: words(rule.text) for n, rule in enumerate(new) if unfiled and "\n" in rule.text}
+    for record in unfiled:
+        readings = list(spellings(record.text))
+        for position, whole in wholes.items():
+            over = whole + words(" ".join(new[position].context))
+            if any(text in whole and lead_in in over for lead_in, text in readings):
+                yield record, position
+                break
+
+
 def edits(old: Sequence[LessonRecord], new: Sequence[NewRule]) -> dict[int, LessonRecord]:
     """By the position of a new rule, the old one that it edits. The most alike pair first."""
     terms = [_terms(record.text) for record in old]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import msgspec
 from msgspec import structs
 
+from lessonledger.errors import InvalidInputError
 from lessonledger.wire.common import Page, Request, Write
 from lessonledger.wire.lessons import NewLesson, Related, Remembered
 from lessonledger.wire.rule_files import LIST_RULE_FILES, Change, NewRule, RuleChange, RuleFile
@@ -25,7 +26,7 @@ from ..matching.neighbours import Identity
 from ..project import Project
 from ..revisions import Editor
 from ..writing import append
-from .pairing import edits, spellings, words
+from .pairing import edits, fragments, spellings, words
 from .versions import History, Version, imports_of, latest_versions, unfiled_imports
 
 _NAMED = 5
@@ -125,23 +126,31 @@ class _Sync:
         self._start = views.log.head.seq
 
     def run(self) -> Imported:
+        self._refuse_empty_file()
         tracked = [entry for entry in self._entries if entry.file.tracked]
         self._find_moved([entry for entry in tracked if entry.lesson is None])
         added = [e for e in tracked if e.lesson is None or not self._was_in_force(e.lesson)]
         left = [r for r in self._unclaimed() if not self._editor.is_retired(r)]
-        for position, parent in edits(left, [entry.rule for entry in added]).items():
+        parts = {r.id: added[n] for r, n in fragments(left, [entry.rule for entry in added])}
+        whole = [record for record in left if record.id not in parts]
+        for position, parent in edits(whole, [entry.rule for entry in added]).items():
             added[position].parent = parent
         self._views.log.load_keys(entry.key for entry in self._entries if entry.lesson is None)
         done = set[str]()
         for entry in self._entries:
             self._write(entry, done)
-        self._retire(left)
+        self._retire(left, parts)
         self._record_files()
         self._answer.lessons = list(self._lessons())
         self._answer.new = sum(entry.is_new for entry in self._entries)
         self._answer.known = len(self._entries) - self._answer.new
         self._answer.notes += self._on_unfiled()
         return self._answer
+
+    def _refuse_empty_file(self) -> None:
+        is_news = self._entries or self._before or self._request.folder
+        if not is_news and any(file.tracked for file in self._request.files):
+            raise InvalidInputError("The file holds no rules: no list item, paragraph or table")
 
     def _was_in_force(self, lesson: LessonRecord) -> bool:
         if lesson.id in self._before and lesson.in_file:
@@ -248,10 +257,11 @@ class _Sync:
     def _note(self, kind: Change, entry: _Entry, was: LessonRecord | None) -> None:
         self._answer.changes.append(RuleChange(kind, entry.item, was.as_lesson() if was else None))
 
-    def _retire(self, left: list[LessonRecord]) -> None:
+    def _retire(self, left: list[LessonRecord], parts: dict[str, _Entry]) -> None:
         views, root = self._views, self._views.rulings.root
         held = {e.lesson.id for e in self._entries if e.lesson and e.file.tracked}
         heirs = {e.parent.id: e.lesson.id for e in self._entries if e.parent and e.lesson}
+        heirs |= {id: entry.lesson.id for id, entry in parts.items() if entry.lesson}
         in_use = set(map(root, held | self._elsewhere))
         for record in left:
             if record.id in self._elsewhere:
@@ -263,7 +273,9 @@ class _Sync:
                 heir = heirs.get(record.id)
                 why = "The rule was edited." if heir else "The rule was removed from its file."
                 self._editor.retire(lesson, heir and root(heir), why)
-                if heir is None:
+                if record.id in parts:
+                    self._note("joined", parts[record.id], record)
+                elif heir is None:
                     self._answer.changes.append(RuleChange("removed", None, record.as_lesson()))
 
     def _record_files(self) -> None:

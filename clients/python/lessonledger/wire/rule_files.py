@@ -41,7 +41,8 @@ class RuleFile(Request, kw_only=True):
     """If not, its rules only become lessons: none is an incumbent, and nothing is removed."""
 
 
-Change = Literal["new", "moved", "edited", "restored", "removed"]
+Change = Literal["new", "moved", "edited", "joined", "restored", "removed"]
+"""A rule is `joined` if release 0.1 imported it alone, and it is part of another."""
 
 
 class RuleChange(Struct, frozen=True):

@@ -32,14 +32,15 @@ SETTINGS_FOLDERS = (
     ".kiro",
     ".windsurf",
 )
+_CONFLICT = re.compile(r"^<{7} .*\n(?:(?!<{7}|```).*\n)*?>{7} .*$(?!\n```)", re.MULTILINE)
 _INCLUDE = re.compile(r"(?:[-*+] +)?@(\S*[./]\S*\w)")
 
 
 def read_rules(path: Path, defaults: Mapping[str, str]) -> Reading:
     reading = new_reading(defaults)
     add_file(reading, path, defaults)
-    if not reading.items:
-        reading.warnings.append("The file holds no rules.")
+    if not (reading.items or any(map(str.strip, lines_in(path.read_bytes())))):
+        raise ReadError("The file is empty. To remove all its rules, leave a heading in it.")
     for line, name in includes(path):
         reading.warnings.append(f"line {line} includes {quoted(name)}. Import that file too.")
     return reading
@@ -104,6 +105,9 @@ def _rules(
 ) -> tuple[str, dict[int, NewRule]]:
     lines = [plain(line) for line in lines_in(path.read_bytes())]
     text = "\n".join(lines)
+    if conflict := _CONFLICT.search(text):
+        line = text.count("\n", 0, conflict.start()) + 1
+        raise ReadError(f"line {line}: a merge conflict begins here. Resolve it first.")
     if not has_playbook(text) and ace_playbook.is_playbook(text):
         return ace_playbook.SOURCE, ace_playbook.read_playbook(lines, warn)
     pasted, rest = take_playbooks(lines)
