@@ -17,6 +17,7 @@ _CHANGES = {
     "new": "New",
     "edited": "Edited, and starting with no evidence",
     "moved": "Moved, with their evidence",
+    "joined": "Pieces that an earlier release cut out, now part of a whole rule",
     "restored": "Back, with their evidence",
     "removed": "Removed, and no longer given",
 }

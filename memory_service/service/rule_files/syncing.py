@@ -313,8 +313,9 @@ class _Sync:
             ]
             is_repeat = lesson.id in seen or not (lesson.in_file or entry.is_new)
             seen.add(lesson.id)
-            placed = {"context": lesson.context, "number": lesson.number, "skill": lesson.skill}
-            yield Remembered(lesson.id, lesson.text, is_repeat, others, **placed)
+            yield Remembered(
+                **structs.asdict(lesson.as_lesson()), duplicate=is_repeat, related=others
+            )
 
     def _on_unfiled(self) -> Iterator[str]:
         archived = self._views.rulings.archived

@@ -61,7 +61,7 @@ def read_playbook(lines: Sequence[str], warn: Callable[[str], None]) -> dict[int
             counters = {
                 name: int(fields[name]) for name in ("helpful", "harmful") if name in fields
             }
-            history = {"source": SOURCE, "id": start["id"], **counters}
+            history: dict[str, object] = {"source": SOURCE, "id": start["id"], **counters}
             rules[index + 1] = NewRule(text=text, context=context, metadata=history)
         else:
             problems.append(
