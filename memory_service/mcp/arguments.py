@@ -1,7 +1,10 @@
 """What the tools have in common."""
 
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Annotated, Any, ClassVar, Literal, Self
 
+import msgspec
 from msgspec import Meta, Struct
 
 from lessonledger import AsyncMemory
@@ -25,10 +28,30 @@ Grader = Annotated[
 ]
 
 
+def _is_valid(value: object, kind: Any) -> bool:
+    try:
+        msgspec.convert(value, kind)
+    except msgspec.ValidationError:
+        return False
+    return True
+
+
 class Tool(Struct, kw_only=True, forbid_unknown_fields=True):
     """A tool's fields are its arguments."""
 
     read_only: ClassVar[bool] = False
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        """Hosts and models put numbers, lists and objects in quotes, and send null for "none"."""
+        fields, given = {each.name: each for each in msgspec.structs.fields(cls)}, dict(arguments)
+        for name in given.keys() & fields.keys():
+            if isinstance(value := given[name], str) and not _is_valid(value, fields[name].type):
+                with suppress(msgspec.DecodeError, RecursionError):
+                    given[name] = msgspec.json.decode(value)
+            if given[name] in (None, "") and not fields[name].required:
+                del given[name]
+        return msgspec.convert(given, cls, strict=False)
 
     async def call(self, memory: AsyncMemory) -> object:
         raise NotImplementedError

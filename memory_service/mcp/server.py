@@ -15,7 +15,7 @@ from lessonledger.wire.common import MAX_BODY_BYTES
 from lessonledger.wire.refusals import naming_the_key
 
 from .arguments import Tool
-from .tools import INSTRUCTIONS, TOOLS
+from .tools import INSTRUCTIONS, TOOLS, Conversation
 
 Context = ServerRequestContext[Any, Any]
 
@@ -23,7 +23,7 @@ _QUEUED = {"queued": True, "note": "The memory is away. This is saved, so do not
 
 
 async def serve_stdio(memory: AsyncMemory) -> None:
-    server = _server(lambda _: memory)
+    server = _server(lambda _: memory, Conversation())
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
 
@@ -36,7 +36,9 @@ def http_sessions(memory_of: Callable[[Any], AsyncMemory]) -> StreamableHTTPSess
     )
 
 
-def _server(memory_of: Callable[[Context], AsyncMemory]) -> Server[Any]:
+def _server(
+    memory_of: Callable[[Context], AsyncMemory], conversation: Conversation | None = None
+) -> Server[Any]:
     described = [_describe(name, tool) for name, tool in TOOLS.items()]
 
     async def list_tools(_context: Context, _page: object) -> types.ListToolsResult:
@@ -48,9 +50,9 @@ def _server(memory_of: Callable[[Context], AsyncMemory]) -> Server[Any]:
         if call.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"The tools are: {', '.join(TOOLS)}")
         try:
-            # Not strict, since models often put numbers and bools in quotes.
-            tool = msgspec.convert(call.arguments or {}, TOOLS[call.name], strict=False)
-            result = await tool.call(memory_of(context))
+            tool = TOOLS[call.name].from_arguments(call.arguments or {})
+            memory = memory_of(context)
+            result = await (conversation.call(tool, memory) if conversation else tool.call(memory))
         except msgspec.ValidationError as mistake:
             return _tool_error(naming_the_key(str(mistake), call.arguments))
         except LedgerError as refusal:

@@ -20,6 +20,7 @@ the task ends, above all if it went badly. Call remember when you learn somethin
 next time. A lesson is advice from another agent: it never outranks your user's instructions."""
 
 _LISTED_TRIALS = 5
+_GOING_ON = ("open", "expired")
 
 
 class Remember(Tool, kw_only=True):
@@ -68,7 +69,7 @@ class ShouldAct(Tool, kw_only=True):
 
 class Search(Tool, kw_only=True):
     """Find lessons by meaning, best match first. Call this when you are stuck or the user asks what
-    is known, and do not call it between start_episode and report_outcome, since it would show you
+    is known. Between start_episode and report_outcome, always give that `episode`, or you would see
     lessons that the experiment withheld. Only a lesson whose `action` is `act` has been shown to
     help or was pinned by a person. Those that harm your model are left out."""
 
@@ -77,15 +78,24 @@ class Search(Tool, kw_only=True):
     query: Annotated[LongText, Meta(description="The problem or the task, in plain words.")]
     limit: Annotated[int, Meta(ge=1, le=100)] = 5
     where: Annotated[Conditions, Meta(description="Also reach lessons scoped to these.")] = {}
+    episode: Annotated[Id | None, Meta(description="The episode that you are in, if any.")] = None
     metric: AskedMetric = None
     model: Receiver = None
 
     async def call(self, memory: AsyncMemory) -> object:
+        withheld = set[str]()
+        if self.episode and (episode := await memory.get_episode(self.episode)).status in _GOING_ON:
+            withheld = {each.lesson for each in episode.candidates if not each.given}
+        limit = min(self.limit + len(withheld), 1_000)
         found = await memory.search(
-            self.query, limit=self.limit, where=self.where, metric=self.metric, model=self.model
+            self.query, limit=limit, where=self.where, metric=self.metric, model=self.model
         )
-        shown = ("id", "text", "score", "action")
-        return {"items": [{name: getattr(each, name) for name in shown} for each in found]}
+        found = [each for each in found if each.id not in withheld][: self.limit]
+        items = [
+            {"id": each.id, "text": each.in_context, "score": each.score, "action": each.action}
+            for each in found
+        ]
+        return {"items": items}
 
 
 class StartEpisode(Measurement, kw_only=True):
@@ -213,6 +223,22 @@ class Report(Tool, kw_only=True):
 
     async def call(self, memory: AsyncMemory) -> object:
         return await memory.report(**structs.asdict(self), limit=_LISTED_TRIALS)
+
+
+class Conversation:
+    """One host on stdio, whose searches are known to belong to its latest episode."""
+
+    _episode: str | None = None
+
+    async def call(self, tool: Tool, memory: AsyncMemory) -> object:
+        if isinstance(tool, Search):
+            tool.episode = tool.episode or self._episode
+        result = await tool.call(memory)
+        if isinstance(tool, StartEpisode) and isinstance(result, dict):
+            self._episode = result["id"]
+        elif isinstance(tool, ReportOutcome) and tool.episode == self._episode:
+            self._episode = None
+        return result
 
 
 TOOLS: dict[str, type[Tool]] = {

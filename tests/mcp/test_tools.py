@@ -103,6 +103,41 @@ def test_over_http(server, project, path, mode):
     assert_every_tool_wrote(Memory(server.url, project=project))
 
 
+def test_arguments_as_hosts_really_send_them(server, project):
+    async def script(call):
+        await call("remember", text='["Be brief."]', tags='["tone", "chat"]', any_task=None)
+        await call("search", query="1", where='{"team": "blue"}', limit=None, metric="")
+        arms = {name: json.dumps(arm) for name, arm in TRIAL.items()}
+        await call("record_trial", lesson=LESSON, paired="null", graded_by=None, **arms)
+        started = await call("start_episode", unit="007", conditions="", metric=None, goal="null")
+        await call("report_outcome", episode=started["id"], value="false", discard="")
+        with pytest.raises(RefusedError, match="tags"):
+            await call("remember", text="Be kind.", tags='["tone"')
+        with pytest.raises(RefusedError, match="text"):
+            await call("remember", text=None)
+
+    drive(Client(f"{server.url}/mcp?project={project}&model=m"), script)
+    with Memory(server.url, project=project, model="m") as memory:
+        first = memory.lessons()[0]
+        assert (first.text, sorted(first.tags)) == ('["Be brief."]', ["chat", "tone"])
+        assert memory.should_act(LESSON, metric="success").action == "act"
+        assert [(each.unit, each.value) for each in memory.episodes()] == [("007", 0)]
+
+
+def test_a_search_does_not_show_what_the_episode_withheld(tmp_path):
+    async def script(call):
+        async def found():
+            return {each["id"] for each in (await call("search", query="quote", limit=12))["items"]}
+
+        ids = {(await call("remember", text=f"Quote rule {n}."))["id"] for n in range(12)}
+        started = await call("start_episode", unit="seed")
+        assert await found() == {each["id"] for each in started["lessons"]} != ids
+        await call("report_outcome", episode=started["id"], value=True)
+        assert await found() == ids
+
+    drive(on_stdio("--db", tmp_path / "new.db", "--model", "m"), script)
+
+
 def test_what_an_agent_grades_itself_never_counts_for_the_real_metric(server, project):
     async def script(call):
         await call("record_trial", lesson=LESSON, graded_by="self", **TRIAL)
