@@ -70,10 +70,15 @@ class Editor:
         self.agent = agent
         self._holder = holder
 
-    def require_say_over(self, lesson: LessonRecord) -> None:
+    def has_say_over(self, lesson: LessonRecord) -> bool:
         holder, rulings = self._holder, self.views.rulings
+        if holder is None or holder.right == "admin":
+            return True
         is_guarded = lesson.id in rulings.pinned or rulings.approval_required is not None
-        if holder and holder.right != "admin" and (is_guarded or holder.agent != lesson.agent):
+        return holder.agent == lesson.agent and not is_guarded
+
+    def require_say_over(self, lesson: LessonRecord) -> None:
+        if not self.has_say_over(lesson):
             raise AccessError(
                 f"This changes or archives {lesson.id}, which needs a token with the right admin"
             )

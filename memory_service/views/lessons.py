@@ -264,7 +264,7 @@ class Lessons:
             self._save(record, event.seq)
         elif fact.restated:
             record = self[fact.wording]
-            record.text, record.metadata = text, event.prose.metadata
+            record.text, record.metadata = text, event.prose.metadata or record.metadata
             _set_context(record, event.prose.context)
             self._by_text.clear()
             self._save(record, event.seq)

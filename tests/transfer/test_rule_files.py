@@ -90,6 +90,13 @@ def test_a_rule_comes_under_its_headings_in_every_prompt(sync, memory, cli, tmp_
     assert not memory.remember("Copy a password.").duplicate
 
 
+def test_a_known_lesson_becomes_the_rule_unless_its_words_stand_in_two_places(sync, memory):
+    known, ambiguous = memory.remember_all(["Deploy on Tuesdays.", "Run `make test`."])
+    assert "repeats 'Deploy on Tuesdays.' (les_1)" in sync(SERVICES)
+    assert memory.lesson(known).in_context == "Billing › Deploy on Tuesdays."
+    assert (memory.lesson(known).incumbent, memory.lesson(ambiguous).incumbent) == (True, False)
+
+
 def test_globs_and_long_rules_come_whole(sync, memory):
     table = "| A | B |\n| - | - |\n" + "| long | row |\n" * 300
     sync(f"---\nglobs: *.mk\n---\n## Forbidden\n- No spaces\n\n{table}", name="make.mdc")

@@ -1,7 +1,7 @@
 """One import of rule files: each rule is found or written, and those that have gone are retired."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ from ..project import Project
 from ..revisions import Editor
 from ..writing import append
 from .pairing import edits, fragments, spellings, words
-from .versions import History, Version, imports_of, latest_versions, unfiled_imports
+from .versions import History, Version, imports_of, is_unfiled, latest_versions, unfiled_imports
 
 _NAMED = 5
 
@@ -81,6 +81,8 @@ class _Entry:
     """The wording that it is."""
     parent: LessonRecord | None = None
     is_new: bool = False
+    was_known: bool = False
+    """Whether the project had it as a lesson before any file did."""
 
     def find(self, views: Views) -> LessonRecord | None:
         text, archived = self.rule.text, views.rulings.archived
@@ -169,12 +171,15 @@ class _Sync:
             for lead_in, text in spellings(record.text):
                 unfiled[text].append((lead_in, record))
         placed = set[object]()
+        times = Counter(
+            text for text, _ in {(words(e.rule.text), tuple(e.rule.context)) for e in entries}
+        )
         for entry in (entry for entry in entries if not entry.rule.skill):
             context = entry.rule.context
             free = [
                 record
                 for record in self._views.lessons.with_text(entry.rule.text)
-                if record.in_file and (record.id in self._before or self._editor.is_retired(record))
+                if self._is_free(record, is_ambiguous=times[words(entry.rule.text)] > 1)
             ] + [
                 record
                 for lead_in, record in unfiled.get(words(entry.rule.text), ())
@@ -186,6 +191,13 @@ class _Sync:
                 entry.lesson = max(free, key=lambda record: self._closeness(record, context))
                 taken.add(entry.lesson.id)
                 placed.add(spot)
+
+    def _is_free(self, record: LessonRecord, *, is_ambiguous: bool) -> bool:
+        """Whether a wording may take a new context: it left a file, or was never in one."""
+        if record.in_file:
+            return record.id in self._before or self._editor.is_retired(record)
+        is_plain = not (record.context or record.scope or record.skill or is_unfiled(record))
+        return is_plain and not is_ambiguous and self._editor.has_say_over(record)
 
     def _closeness(self, record: LessonRecord, context: list[str]) -> tuple[bool, int]:
         over = {*record.context, *(f"# {tag}" for tag in record.tags)}
@@ -222,6 +234,7 @@ class _Sync:
         views, rule, was = self._views, entry.rule, structs.replace(lesson)
         has_moved = context_key(lesson.context) != context_key(rule.context)
         entry.is_new = not self._was_in_force(lesson)
+        entry.was_known = not (lesson.in_file or is_unfiled(lesson))
         is_respelt = (lesson.text, lesson.context) != (rule.text, tuple(rule.context))
         is_ours = lesson.id in self._before and lesson.id not in self._elsewhere
         restated = has_moved or (is_respelt and is_ours)
@@ -311,7 +324,7 @@ class _Sync:
                 for id, relation in entry.lesson.related.items()
                 if id not in views.rulings.archived and (other := views.lessons[id]).text
             ]
-            is_repeat = lesson.id in seen or not (lesson.in_file or entry.is_new)
+            is_repeat = lesson.id in seen or entry.was_known
             seen.add(lesson.id)
             yield Remembered(
                 **structs.asdict(lesson.as_lesson()), duplicate=is_repeat, related=others

@@ -103,12 +103,17 @@ class History:
                 yield version
 
 
+def is_unfiled(record: LessonRecord) -> bool:
+    """Whether release 0.1 imported it, which noted no file, and no file has claimed it since."""
+    return not record.in_file and record.metadata.get("source") in _SOURCES
+
+
 def unfiled_imports(views: Views) -> list[list[LessonRecord]]:
-    """The rules that release 0.1 imported, which noted no file, in the writes that brought them."""
+    """The rules of release 0.1, in the writes that brought them."""
     records = [
         record
         for record in sorted(views.lessons.all_incumbents(), key=lambda record: record.seq)
-        if not record.in_file and record.metadata.get("source") in _SOURCES
+        if is_unfiled(record)
     ]
     writes = [records[:1]] if records else []
     for before, record in pairwise(records):

@@ -1,6 +1,6 @@
 """Moving data in and out in bulk."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec import to_builtins
@@ -19,16 +19,21 @@ class TransferMethods(Caller):
         *,
         trials: Iterable[Mapping[str, Any]] = (),
         lessons: Iterable[Mapping[str, Any]] = (),
+        tasks: Mapping[str, str] | None = None,
+        outdated: Iterable[Mapping[str, Any]] = (),
         files: Iterable[RuleFile | Mapping[str, Any]] = (),
+        missing: Sequence[str] | None = None,
+        folder: str | None = None,
         dry_run: bool = False,
-        **more: Any,
     ) -> Steps[Imported]:
-        """Add trials, lessons or rule files, all or nothing. What is known adds nothing.
-
-        `more` takes the other fields of `POST /imports`.
-        """
-        items = {"trials": self._items(trials), "lessons": self._items(lessons)}
-        body = {**items, **given(more), "files": to_builtins(list(files)), "dry_run": dry_run}
+        """Add trials, lessons or rule files, all or nothing. What is known adds nothing."""
+        items = {"trials": trials, "lessons": lessons, "outdated": outdated}
+        body = {
+            **{name: self._items(each) for name, each in items.items()},
+            **given({"tasks": tasks, "missing": missing, "folder": folder}),
+            "files": [{"agent": self.agent, **to_builtins(file)} for file in files],
+            "dry_run": dry_run,
+        }
         answer: Imported = yield Call(IMPORT, body)
         return answer
 
