@@ -4,6 +4,7 @@ import heapq
 
 import numpy as np
 
+from memory_service.evidence import overdue
 from memory_service.evidence.pieces import from_episode
 
 from .ledgers import AGENT, REFRESH_EVERY, Ledger, action_of
@@ -16,7 +17,8 @@ class ArrivalOrder(Ledger):
     """The gate as it would be if each outcome counted as soon as it came."""
 
     def report(self, number, outcome):
-        self._count(number, outcome)
+        self._forecast.observe(outcome)
+        self._count(number, outcome, False)
 
 
 class Overdue(Ledger):
@@ -30,16 +32,18 @@ class Overdue(Ledger):
         (pool,), (chance,) = self.pools, self.chances
         if chance > 0:
             stand_in = from_episode(given, chance, 0, numeric=False)
-            pool.add_stand_in(stand_in, AGENT, (number, number), given - chance)
+            pool.overdue.setdefault(False, overdue.Overdue()).wait(given - chance)
+            pool.add_episode(stand_in, AGENT, (number, number))
         if number % REFRESH_EVERY == 0:
             self._refresh()
         return number, [given]
 
     def report(self, number, outcome):
-        (pool,), ((chance,), (given,)) = self.pools, self._opened[number]
+        (pool,), ((chance,), (given,), _) = self.pools, self._opened[number]
         if chance > 0 and pool.still_holds((number, number)):
             real, stand_in = (from_episode(given, chance, r, numeric=False) for r in (outcome, 0))
-            pool.revise(real - stand_in, AGENT, given - chance)
+            pool.overdue[False].arrive(given - chance, (real - stand_in).sums.score)
+            pool.revise(real - stand_in, AGENT)
             self.ever_proven |= pool.helps and action_of(pool) == "act"
 
 

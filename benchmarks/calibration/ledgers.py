@@ -8,7 +8,8 @@ import numpy as np
 
 from lessonledger import Memory
 from memory_service.evidence import allocation, gate, pieces
-from memory_service.evidence.baseline import Baseline
+from memory_service.evidence.baseline import Baseline, Forecast
+from memory_service.evidence.failures import OutageDetector
 from memory_service.evidence.family import Family
 from memory_service.evidence.pool import Pool
 
@@ -58,7 +59,8 @@ class Ledger(Episodic):
         self.ever_proven = np.zeros(lessons, dtype=bool)
         self._rng, self._numeric = rng, numeric
         self._refresh_every, self._proven_chance = refresh_every, proven_chance
-        self._baseline = Baseline()
+        self._baseline, self._forecast, self._outage = Baseline(), Forecast(), OutageDetector()
+        self._counted = 0
         self._opened, self._waiting = [], {}
         self._refresh()
 
@@ -66,13 +68,17 @@ class Ledger(Episodic):
         """Start an episode. Returns its number, and which lessons it is given."""
         number = len(self._opened)
         given = self._flip(number)
-        self._opened.append((self.chances, given))
+        self._opened.append((self.chances, given, self._forecast.predict()))
         return number, given
 
     def report(self, number, outcome):
         self._waiting[number] = outcome
-        while (first := self._baseline.count) in self._waiting:
-            self._count(first, self._waiting.pop(first))
+        if not self._outage.is_on:
+            self._forecast.observe(outcome)
+        while (first := self._counted) in self._waiting:
+            outcome = self._waiting.pop(first)
+            is_a_no = not (self._numeric or outcome)
+            self._count(first, outcome, self._outage.observe(failed=is_a_no, crashed=False))
 
     def standings(self):
         """Each lesson's action, and its evidence for benefit and for harm."""
@@ -82,16 +88,21 @@ class Ledger(Episodic):
     def _flip(self, _number):
         return (self._rng.random(len(self.pools)) < self.chances).tolist()
 
-    def _count(self, number, outcome):
-        residual = outcome - self._baseline.observe(outcome)
-        coins = zip(self.pools, *self._opened[number], strict=True)
-        for lesson, (pool, chance, given) in enumerate(coins):
-            if 0 < chance < 1:
-                piece = pieces.from_episode(given, chance, residual, numeric=self._numeric)
-                pool.add_episode(piece, AGENT, (number, number))
-                if pool.helps:
-                    self.ever_proven[lesson] = True
-        if self._baseline.count % self._refresh_every == 0:
+    def _count(self, number, outcome, in_outage):
+        chances, flips, forecast = self._opened[number]
+        self._counted += 1
+        if not in_outage:
+            baseline = self._baseline.observe(outcome)
+            residual = outcome - (baseline if forecast is None else forecast)
+            for lesson, (pool, chance, given) in enumerate(
+                zip(self.pools, chances, flips, strict=True)
+            ):
+                if 0 < chance < 1:
+                    piece = pieces.from_episode(given, chance, residual, numeric=self._numeric)
+                    watched = residual if given and forecast is not None else None
+                    pool.add_episode(piece, AGENT, (number, number), residual_if_given=watched)
+                    self.ever_proven[lesson] |= pool.helps
+        if self._counted % self._refresh_every == 0:
             self._refresh()
 
     def _refresh(self):

@@ -23,7 +23,7 @@ class Interval(NamedTuple):
 def interval(tally: Tally, *, decrease: bool) -> Interval:
     """Treated minus control in the metric's own units, with its any-time 90% interval."""
     sums = tally.sums
-    if sums.weight <= 0:
+    if sums.weight <= 0 or sums.smaller_arm <= 0:
         return Interval(None, None, None)
     bound = math.inf if tally.log_ratios is None else 1.0
 

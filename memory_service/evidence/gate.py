@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from .alternatives import PROOF
 from .family import Family
+from .pieces import from_score
 from .pool import Pool
 from .sums import Sums
 from .tally import Tally
@@ -87,10 +88,10 @@ def judge(case: Case, *, strict: bool = False) -> Judgement:
         return _guarded_proof(case, pool.own, PROOF)
     if pool.retired_at is not None:
         return Judgement("avoid", "recent")
-    if not strict and _may_follow_family(sums) and case.kin.proven and case.belief >= CONFIDENT:
+    if not strict and _may_follow_family(pool) and case.kin.proven and case.belief >= CONFIDENT:
         loud_agent = case.kin.loud_agent or pool.own.loud_agent(as_proof=False)
         return _guarded("family", case, loud_agent, pool.score_at_risk**2 > max(sums.variance, 0))
-    if _is_negligible(sums) and case.belief < CONFIDENT:
+    if _is_negligible(sums) and not pool.reruns and case.belief < CONFIDENT:
         return Judgement("inert", "own")
     return Judgement("trial")
 
@@ -104,7 +105,7 @@ def judge_slice(case: Case, overall: Judgement, part: Tally, slices: int) -> Jud
     retired = case.pool.retired_at is not None and not case.pool.helps
     if case.pinned or case.archived or retired:
         return None
-    e_benefit, e_harm = part.e_values()
+    e_benefit, e_harm = case.pool.e_values(part)
     if e_harm >= PROOF * slices:
         return Judgement("avoid", "own")
     if e_benefit >= PROOF * slices and not overall.held_back:
@@ -123,10 +124,17 @@ def judge_family(kin: Kin) -> Judgement:
     return Judgement("inert", "family") if _is_negligible(tally.sums) else Judgement("trial")
 
 
+def turns_on_family(pool: Pool, *, in_family: bool) -> bool:
+    """Whether evidence on other lessons could change this one's action."""
+    if pool.harms or pool.helps or pool.retired_at is not None:
+        return False
+    return (in_family and _may_follow_family(pool)) or _is_negligible(pool.own.sums)
+
+
 def promise(pool: Pool, *, in_family: bool) -> float | None:
     """A rank, highest first, for the pools that could be `act`; None for all the others."""
     sums = pool.own.sums
-    if pool.harms or not (pool.helps or (in_family and _may_follow_family(sums))):
+    if pool.harms or not (pool.helps or (in_family and _may_follow_family(pool))):
         return None
     cautious_effect = (sums.z - 1) / math.sqrt(sums.weight)
     return math.tanh(cautious_effect) + 2 * pool.helps
@@ -149,8 +157,9 @@ def _beliefs(relatives: Sequence[Case]) -> list[float]:
 
 
 def _guarded_proof(case: Case, proof: Tally, bar: float) -> Judgement:
-    at_risk = case.pool.score_at_risk
-    overdue = at_risk > 0 and proof.e_benefit_after_losing(at_risk) < bar
+    pool = case.pool
+    at_risk = 0.0 if proof is pool.own and pool.is_secure else pool.score_at_risk
+    overdue = at_risk > 0 and proof.e_values(from_score(-at_risk))[0] < bar
     return _guarded("own", case, proof.loud_agent(as_proof=True), overdue)
 
 
@@ -159,8 +168,9 @@ def _guarded(basis: Basis, case: Case, loud_agent: str | None, overdue: bool) ->
     return held if held.held_back else Judgement("act", basis)
 
 
-def _may_follow_family(sums: Sums) -> bool:
-    return sums.has_enough and sums.z > -1
+def _may_follow_family(pool: Pool) -> bool:
+    is_contradicted = any(shift.sums.score < 0 for shift in pool.reruns.values())
+    return pool.own.sums.has_enough and pool.own.sums.z > -1 and not is_contradicted
 
 
 def _is_negligible(sums: Sums) -> bool:

@@ -10,34 +10,34 @@ _LATE_SHARE_TO_DOUBT = 0.02
 
 
 class Overdue(Struct, array_like=True):
-    """An episode's lever is `given − chance`: its score is that times its residual."""
+    """An episode's `assignment` is `given − chance`: its score is that times its residual."""
 
     waiting: int = 0
     late: int = 0
-    treated_levers: float = 0.0
-    control_levers: float = 0.0
+    treated: float = 0.0
+    control: float = 0.0
     largest_rise: float = 0.0
     largest_fall: float = 0.0
 
-    def expire(self, lever: float) -> None:
-        self._move(lever, 1)
-
-    def arrive(self, lever: float, score_change: float) -> None:
-        self._move(lever, -1)
-        self.late += 1
-        self.largest_rise = max(self.largest_rise, score_change / lever)
-        self.largest_fall = max(self.largest_fall, -score_change / lever)
-
-    def score_at_risk(self, episodes: int) -> float:
-        """What is lost if every missing outcome goes as far against the lesson as any late one.
-
-        Nothing, while late outcomes are rare: an agent that has not reported is then dead.
-        """
-        if not self.waiting or self.late < _LATE_SHARE_TO_DOUBT * (episodes - self.waiting):
-            return 0.0
-        return self.control_levers * self.largest_rise + self.treated_levers * self.largest_fall
-
-    def _move(self, lever: float, count: int) -> None:
+    def wait(self, assignment: float, count: int = 1) -> None:
         self.waiting += count
-        self.treated_levers += count * max(lever, 0.0)
-        self.control_levers += count * max(-lever, 0.0)
+        self.treated += count * max(assignment, 0.0)
+        self.control += count * max(-assignment, 0.0)
+
+    def arrive(self, assignment: float, score_change: float) -> None:
+        self.wait(assignment, -1)
+        self.late += 1
+        self.largest_rise = max(self.largest_rise, score_change / assignment)
+        self.largest_fall = max(self.largest_fall, -score_change / assignment)
+
+    def worst_case(self, unseen_change: float) -> float:
+        """What is lost if every missing outcome goes as far against the lesson as any late one."""
+        if not self.waiting:
+            return 0.0
+        if not self.late:
+            return (self.control + self.treated) * unseen_change
+        return self.control * self.largest_rise + self.treated * self.largest_fall
+
+    def score_at_risk(self, peers: int) -> float:
+        """Nothing, while few of `peers` episodes were late: a silent agent is then dead."""
+        return self.worst_case(0.0) if self.late >= _LATE_SHARE_TO_DOUBT * peers else 0.0

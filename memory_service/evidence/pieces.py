@@ -88,8 +88,13 @@ def from_means(treated: tuple[float, float, int], control: tuple[float, float, i
     return Piece(Sums(score, max(unequal, pooled), weight, n1, n0))
 
 
+def from_score(score: float) -> Piece:
+    """A supposed change in the score alone."""
+    return Piece(Sums(score), THETAS * score)
+
+
 def from_episode(given: bool, chance: float, residual: float, *, numeric: bool) -> Piece:
-    """One coin flip, and how far the outcome fell from the model's running mean."""
+    """One coin flip, and how far the outcome fell from what was expected."""
     weight = chance * (1 - chance)
     score = (given - chance) * residual
     variance = weight * residual * residual

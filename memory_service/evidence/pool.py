@@ -1,21 +1,31 @@
-"""What is known of one lesson on one model and metric: a fold over its pieces, in log order."""
+"""What is known of one lesson on one model and metric: its pieces, added up in log order."""
 
-import math
+from collections.abc import Iterator
 
-import numpy as np
 from msgspec import Struct, field
 
-from .alternatives import PROOF, THETAS
+from .alternatives import PROOF
+from .change_detector import ChangeDetector
 from .overdue import Overdue
-from .pieces import Piece
+from .pieces import Piece, from_score
+from .profile import Profile, Segment
+from .segments import (
+    LONGEST_VALUE,
+    MOST_KEYS,
+    MOST_VALUES,
+    NOWHERE,
+    Placement,
+    SegmentEvidence,
+    is_condition,
+)
+from .sums import Sums
 from .tally import Tally
 
 Position = tuple[int, int]
-"""A piece's place in the fold: the event that let it in, then the event that ran it."""
+"""A piece's place in the order: the event at which it counted, then the event that began it."""
 
-_RETIRE_AT = 20_000.0
-_DECLINE_INDEX = int(np.flatnonzero(THETAS == -0.5)[0])
-_DECLINE_IN_SDS = 0.25
+FEW_TASKS = 50
+_Z_TO_DIFFER = 2.0
 
 
 class Pool(Struct, array_like=True):
@@ -28,10 +38,24 @@ class Pool(Struct, array_like=True):
     e_harm: float = 1.0
     squared_z: float = 0.0
     informative_pieces: int = 0
-    alarm: float = 0.0
-    """A Shiryaev-Roberts statistic for a proven lesson having turned harmful."""
+    detector: ChangeDetector = field(default_factory=ChangeDetector)
     retired_at: Position | None = None
-    overdue: Overdue | None = None
+    overdue: dict[bool, Overdue] = {}
+    """By whether they expired in an outage."""
+    is_secure: bool = False
+    """The proof has stood with every overdue outcome against it, so later ones cannot doubt it."""
+    reruns: dict[str, Piece] = {}
+    """For each dataset whose latest rerun contradicts its first run, the difference."""
+    tasks: set[int] | None = set()
+    """The episodes' distinct tasks. None once they are many, or unknown."""
+    queued: Sums = Sums()
+    """Outcomes that wait behind an open episode. They may move chances, but not proofs."""
+    profile: Profile = field(default_factory=Profile)
+    """Every segment's score and variance, with its queued outcomes."""
+    overflowed: set[str] = set()
+    """The conditions that have shown more values than get segments."""
+    segments: dict[Segment, SegmentEvidence] = {}
+    """What each segment has counted. A stored pool has only those that were asked for."""
 
     @property
     def helps(self) -> bool:
@@ -40,6 +64,10 @@ class Pool(Struct, array_like=True):
     @property
     def harms(self) -> bool:
         return self.e_harm >= PROOF
+
+    @property
+    def is_being_rechecked(self) -> bool:
+        return self.detector.recheck is not None
 
     @property
     def family_share(self) -> Tally:
@@ -56,61 +84,153 @@ class Pool(Struct, array_like=True):
     @property
     def score_at_risk(self) -> float:
         """How much of the score the outcomes that are still overdue could take back."""
-        return 0.0 if self.overdue is None else self.overdue.score_at_risk(self.episodes)
+        # Agents that fell silent together are taken for dead until some of them report.
+        return sum(
+            each.score_at_risk(each.waiting if in_outage else self.episodes - each.waiting)
+            for in_outage, each in self.overdue.items()
+        )
 
-    def add_trial(self, piece: Piece, agent: str, at: Position, shared_control: int = 1) -> None:
-        self.trials += 1
-        if shared_control > 1 and self.discounted is None:
-            self.discounted = self.own.copy()
-        self._step(piece, agent, at, shared_control)
+    def e_values(self, tally: Tally) -> tuple[float, float]:
+        """Of its evidence or a part of it. A rerun cannot add to a proof, but can withdraw one."""
+        if not self.reruns:
+            return tally.e_values()
+        worse = [shift for shift in self.reruns.values() if shift.sums.score < 0]
+        better = [shift for shift in self.reruns.values() if shift.sums.score > 0]
+        e_benefit, e_harm = tally.e_values()
+        return min(e_benefit, tally.e_values(*worse)[0]), min(e_harm, tally.e_values(*better)[1])
 
-    def add_episode(self, piece: Piece, agent: str, at: Position) -> None:
-        self.episodes += 1
-        self._step(piece, agent, at, 1)
+    def has_every_segment(self, key: str) -> bool:
+        """Whether all the evidence with this condition is in segments."""
+        partitions = self.profile.partitions
+        has_room = key in partitions or sum(map(is_condition, partitions)) < MOST_KEYS
+        return has_room and key not in self.overflowed
 
-    def add_stand_in(self, piece: Piece, agent: str, at: Position, lever: float) -> None:
-        """Count an expired episode, whose real outcome may yet come."""
-        self.add_episode(piece, agent, at)
-        if self.still_holds(at):
-            self.overdue = self.overdue or Overdue()
-            self.overdue.expire(lever)
+    def has_segment(self, segment: Segment) -> bool:
+        return segment[1] in self.labels(segment[0])
 
-    def revise(self, difference: Piece, agent: str, lever: float) -> None:
-        """Swap an expired episode's stand-in for its real outcome, leaving the alarm alone."""
-        if self.overdue is not None:
-            self.overdue.arrive(lever, difference.sums.score)
-        self._add(difference, agent, 1)
+    def labels(self, partition: str) -> dict[str, int]:
+        """Those that have segments, each with its place in the order in which they came."""
+        found = self.profile.partitions.get(partition)
+        return {} if found is None else found.rows
+
+    def all_segments(self) -> Iterator[Segment]:
+        return ((each, label) for each in self.profile.partitions for label in self.labels(each))
+
+    def part(self, segment: SegmentEvidence | None) -> "Pool":
+        """A segment's evidence, in the form that is judged and put into words."""
+        found = segment or SegmentEvidence()
+        return Pool(found.own, None, found.trials, found.episodes, *self.e_values(found.own))
 
     def still_holds(self, at: Position) -> bool:
         """Whether a piece added at that position has outlived any retirement."""
         return self.retired_at is None or at > self.retired_at
 
-    def _step(self, piece: Piece, agent: str, at: Position, shared_control: int) -> None:
-        self.alarm = self._raised_alarm(piece) if self.helps else 0.0
-        if self.alarm >= _RETIRE_AT:
-            self._retire(at)
-            return
+    def add_trial(
+        self,
+        piece: Piece,
+        agent: str,
+        at: Position,
+        shared_control: int = 1,
+        place: Placement = NOWHERE,
+    ) -> None:
+        if shared_control > 1 and self.discounted is None:
+            self.discounted = self.own.copy()
+        if self._survives(piece, at):
+            self._add(piece, agent, place, 1, 0, shared_control)
+
+    def add_episode(
+        self,
+        piece: Piece,
+        agent: str,
+        at: Position,
+        place: Placement = NOWHERE,
+        residual_if_given: float | None = None,
+    ) -> None:
+        if residual_if_given is not None and self.helps:
+            self.detector.watch(residual_if_given, self.own.sums)
+        if self._survives(piece, at):
+            self._add(piece, agent, place, 0, 1)
+
+    def revise(
+        self, difference: Piece, agent: str, place: Placement = NOWHERE, episodes: int = 0
+    ) -> None:
+        """Change what an earlier episode counts for, leaving the change detector alone."""
+        self._add(difference, agent, place, 0, episodes)
+
+    def queue(self, sums: Sums, place: Placement = NOWHERE) -> None:
+        """Add an outcome that has to wait, or with negative sums, take one out."""
+        self.queued = Sums() if (total := self.queued + sums).is_empty else total
+        self.profile.add(filter(self._admits, place.segments), sums, place.nearness)
+
+    def add_rerun(self, dataset: str, first: Piece, rerun: Piece) -> None:
+        one, other = first.sums, rerun.sums
+        variance = sum(each.variance / each.weight**2 for each in (one, other))
+        if (other.benefit - one.benefit) ** 2 > _Z_TO_DIFFER**2 * variance:
+            self.reruns[dataset] = rerun - first
+        else:
+            self.reruns.pop(dataset, None)
+        self._weigh()
+
+    def note_task(self, task: int | None) -> None:
+        if self.tasks is not None and task not in self.tasks:
+            is_full = len(self.tasks) == FEW_TASKS
+            self.tasks = None if task is None or is_full else self.tasks | {task}
+
+    def _survives(self, piece: Piece, at: Position) -> bool:
+        """Show a piece to the change detector. If it retires the lesson, all starts afresh."""
+        detector, record = self.detector, self.own.sums
+        if not self.helps:
+            detector.statistic = 0.0
+        has_turned = self.helps and detector.has_turned(piece, record, self.dispersion)
+        if has_turned or detector.fails_recheck(piece, record):
+            fresh = Pool(retired_at=at)
+            for name in self.__struct_fields__:
+                setattr(self, name, getattr(fresh, name))
+            return False
         if piece.sums.has_spread:
             self.squared_z += piece.sums.score * piece.sums.score / piece.sums.variance
             self.informative_pieces += 1
-        self._add(piece, agent, shared_control)
+        return True
 
-    def _add(self, piece: Piece, agent: str, shared_control: int) -> None:
-        self.own.add(piece, agent)
+    def _add(
+        self,
+        piece: Piece,
+        agent: str,
+        place: Placement,
+        trials: int,
+        episodes: int,
+        shared_control: int = 1,
+    ) -> None:
+        parts: list[Pool | SegmentEvidence] = [self]
+        for segment in filter(self._admits, place.segments):
+            self.profile.add([segment], piece.sums, place.nearness)
+            if segment not in self.segments:
+                self.segments[segment] = SegmentEvidence()
+            parts.append(self.segments[segment])
+        for part in parts:
+            part.own.add(piece, agent)
+            part.trials += trials
+            part.episodes += episodes
         if self.discounted is not None:
             self.discounted.add(piece * (1 / shared_control), agent)
-        self.e_benefit, self.e_harm = self.own.e_values()
+        self._weigh()
 
-    def _raised_alarm(self, piece: Piece) -> float:
-        if piece.log_ratios is None:
-            tilt = _DECLINE_IN_SDS / self.own.sums.sd
-            decline = -tilt * (piece.sums.score + tilt * piece.sums.variance / 2)
-        else:
-            decline = piece.log_ratios.item(_DECLINE_INDEX)
-        # Without the dispersion, half of all good but uneven lessons would be retired.
-        return (self.alarm + piece.sums.weight) * math.exp(min(decline / self.dispersion, 100.0))
+    def _weigh(self) -> None:
+        self.e_benefit, self.e_harm = self.e_values(self.own)
+        if not self.helps:
+            self.is_secure = False
+        elif not self.is_secure:
+            # Two sds is the whole range of a yes/no outcome.
+            loss = sum(each.worst_case(2 * self.own.sums.sd) for each in self.overdue.values())
+            self.is_secure = not loss or self.own.e_values(from_score(-loss))[0] >= PROOF
 
-    def _retire(self, at: Position) -> None:
-        fresh = Pool(retired_at=at)
-        for name in self.__struct_fields__:
-            setattr(self, name, getattr(fresh, name))
+    def _admits(self, segment: Segment) -> bool:
+        """Conditions are bounded, since one such as `user` could take any number of values."""
+        key, value = segment
+        if value in (labels := self.labels(key)) or not is_condition(key):
+            return True
+        if not self.has_every_segment(key):
+            return False
+        if len(labels) == MOST_VALUES or len(value) > LONGEST_VALUE:
+            self.overflowed.add(key)
+        return key not in self.overflowed

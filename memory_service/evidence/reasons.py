@@ -8,6 +8,7 @@ from .gate import Case, Judgement
 from .pool import Pool
 
 _WIDELY_DIFFERENT = 4.0
+_FEWEST_REPEATS = 3
 
 
 @dataclass(frozen=True)
@@ -21,20 +22,21 @@ class Finding:
 
     def __str__(self) -> str:
         estimate, low, high = self.effect
-        if estimate is None:
+        if not self.pool.own.by_agent:
             return f"No randomised evidence on {self.metric} for {self.model} yet."
-        if self.pool.own.sums.smaller_arm == 0:
+        if estimate is None:
             side = "without" if self.pool.own.sums.treated == 0 else "with"
             return f"Nothing to compare yet: {self._sources} on {self.model}, all {side} it."
-        # The interval is given in the direction of the verb: "fell 5.9 points (2.4 to 9.4)".
-        sign = -1 if estimate < 0 else 1
         verb = "fell" if estimate < 0 else "rose" if estimate > 0 else "changed"
-        size = self._number(sign * estimate)
+        size = self._number(abs(estimate))
         change = f"{size} points" if self._is_yes_no else f"by {size}"
         if low is not None and high is not None:
-            least, most = sorted((sign * low, sign * high))
-            change += f" ({self._number(least)} to {self._number(most)})"
+            change += f" ({self._signed(low)} to {self._signed(high)})"
         return f"{self.metric} {verb} {change} in {self._sources} on {self.model}."
+
+    def _signed(self, value: float) -> str:
+        """Treated minus control, as every page and table has it."""
+        return f"{'+' if value > 0 else '−' if value < 0 else ''}{self._number(abs(value))}"
 
     @property
     def _is_yes_no(self) -> bool:
@@ -61,14 +63,22 @@ def counted(number: int, noun: str) -> str:
 
 def explain(case: Case, judgement: Judgement, finding: Finding, more_tasks: int | None) -> str:
     if judgement.basis == "recent":
-        since = f" Since then: {finding}" if finding.effect.estimate is not None else ""
+        since = f" Since then: {finding}" if finding.pool.own.by_agent else ""
         return (
-            f"It once helped {finding.metric} on {finding.model}, but later results turned "
-            f"against it, so it was retired.{since}"
+            f"It stopped working: it once helped {finding.metric} on {finding.model}, but later "
+            f"results turned against it, so it was retired.{since}"
         )
+    pool = finding.pool
     sentences = [str(finding), _conclusion(case, judgement, finding)]
-    if finding.pool.trials >= 3 and finding.pool.dispersion >= _WIDELY_DIFFERENT:
+    if reruns := list(case.pool.reruns)[:3]:
+        sentences.append(f"A rerun of {', '.join(reruns)} contradicts its first run.")
+    if case.pool.is_being_rechecked:
+        sentences.append("Outcomes with it have fallen lately, so it is being tested again.")
+    if pool.trials >= 3 and pool.dispersion >= _WIDELY_DIFFERENT:
         sentences.append("Effects differ widely between trials, so a new task may not follow.")
+    if pool.tasks and pool.episodes >= _FEWEST_REPEATS * max(len(pool.tasks), 5):
+        tasks = counted(len(pool.tasks), "distinct task")
+        sentences.append(f"The episodes ran on only {tasks}, so other tasks may not follow.")
     if more_tasks is not None:
         sentences.append(f"Roughly {more_tasks:,} more tasks, half of them with it, may decide.")
     return " ".join(filter(None, sentences))

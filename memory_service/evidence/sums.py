@@ -48,6 +48,11 @@ class Sums(Struct, frozen=True, array_like=True, gc=False):
         return self.treated + self.control
 
     @property
+    def is_empty(self) -> bool:
+        """True also for the rounding that is left when all has been taken out again."""
+        return self.treated + self.control < 1e-6
+
+    @property
     def smaller_arm(self) -> float:
         return min(self.treated, self.control)
 

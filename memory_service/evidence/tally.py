@@ -2,8 +2,8 @@
 
 from msgspec import Struct, field
 
-from .agents import AgentSums
-from .alternatives import THETAS, Vector, e_values
+from .alternatives import Vector, e_values
+from .keyed_sums import KeyedSums
 from .pieces import Piece
 from .sums import Sums
 
@@ -11,11 +11,13 @@ from .sums import Sums
 class Tally(Struct, array_like=True):
     sums: Sums = Sums()
     log_ratios: Vector | None = None
-    by_agent: AgentSums = field(default_factory=AgentSums)
+    by_agent: KeyedSums = field(default_factory=KeyedSums)
 
     def add(self, piece: Piece, agent: str) -> None:
         self._add_total(piece)
         self.by_agent.add(agent, piece.sums)
+        if piece.sums.tasks < 0 and self.by_agent[agent].is_empty:
+            self._drop_empty()
 
     def absorb(self, other: "Tally") -> None:
         self._add_total(other.total)
@@ -24,7 +26,15 @@ class Tally(Struct, array_like=True):
 
     def take_out(self, other: "Tally") -> None:
         self._add_total(other.total * -1)
-        self.by_agent.take_out(other.by_agent)
+        for agent, sums in other.by_agent.items():
+            self.by_agent.add(agent, sums * -1)
+        if any(self.by_agent[agent].is_empty for agent in other.by_agent.rows):
+            self._drop_empty()
+
+    def _drop_empty(self) -> None:
+        self.by_agent.drop_empty()
+        if not self.by_agent:
+            self.sums, self.log_ratios = Sums(), None
 
     def _add_total(self, piece: Piece) -> None:
         self.sums += piece.sums
@@ -39,12 +49,14 @@ class Tally(Struct, array_like=True):
     def total(self) -> Piece:
         return Piece(self.sums, self.log_ratios)
 
-    def e_values(self) -> tuple[float, float]:
-        return e_values(self.sums, self.log_ratios)
-
-    def e_benefit_after_losing(self, score: float) -> float:
-        ratios = None if self.log_ratios is None else self.log_ratios - THETAS * score
-        return e_values(self.sums - Sums(score), ratios)[0]
+    def e_values(self, *shifts: Piece) -> tuple[float, float]:
+        """For benefit and for harm, as they would be if `shifts` were added."""
+        sums, ratios = self.sums, self.log_ratios
+        for shift in shifts:
+            sums += shift.sums
+            if ratios is not None and shift.log_ratios is not None:
+                ratios = ratios + shift.log_ratios
+        return e_values(sums, ratios)
 
     def loud_agent(self, *, as_proof: bool) -> str | None:
         """The agent with the best results, if the others' results fail to back it.
@@ -54,7 +66,7 @@ class Tally(Struct, array_like=True):
         """
         if len(self.by_agent) < 3:
             return None
-        loudest = self.by_agent.loudest()
+        loudest = self.by_agent.highest()
         rest = self.sums - self.by_agent[loudest]
         objects = rest.has_enough and rest.z < -1
         unconvinced = as_proof and rest.weight >= self.sums.weight / 2 * (1 - 1e-9) and rest.z < 1

@@ -22,7 +22,7 @@ class Record(NamedTuple):
     project: str
     seq: int
     at: int
-    """Microseconds since 1970. Never less than the event before."""
+    """Microseconds since 1970. Less than the event before only if a clock was put far back."""
     kind: str
     body: str
     key: str | None

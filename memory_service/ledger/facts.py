@@ -1,6 +1,5 @@
 """What an event can say. These types are the stored format: add to them, never change them."""
 
-import secrets
 from typing import Any
 
 from msgspec import Struct
@@ -314,10 +313,6 @@ def lesson_id(seq: int) -> str:
 
 def episode_id(seq: int, check: int | None = None) -> str:
     return f"ep_{seq}" if check is None else f"ep_{seq}_{check}"
-
-
-def new_check() -> int:
-    return 10_000_000 + secrets.randbelow(90_000_000)
 
 
 def seq_of(identifier: str) -> int:

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -25,6 +26,8 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 _PAGE = 2_000
 _EVENT_COLUMNS = len(events.c)
 NO_PROSE = Prose()
+CLOCK_TOLERANCE = 300_000_000
+"""In microseconds. Time in the log stands still for a smaller step back, and follows a larger."""
 # Stored hashes were made with exactly these.
 _LEFT_OUT_OF_REPEATS = ("text", "note", "reason", "task", "signature", "metadata")
 
@@ -164,7 +167,9 @@ class Log:
             text, text_hash = encoded.decode(), chain.salted_hash(salt, encoded)
         if request is not None and key is not None:
             request_hash = _request_hash(salt or beside, request, about)
-        seq, at = self.head.seq + 1, max(now(), self.head.at)
+        seq, at = self.head.seq + 1, now()
+        if self.head.at - at < CLOCK_TOLERANCE:
+            at = max(at, self.head.at)
         body, labels_hash = _encode(bare).decode(), chain.hash_of_labels(beside)
         fields = (self.project, seq, at, kind_of(fact), body, key, request_hash, text_hash)
         hash = chain.link(self.head.hash, fields, labels_hash)
@@ -277,12 +282,24 @@ class Log:
             yield from records
             after = records[-1].seq
 
-    def seq_at(self, moment: int | datetime) -> int:
-        """The last event at or before a `seq` or a time."""
+    def seq_at(self, moment: int | datetime, rewinds: Iterable[int] = ()) -> int:
+        """The last event at or before a `seq` or a time. Time went back after each rewind."""
         if isinstance(moment, int):
             return min(moment, self.head.seq)
         at = (moment - _EPOCH) // timedelta(microseconds=1)
-        return bisect.bisect_right(range(1, self.head.seq + 1), at, key=lambda seq: self[seq].at)
+        if at >= self.head.at:
+            return self.head.seq
+        found = []
+        for start, end in pairwise([0, *rewinds, self.head.seq]):
+            seq = bisect.bisect(range(end + 1), at, start + 1, key=lambda seq: self[seq].at) - 1
+            if seq > start:
+                found.append((self[seq].at, seq))
+        return max(found, default=(0, 0))[1]
+
+    @property
+    def committed(self) -> Head:
+        """Where the log ended before this transaction."""
+        return self._saved_head
 
 
 def _repeat_hash(request: Write, about: tuple[str, ...]) -> str:

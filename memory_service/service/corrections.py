@@ -4,35 +4,44 @@ A correction that already holds logs nothing, and answers with the event that ma
 program may pin its rules at every start, and one retraction still undoes the pin.
 """
 
+from datetime import timedelta
+
+from msgspec import structs
+
 from lessonledger.errors import ConflictError, InvalidInputError, NotFoundError
 from lessonledger.wire import corrections as wire
-from lessonledger.wire.common import Receipt
+from lessonledger.wire.common import Receipt, parse_moment
 from memory_service.ledger import facts
 from memory_service.ledger.facts import FormerAction, Prose, Ruling
-from memory_service.ledger.log import Event
+from memory_service.ledger.log import Event, Log
 from memory_service.views import scopes
+from memory_service.views.decisions import Judge
 from memory_service.views.mentions import WHOLE_MEMORY
 from memory_service.views.project import Views
 
 from . import lookup
-from .decisions.decider import Decider
 from .dispatch import handles
 from .project import Project
-from .writing import append
+from .writing import append, write_correction
 
 
 # For admins, since a correction overrules the evidence, or other agents.
 @handles(wire.CORRECT, "admin")
 def correct(project: Project, correction: wire.Correction) -> Receipt:
+    suspect = _Suspect(correction) if isinstance(correction, wire.Quarantine) else None
+    if suspect:  # this reads the whole log, so it is done before the lock is taken
+        with project.reading() as views:
+            suspect.follow(views.log)
+
     def work(views: Views) -> int:
         if event := views.log.already_written(correction):
             return event.seq
-        ruling = _ruling(views, correction)
+        ruling = suspect.quarantine(views.log) if suspect else _ruling(views, correction)
         if isinstance(ruling, int):
             return views.log.repeat(ruling, correction)
         return append(views, ruling, Prose(reason=correction.reason), correction).seq
 
-    return Receipt(project.write(work))
+    return Receipt(write_correction(project, work))
 
 
 def _ruling(views: Views, correction: wire.Correction) -> Ruling | int:  # noqa: C901 - a flat table
@@ -56,14 +65,15 @@ def _ruling(views: Views, correction: wire.Correction) -> Ruling | int:  # noqa:
             return _archive(views, correction)
         case wire.Retest():
             return _retest(views, correction)
-        case wire.Quarantine():
-            return _quarantine(views, correction)
+        case wire.SetAside():
+            return _set_aside(views, correction)
         case wire.RequireApproval():
             return views.rulings.approval_required or facts.ApprovalRequired(agent=correction.agent)
         case wire.Approve():
             lesson = lookup.root_by_id(views, correction.lesson).id
             approval = facts.Approved(agent=correction.agent, lesson=lesson)
             return views.rulings.approved.get(lesson, approval)
+    raise AssertionError(correction)
 
 
 def _retract(views: Views, request: wire.Retract) -> Ruling | int:
@@ -131,18 +141,44 @@ def _archive(views: Views, request: wire.Archive) -> Ruling | int:
     return facts.Archived(agent=request.agent, lesson=lesson, by=by)
 
 
-def _quarantine(views: Views, request: wire.Quarantine) -> Ruling:
-    permanent = facts.LessonCompared | facts.MetricDeclared | facts.Redacted
-    fact = facts.Quarantined(agent=request.agent, suspect=request.suspect)
-    for event in map(Event.of, views.log.records()):
-        if event.fact.agent == request.suspect and not isinstance(event.fact, permanent):
-            fact.events.append(event.seq)
-            own = facts.lesson_id(event.seq)
-            if isinstance(event.fact, facts.LessonWritten) and event.fact.wording == own:
-                fact.lessons.append(own)
-    if not fact.events:
-        raise NotFoundError(f"`suspect` {request.suspect!r} has written nothing to set aside")
-    return fact
+def _set_aside(views: Views, request: wire.SetAside) -> Ruling | int:
+    since, until = parse_moment(request.since), parse_moment(request.until)
+    first = since if isinstance(since, int) else views.seq_at(since - timedelta(microseconds=1)) + 1
+    if not isinstance(until, int) and len(request.until) == len("2027-01-31"):
+        until += timedelta(days=1, microseconds=-1)
+    last, began = views.seq_at(until), views.episodes.after(first - 1, 1)
+    if not began or began[0].seq > last:
+        raise NotFoundError(f"No episode began from {request.since} to {request.until}")
+    return facts.SpanSetAside(agent=request.agent, first=first, last=last, model=request.model)
+
+
+class _Suspect:
+    """All that an agent has written, as far as the log has been followed."""
+
+    def __init__(self, request: wire.Quarantine) -> None:
+        self._fact = facts.Quarantined(agent=request.agent, suspect=request.suspect)
+        self._seq = 0
+
+    def follow(self, log: Log) -> None:
+        self._fact, self._seq = self._extended(log), log.head.seq
+
+    def quarantine(self, log: Log) -> Ruling:
+        if not (fact := self._extended(log)).events:
+            raise NotFoundError(f"`suspect` {fact.suspect!r} has written nothing to set aside")
+        return fact
+
+    def _extended(self, log: Log) -> facts.Quarantined:
+        permanent = facts.LessonCompared | facts.MetricDeclared | facts.Redacted
+        fact = structs.replace(
+            self._fact, events=[*self._fact.events], lessons=[*self._fact.lessons]
+        )
+        for event in map(Event.of, log.records(self._seq)):
+            if event.fact.agent == fact.suspect and not isinstance(event.fact, permanent):
+                fact.events.append(event.seq)
+                own = facts.lesson_id(event.seq)
+                if isinstance(event.fact, facts.LessonWritten) and event.fact.wording == own:
+                    fact.lessons.append(own)
+        return fact
 
 
 def _retest(views: Views, request: wire.Retest) -> Ruling:
@@ -150,22 +186,29 @@ def _retest(views: Views, request: wire.Retest) -> Ruling:
     lesson = request.lesson and lookup.root_by_id(views, request.lesson).id
     named = request.follows or request.model
     source = named and rulings.model(named)
-    lessons = {lesson} if lesson else views.pools.lessons_on([source or ""]) - {WHOLE_MEMORY}
-    if request.follows and not lessons:
+    if lesson:
+        tested = [on for on in views.pools.pools_of(lesson) if source in (None, on[0])]
+        actions = {
+            on: {lesson: Judge(views.pools, *on).judge(views.lessons[lesson]).action}
+            for on in tested
+        }
+    else:
+        actions = {
+            (source or "", name): views.decisions.actions(source or "", name)
+            for name in rulings.metrics
+        }
+    former = sorted(
+        (id, rulings.model(request.model or model), metric, action)
+        for (model, metric), each in actions.items()
+        for id, action in each.items()
+        if id != WHOLE_MEMORY
+    )
+    if request.follows and not (former or lesson):
         raise NotFoundError(f"`follows` {request.follows!r} has no evidence to follow")
-    views.lessons.load(lessons)
-    views.pools.load(lessons)
-    former = []
-    for id in sorted(lessons):
-        for model, metric in views.pools.pools_of(id):
-            if source in (None, model):
-                action = Decider(views, model, metric).judge(views.lessons[id]).action
-                heir = rulings.model(request.model or model)
-                former.append(FormerAction(id, heir, metric, action))
     return facts.Retested(
         agent=request.agent,
         lesson=lesson,
         model=request.model,
         follows=request.follows,
-        former=former,
+        former=[FormerAction(*each) for each in former],
     )

@@ -29,6 +29,9 @@ from .matching.search import ranker_for, search
 from .paging import lessons_after, page_of
 from .project import Project
 
+_MOST_CROSS_REFERENCED = 30
+"""With more decisions than this, each naming all the other models would swamp the answer."""
+
 
 @handles(LIST_LESSONS, "read", waits_for_models=True)
 def list_lessons(project: Project, query: LessonQuery) -> Page[ListedLesson]:
@@ -69,13 +72,14 @@ def describe(
 def get_lesson(project: Project, _: Request, id: str) -> LessonDetail:
     with project.reading() as views:
         record = lookup.root_by_id(views, id)
+        tested = sorted(views.pools.pools_of(record.id))
         return LessonDetail(
             **_fields(views, record),
             superseded_by=views.rulings.superseded_by.get(record.id),
             wordings=_wordings(views, record.id),
             decisions=[
-                Decider(views, model, metric).decide(record)
-                for model, metric in sorted(views.pools.pools_of(record.id))
+                Decider(views, *on).decide(record, alone=len(tested) > _MOST_CROSS_REFERENCED)
+                for on in tested
             ],
         )
 

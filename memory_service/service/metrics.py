@@ -12,15 +12,14 @@ from lessonledger.wire.metrics import (
     Metric,
     MetricDeclaration,
 )
-from memory_service.ledger.facts import MetricDeclared, TrialRun
+from memory_service.ledger.facts import MetricDeclared
 from memory_service.ledger.log import NO_PROSE
-from memory_service.views import entries
 from memory_service.views.project import Views
 from memory_service.views.rulings import Rulings, metric_of
 
 from .dispatch import handles
 from .project import Project
-from .writing import append
+from .writing import append, write_correction
 
 DEFAULT = Metric("success", goal="increase")
 
@@ -52,9 +51,12 @@ def use_metric(
     goal: Goal | None = None,
     kind: Kind | None = None,
     needs_goal: bool = True,
+    tentative: bool = False,
 ) -> Metric:
     """Hold a write to what is known of its metric, and log whatever it is the first to say."""
     old = views.rulings.metrics.get(name) or Metric(name)
+    if kind == "numeric" and name in views.rulings.tentative:
+        old = structs.replace(old, kind=None)
     if goal and old.goal and goal != old.goal:
         raise ConflictError(
             f"`goal` is {goal}, but the goal of {name!r} is {old.goal}. "
@@ -72,7 +74,9 @@ def use_metric(
         raise InvalidInputError(
             f"`goal` is needed the first time that {name!r} is used: increase or decrease"
         )
-    return _declare(views, structs.replace(old, goal=goal, kind=old.kind or kind), agent, None)
+    tentative = name in views.rulings.tentative if old.kind else tentative
+    new = structs.replace(old, goal=goal, kind=old.kind or kind)
+    return _declare(views, new, agent, None, tentative)
 
 
 @handles(DECLARE_METRIC, "write")
@@ -90,9 +94,12 @@ def declare_metric(project: Project, request: MetricDeclaration) -> Metric:
             changes["default"] = float(request.default)
         new = structs.replace(old, **changes)
         _check(views, old, new)
-        return _declare(views, new, request.agent, request)
+        tentative = request.kind is None and request.name in views.rulings.tentative
+        if tentative and not 0 <= (new.default or 0) <= 1:
+            new, tentative = structs.replace(new, kind="numeric"), False
+        return _declare(views, new, request.agent, request, tentative)
 
-    return project.write(work)
+    return write_correction(project, work)
 
 
 @handles(LIST_METRICS, "read")
@@ -101,9 +108,12 @@ def list_metrics(project: Project, _: Request) -> Page[Metric]:
         return Page(list(views.rulings.metrics.values()), None)
 
 
-def _declare(views: Views, metric: Metric, agent: str, request: MetricDeclaration | None) -> Metric:
+def _declare(
+    views: Views, metric: Metric, agent: str, request: MetricDeclaration | None, tentative: bool
+) -> Metric:
     """Declaring what already holds logs nothing, so a program may do it at every start."""
-    if views.rulings.metrics.get(metric.name) != metric:
+    rulings = views.rulings
+    if (rulings.metrics.get(metric.name), metric.name in rulings.tentative) != (metric, tentative):
         fact = MetricDeclared(
             agent=agent,
             name=metric.name,
@@ -112,6 +122,7 @@ def _declare(views: Views, metric: Metric, agent: str, request: MetricDeclaratio
             window=metric.window,
             default=metric.default,
             guardrail=metric.guardrail,
+            tentative=tentative,
         )
         if metric.kind == "yes_no" and not 0 <= (metric.default or 0) <= 1:
             raise ConflictError(f"{metric.name!r} cannot be yes/no with `default` {metric.default}")
@@ -124,20 +135,8 @@ def _declare(views: Views, metric: Metric, agent: str, request: MetricDeclaratio
 def _check(views: Views, old: Metric, new: Metric) -> None:
     if new.goal is None:
         raise InvalidInputError(f"`goal` is needed for {new.name!r}: increase or decrease")
-    if (old.kind, new.kind) == ("numeric", "yes_no") and _has_numbers(views, new.name):
+    if (old.kind, new.kind) == ("numeric", "yes_no") and new.name in views.summary.fractional:
         raise ConflictError(
             f"`kind` cannot be yes_no: {new.name!r} has values other than 0 and 1. "
             "Use another metric"
         )
-
-
-def _has_numbers(views: Views, metric: str) -> bool:
-    """Retracted evidence is looked at too, since it could come back."""
-    for lesson in {key.lesson for key in views.pools.all_keys() if key.metric == metric}:
-        wordings = views.rulings.wordings(lesson)
-        for entry in entries.history(views.log, wordings, {}, views.log.head.seq):
-            arm = entry.fact.treated if isinstance(entry.fact, TrialRun) else None
-            fractional = entry.exposure is not None and entry.exposure.value not in (0, 1)
-            if entry.metric == metric and (fractional or (arm and arm.count is None)):
-                return True
-    return False

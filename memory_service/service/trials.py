@@ -17,7 +17,6 @@ from lessonledger.wire.trials import (
 )
 from memory_service.ledger.facts import Arm, Paired, Prose, TrialRun, VerdictGiven, lesson_id
 from memory_service.ledger.log import Event
-from memory_service.views.fold import PoolKey
 from memory_service.views.project import Views
 
 from . import lookup
@@ -42,7 +41,8 @@ def write_trials(
     views.lessons.load(ids)
     views.lessons.load_texts(texts)
     ids.update(record.id for text in texts for record in views.lessons.with_text(text))
-    views.pools.load(map(views.rulings.root, ids))
+    views.pools.load(lessons := set(map(views.rulings.root, ids)))
+    views.decisions.load(lessons)
     return write_each(views, request, partial(_write_trial, metadata=metadata or {}), _receipt)
 
 
@@ -64,9 +64,9 @@ def _write_trial(views: Views, trial: NewTrial, metadata: dict[str, str]) -> Eve
         wording=wording,
         model=trial.model,
         metric=trial.metric,
-        treated=trial.treated and Arm(**asdict(trial.treated)),
-        control=trial.control and Arm(**asdict(trial.control)),
-        paired=trial.paired and Paired(**asdict(trial.paired)),
+        treated=Arm(**asdict(trial.treated)) if trial.treated else None,
+        control=Arm(**asdict(trial.control)) if trial.control else None,
+        paired=Paired(**asdict(trial.paired)) if trial.paired else None,
         conditions=trial.conditions,
         verdict=trial.verdict,
         dataset=trial.dataset,
@@ -78,14 +78,10 @@ def _write_trial(views: Views, trial: NewTrial, metadata: dict[str, str]) -> Eve
 
 
 def _receipt(views: Views, event: Event) -> TrialReceipt:
-    trial, rulings = event.fact, views.rulings
+    trial, reader = event.fact, views.pools.reader
     assert isinstance(trial, TrialRun)
-    if trial.dataset is None:
-        return TrialReceipt(event.seq, trial.lesson, counted=True)
-    lesson = rulings.root(trial.wording or trial.lesson)
-    key = PoolKey(lesson, rulings.model(trial.model), trial.metric)
-    first = views.pools.first_on_dataset(key, trial.dataset)
-    return TrialReceipt(event.seq, trial.lesson, counted=first is None or first >= event.seq)
+    is_rerun = trial.dataset and reader.first_run(reader.statement(event.seq, trial))
+    return TrialReceipt(event.seq, trial.lesson, counted=not is_rerun)
 
 
 def _write_verdict(views: Views, verdict: NewVerdict) -> Event:

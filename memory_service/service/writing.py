@@ -1,13 +1,20 @@
 """What all writes share: append, update the views, and answer a retry as the first try was."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
 from lessonledger.errors import LedgerError
 from lessonledger.wire.common import Write
 from memory_service.ledger.facts import Fact, Prose
-from memory_service.ledger.log import NO_PROSE, Event
+from memory_service.ledger.log import NO_PROSE, Event, Log
+from memory_service.views.invalidation import HeadStart, LongReplayError
 from memory_service.views.project import Views
+
+if TYPE_CHECKING:
+    from .project import Project
+
+_MOST_HEAD_STARTS = 4
 
 W = TypeVar("W", bound=Write)
 A = TypeVar("A")
@@ -19,6 +26,26 @@ def append(
     event = views.log.append(fact, prose, request, *about)
     views.apply(event)
     return event
+
+
+def write_correction(project: "Project", work: Callable[[Views], A]) -> A:
+    """As `project.write`, except that a long replay runs while other writers go on."""
+
+    def attempt(head_start: HeadStart, views: Views) -> A:
+        views.head_start = head_start
+        try:
+            return work(views)
+        finally:
+            views.head_start = None
+
+    head_start = HeadStart()
+    for _ in range(_MOST_HEAD_STARTS):
+        try:
+            return project.write(partial(attempt, head_start))
+        except LongReplayError as error:
+            with project.database.reading() as session:
+                head_start = error.head_start(Log(session, project.name))
+    return project.write(work)
 
 
 def as_list(request: W | list[W]) -> Sequence[W]:

@@ -45,7 +45,7 @@ class ViewCache:
             raise UnavailableError(TOO_NEW if version > VERSION else _TOO_OLD)
         if packed is None and end[0]:
             raise UnavailableError(f"The views of {project!r} are missing. Run verify and rebuild")
-        head, summary = (Head(), Summary()) if packed is None else (Head(*end), _unpack(packed))
+        head, summary = (Head(*end), _unpack(packed)) if end[0] else (Head(), Summary())
         with self._lock:
             views = self._remove(project)
         if views is None or views.log.head != head or views.summary != summary:

@@ -1,18 +1,19 @@
 """Which events concern which wording, so that a lesson's history is found without a scan."""
 
 import heapq
-from collections.abc import Iterable
-from itertools import groupby, islice
+from collections.abc import Collection, Iterable, Iterator
+from itertools import groupby, islice, starmap
 from typing import Any
 
-from sqlalchemy import ScalarSelect, Table, bindparam, insert, select
+from sqlalchemy import ScalarSelect, Table, bindparam, insert, literal_column, select
 
 from memory_service.ledger import facts
-from memory_service.ledger.log import Event, Log
-from memory_service.ledger.sql import Statement, matching
+from memory_service.ledger.chain import Record
+from memory_service.ledger.log import RECORDS, Event, Log
+from memory_service.ledger.sql import Among, Statement, listed, matching
 from memory_service.ledger.tables import events
 
-from .tables import mentions
+from .tables import lessons, mentions
 
 WHOLE_MEMORY = "memory"
 """Stands where a lesson's id would, for the coin that withholds all lessons at once."""
@@ -20,12 +21,42 @@ WHOLE_MEMORY = "memory"
 FILES = "files"
 """Stands where a lesson's id would, for the imports of rule files."""
 
+IS_OWN = mentions.c.began.in_([literal_column("0"), mentions.c.seq])
+"""Leaves out the later events that changed what an episode counts for."""
+
 _ADD = Statement(insert(mentions))
 _AFTER = Statement(
     select(mentions.c.seq)
-    .where(*matching(mentions, "project", "lesson"), mentions.c.seq > bindparam("after"))
+    .where(*matching(mentions, "project", "lesson"), mentions.c.seq > bindparam("after"), IS_OWN)
     .order_by(mentions.c.seq)
     .limit(bindparam("limit"))
+)
+_HAS_EVIDENCE = select(mentions.c.seq).where(
+    *matching(mentions, "project"), mentions.c.seq >= bindparam("since"), mentions.c.began > 0
+)
+_WITH_EVIDENCE = Statement(
+    select(lessons.c.id).where(
+        *matching(lessons, "project"),
+        _HAS_EVIDENCE.where(mentions.c.lesson == lessons.c.id).exists(),
+    )
+)
+_STRETCH = 500
+_OF_KINDS = Statement(
+    select(events.c.seq).where(
+        *matching(events, "project"),
+        events.c.seq.between(bindparam("first"), bindparam("last")),
+        Among(events.c.kind, "kinds"),
+    )
+)
+_NAMING = select(mentions.c.seq).where(
+    *matching(mentions, "project"), Among(mentions.c.lesson, "wordings"), IS_OWN
+)
+_KEYED = Statement(
+    RECORDS.where(
+        *matching(events, "project"),
+        events.c.seq.in_(_NAMING),
+        events.c.key.like(bindparam("prefix")),
+    )
 )
 
 
@@ -58,10 +89,34 @@ def named_by(log: Log, event: Event) -> set[str]:
 
 
 def add(log: Log, event: Event) -> None:
-    # An episode's outcome is found through its episode, which saves a row for each candidate.
-    if not isinstance(event.fact, facts.Closing):
+    # The reader indexes these itself.
+    if not isinstance(event.fact, facts.Closing | facts.TrialRun | facts.VerdictGiven):
         for lesson in named_by(log, event):
-            log.session.add(_ADD, (log.project, lesson, event.seq))
+            log.session.add(_ADD, (log.project, lesson, event.seq, 0))
+
+
+def with_evidence_since(log: Log, since: int) -> list[str]:
+    rows = log.session.rows(_WITH_EVIDENCE, project=log.project, since=since)
+    return [WHOLE_MEMORY, *(wording for (wording,) in rows)]
+
+
+def of_kinds(log: Log, seqs: set[int], kinds: list[str]) -> list[int]:
+    """Those of some events that are of these kinds, read a stretch of the log at a time."""
+    found = []
+    for _, stretch in groupby(sorted(seqs), lambda seq: seq // _STRETCH):
+        first, *rest = stretch
+        bounds = {"first": first, "last": max(rest, default=first), "kinds": listed(kinds)}
+        found += log.session.rows(_OF_KINDS, project=log.project, **bounds)
+    return [seq for (seq,) in found if seq in seqs]
+
+
+def keyed_events(
+    log: Log, wordings: Iterable[str], prefix: str, but: Collection[str | None]
+) -> Iterator[Event]:
+    """Those that name some wordings and whose keys begin with `prefix`, but for these keys."""
+    named = {"wordings": listed(wordings), "prefix": f"{prefix}%"}
+    rows = log.session.rows(_KEYED, project=log.project, **named)
+    return (Event.of(record) for record in starmap(Record, rows) if record.key not in but)
 
 
 def seqs(log: Log, wordings: Iterable[str], after: int, limit: int) -> list[int]:

@@ -7,14 +7,13 @@ from itertools import groupby, islice
 
 from sqlalchemy import bindparam, exists, or_, select
 
-from memory_service.evidence.family import Family
 from memory_service.ledger.facts import lesson_id
 from memory_service.ledger.log import Log
 from memory_service.ledger.sql import Among, Statement, listed, matching
 
-from .codec import unpacker
-from .mentions import WHOLE_MEMORY, event_column
-from .tables import families, lessons, mentions, pools, ruling_events
+from .evidence.families import unpack_family
+from .mentions import IS_OWN, WHOLE_MEMORY, event_column
+from .tables import families, lessons, mentions, pools, ruling_events, snapshots
 
 
 def _ranked_by(rank: str) -> Statement:
@@ -42,10 +41,23 @@ _NEWEST = Statement(
 )
 _MENTIONS = Statement(
     select(mentions.c.seq)
-    .where(*matching(mentions, "project", "lesson"), mentions.c.seq < bindparam("before"))
+    .where(*matching(mentions, "project", "lesson"), mentions.c.seq < bindparam("before"), IS_OWN)
     .order_by(mentions.c.seq.desc())
     .limit(bindparam("limit"))
 )
+_ENTRIES = Statement(
+    select(mentions.c.seq)
+    .where(*matching(mentions, "project"), Among(mentions.c.lesson, "wordings"))
+    .where(mentions.c.began > 0)
+    .order_by(mentions.c.seq)
+    .limit(bindparam("limit"))
+)
+_SNAPSHOTS = Statement(
+    select(snapshots.c.seq)
+    .where(*matching(snapshots, "project", "lesson"))
+    .order_by(snapshots.c.seq)
+)
+_SHORT_HISTORY = 2_000
 _NAMES_A_WORDING = exists().where(
     mentions.c.project == ruling_events.c.project,
     Among(mentions.c.lesson, "wordings"),
@@ -61,14 +73,13 @@ _RULINGS = Statement(
     .order_by(ruling_events.c.seq.desc())
     .limit(bindparam("limit"))
 )
-_unpack = unpacker(Family)
 
 
 def tested(log: Log) -> tuple[Counter[tuple[str, str]], list[str]]:
     """How many lessons have evidence on each model and metric, and the families' names."""
     counts, names = Counter[tuple[str, str]](), set[str]()
     for name, model, metric, state in log.session.rows(_FAMILIES, project=log.project):
-        if members := _unpack(state).fit.members:
+        if members := unpack_family(state).family.fit.members:
             counts[model, metric] += members
             names.add(name)
     return counts, sorted(names - {""})
@@ -98,6 +109,18 @@ def newest_mentions(log: Log, wordings: Iterable[str], before: int, limit: int) 
         for id in wordings
     ]
     return [seq for (seq,), _ in islice(groupby(heapq.merge(*each, reverse=True)), limit)]
+
+
+def sample_of_history(log: Log, wordings: list[str], size: int) -> list[int]:
+    """Events spread over a lesson's evidence. In a long history, those that have snapshots."""
+    rows, project = log.session.rows, log.project
+    found = rows(_ENTRIES, project=project, wordings=listed(wordings), limit=_SHORT_HISTORY)
+    later = (
+        rows(_SNAPSHOTS, project=project, lesson=wordings[0])
+        if len(found) == _SHORT_HISTORY
+        else []
+    )
+    return [seq for each in (found, later) for (seq,) in each[:: len(each) // size + 1]]
 
 
 def newest_rulings(

@@ -1,7 +1,8 @@
 """All of one project's views, and the one way in which events reach them."""
 
-from collections.abc import Callable, Iterable
-from itertools import groupby, islice
+from collections.abc import Callable
+from datetime import datetime
+from itertools import islice, zip_longest
 
 from msgspec import Struct, structs
 from sqlalchemy import delete
@@ -10,18 +11,22 @@ from memory_service.ledger import facts
 from memory_service.ledger.log import Event, Log, now
 from memory_service.ledger.sql import Statement, matching, upsert
 
-from . import duplicates, entries, failures, mentions, ruling_store, tables, waypoints
+from . import duplicates, failures, invalidation, mentions, ruling_store, tables
 from .codec import pack
-from .consequences import to_refold
-from .episodes import Episodes
-from .evidence import Evidence, PastEvidence
+from .decisions import Decisions
+from .episodes import Episodes, EpisodeState, Repair
+from .evidence import reader
+from .evidence.reader import PoolKey, Reader
+from .evidence.replay import Evidence, PastEvidence
+from .evidence.store import StoredEvidence
+from .invalidation import HeadStart, LongReplayError
 from .lessons import Lessons
-from .pools import StoredPools
 from .ruling_store import Stamp
 from .rulings import Changes, Rulings
 
 _REBUILD_CHUNK = 20_000
 _REBUILD_BYTES = 50_000_000
+_MOST_REWINDS = 32
 
 
 class Summary(Struct, frozen=True):
@@ -32,6 +37,13 @@ class Summary(Struct, frozen=True):
     """The sets of keys that lessons' scopes use."""
     due: int | None = None
     """No episode expires before this time. None when none is open."""
+    repairs: tuple[Repair, ...] = ()
+    replayed: int = 0
+    """The last event that made any lesson stale."""
+    rewinds: tuple[int, ...] = ()
+    """The latest events that came before a clock was put back."""
+    fractional: frozenset[str] = frozenset()
+    """The metrics that have had a value other than 0 and 1."""
 
 
 _SAVE = upsert(tables.summaries, "state")
@@ -43,17 +55,20 @@ _CLEAR = [
 class Views:
     """Each part loads rows as they are needed, keeps them, and writes its changes in `save`."""
 
-    def __init__(self, log: Log, summary: Summary) -> None:
+    def __init__(self, log: Log, summary: Summary, last_time: int | None = None) -> None:
         self.log = log
         self.summary = summary
         self._saved = summary if log.head.seq else None
         self.lessons = Lessons(log)
         self.episodes = Episodes(log)
-        self.pools = StoredPools(log, self.lessons, ruling_store.load(log, summary.stamp))
+        rulings = ruling_store.load(log, summary.stamp)
+        self.pools = StoredEvidence(Reader(log, rulings, summary.repairs), self.lessons)
+        self.decisions = Decisions(log, self.lessons, self.pools)
+        self.head_start: HeadStart | None = None
+        """If set, the next correction that would replay much raises `LongReplayError`."""
         self._rulings_are_shared = True
-        self._applied = log.head.seq
-        self._stale_since: dict[str, int] = {}
-        self._refolds_wait = False
+        self._last_time = log.head.at if last_time is None else last_time
+        self._stale: invalidation.Stale = {}
 
     @property
     def rulings(self) -> Rulings:
@@ -62,21 +77,39 @@ class Views:
     @property
     def size(self) -> int:
         """About how many bytes of rows are held in memory."""
-        return self.lessons.size + self.pools.size + self.episodes.size
+        return self.lessons.size + self.pools.size + self.episodes.size + self.decisions.size
 
-    def evidence_as_of(self, seq: int | None) -> Evidence:
+    def seq_at(self, moment: int | datetime) -> int:
+        return self.log.seq_at(moment, self.summary.rewinds)
+
+    def evidence_as_of(self, seq: int | None, earlier: Evidence | None = None) -> Evidence:
+        """It goes on from the work of `earlier`, which is of no use afterwards."""
         if seq is None or seq == self.log.head.seq:
             return self.pools
-        unchanged = seq >= self.summary.stamp.seq
-        rulings = self.rulings if unchanged else ruling_store.as_of(self.log, seq)
-        return PastEvidence(self.log, self.lessons, rulings, seq)
+        past = earlier if isinstance(earlier, PastEvidence) and earlier.until <= seq else None
+        rulings = self.rulings
+        if seq < self.summary.stamp.seq:
+            rulings = ruling_store.as_of(self.log, seq, past.rulings if past else None)
+        repairs = [repair for repair in self.summary.repairs if repair.last <= seq]
+        return PastEvidence(Reader(self.log, rulings, repairs), seq, past)
 
-    def apply(self, event: Event) -> None:
-        self._applied = event.seq
+    def apply(self, event: Event, *, retracts_next: bool = False) -> None:
+        """Retractions in a row share a replay if it is long."""
+        if event.at < self._last_time:
+            self._update(rewinds=(*self.summary.rewinds, event.seq - 1)[-_MOST_REWINDS:])
+        self._last_time = event.at
         mentions.add(self.log, event)
+        self._take_in(event)
+        if self._stale:
+            self._replay(event.seq, may_wait=retracts_next)
+        self.decisions.follow(event.seq, self.pools.end_event(event.seq))
+
+    def _take_in(self, event: Event) -> None:  # noqa: C901 - a flat table
         match fact := event.fact:
             case facts.TrialRun() | facts.VerdictGiven():
-                self.pools.add(entries.of_statement(event.seq, fact))
+                self._count(event.seq, event.seq, fact, None)
+                if isinstance(fact, facts.TrialRun) and fact.treated and fact.treated.count is None:
+                    self._note_fractional({fact.metric})
             case facts.EpisodeOpened():
                 self.episodes.open(event, fact)
                 self._expire_by(event.at + int(self.rulings.metrics[fact.metric].window * 1e6))
@@ -98,24 +131,13 @@ class Views:
             case _:
                 self._rule(event)
 
-    def apply_all(self, events: Iterable[Event]) -> None:
-        """As `apply` to each, except that retractions in a row refold their lessons only once."""
-        for retracting, run in groupby(events, lambda e: isinstance(e.fact, facts.Retracted)):
-            self._refolds_wait = retracting
-            for event in run:
-                self.apply(event)
-            self._refolds_wait = False
-            self._refold()
-
     def set_due(self, due: int | None) -> None:
-        self.summary = structs.replace(self.summary, due=due)
+        self._update(due=due)
 
     def save(self) -> None:
         self.log.save()
         self.pools.save()
         self.episodes.save()
-        if self.pools.waypoints_due:
-            self.pools.save_waypoints(self._applied, self.episodes.settled(self._applied))
         if self.summary != self._saved:
             ruling_store.share(self.log, self.summary.stamp, self.rulings)
             self._rulings_are_shared = True
@@ -127,8 +149,14 @@ class Views:
         if fact.wording == facts.lesson_id(event.seq):
             duplicates.follow_new(self.log, self.lessons, self.rulings, fact.wording)
         if fact.scope:
-            shapes = self.summary.scope_shapes | {tuple(sorted(fact.scope))}
-            self.summary = structs.replace(self.summary, scope_shapes=shapes)
+            self._update(scope_shapes=self.summary.scope_shapes | {tuple(sorted(fact.scope))})
+
+    def _update(self, **fields: object) -> None:
+        self.summary = structs.replace(self.summary, **fields)
+
+    def _note_fractional(self, metrics: set[str]) -> None:
+        if not metrics <= self.summary.fractional:
+            self._update(fractional=self.summary.fractional | metrics)
 
     def _expire_by(self, deadline: int) -> None:
         if self.summary.due is None or deadline < self.summary.due:
@@ -141,49 +169,62 @@ class Views:
             elif isinstance(fact, facts.FailureSeen):
                 failures.blank(self.log, target)
 
+    def _count(self, at: int, seq: int, fact: reader.Run, episode: EpisodeState | None) -> None:
+        reader.index(self.log, at, seq, fact)
+        self.pools.add(self.pools.reader.entries(at, seq, fact, episode))
+
     def _close_episode(self, event: Event, closing: facts.Closing) -> None:
-        rulings, seq = self.rulings, event.seq
-        for episode in self.episodes.close(seq, closing):
-            opening = self.log[episode.seq]
-            assert isinstance(opening.fact, facts.EpisodeOpened)
-            lessons = {rulings.root(wording) for wording in mentions.named_by(self.log, opening)}
-            if episode.reports[0].entered < seq:  # it has counted before
-                if isinstance(closing, facts.EpisodeDiscarded):
-                    self._refold((lesson, episode.seq) for lesson in lessons)
-                    continue
-                waypoints.drop(self.log, lessons, episode.seq)
-            self.pools.load(lessons)
-            self.lessons.load(lessons)
-            counted = entries.of_episode(episode, opening.fact, rulings.retracted, seq)
-            for entry in sorted(counted, key=lambda entry: entry.wording):
-                if entry.position[0] == seq:
-                    self.pools.add(entry)
+        for episode in self.episodes.close(event.seq, closing, self.rulings):
+            opening = self.log[episode.seq].fact
+            assert isinstance(opening, facts.EpisodeOpened)
+            self._count(event.seq, episode.seq, opening, episode)
+            values = episode.reports[-1].values
+            self._note_fractional({name for name in values if values[name] not in (0, 1)})
 
     def _rule(self, event: Event) -> None:
         log, own = self.log, self.rulings.copy() if self._rulings_are_shared else self.rulings
         self._rulings_are_shared = False
-        self.pools.rulings, changes = ruling_store.advance(log, own, event)
+        rulings, changes = ruling_store.advance(log, own, event)
+        retest, repairs = isinstance(event.fact, facts.Retested), []
+        if changes.retractions or changes.spans or retest:
+            repairs = list(self.episodes.repair(rulings, event.seq, retest=retest))
         stamp = self.summary.stamp._replace(seq=event.seq, hash=event.hash)
-        self.summary = structs.replace(self.summary, stamp=stamp)
-        self._refold(to_refold(log, self.pools, changes, event.seq))
-        duplicates.follow_ruling(log, self.rulings, changes)
+        self._update(stamp=stamp, repairs=(*self.summary.repairs, *repairs))
+        self.pools.reader = Reader(log, rulings, self.summary.repairs)
+        invalidation.stale_lessons(self.pools, changes, repairs, event.seq, self._stale)
+        duplicates.follow_ruling(log, rulings, changes)
         self._follow_in_lessons_and_failures(changes, event.seq)
-        if isinstance(event.fact, facts.MetricDeclared) and self.summary.due is not None:
-            self._expire_by(event.at)  # its window may have shrunk
+        self._rejudge(changes)
+        if self.summary.due is not None:
+            self._expire_by(event.at)  # a window may have shrunk, or an open episode be set aside
 
-    def _refold(self, stale: Iterable[tuple[str, int]] = ()) -> None:
-        for lesson, since in stale:
-            self._stale_since[lesson] = min(since, self._stale_since.get(lesson, since))
-        if not self._refolds_wait:
-            for lesson, since in sorted(self._stale_since.items()):
-                self.pools.refold(lesson, since, self._applied)
-            self._stale_since.clear()
+    def _rejudge(self, changes: Changes) -> None:
+        evidence = self.pools
+        if changes.rejudges_all:
+            evidence.touched.update(key for key in evidence.all_keys() if key.metric)
+        evidence.load(lessons := set(map(self.rulings.root, changes.ruled_on)))
+        evidence.touched.update(PoolKey(id, *on) for id in lessons for on in evidence.pools_of(id))
+
+    def _replay(self, seq: int, *, may_wait: bool) -> None:
+        head_start, self.head_start = self.head_start, None
+        if head_start and head_start.seq < self.summary.replayed:
+            head_start = HeadStart()  # another correction has come in between
+        try:
+            invalidation.replay(
+                self.pools, self._stale, seq, HeadStart() if may_wait else head_start
+            )
+        except LongReplayError:
+            if not may_wait:
+                raise
+        else:
+            self._stale = {}
+        self._update(replayed=seq)
 
     def _follow_in_lessons_and_failures(self, changes: Changes, seq: int) -> None:
         rulings, doubted = self.rulings, set(changes.regrouped)
         for lesson, into in changes.joined.items():
             self.lessons.merge(lesson, into, seq)
-        for target in changes.retractions:
+        for target in mentions.of_kinds(self.log, changes.retractions, ["observation", "lesson"]):
             if isinstance(fact := self.log[target].fact, facts.FailureSeen):
                 failures.recount(self.log, fact, -1 if target in rulings.retracted else +1)
             elif isinstance(fact, facts.LessonWritten):
@@ -196,13 +237,15 @@ def rebuild(log: Log, progress: Callable[[int], object] = lambda _: None) -> Non
     """Empty the project's views, and put the whole log through them again."""
     for clear in _CLEAR:
         log.session.execute(clear, project=log.project)
-    views = Views(log, Summary())
+    views = Views(log, Summary(), last_time=0)
     views.summary = Summary(Stamp(rebuilt_at=now()))
     events = map(Event.of, log.records())
     while chunk := list(islice(events, _REBUILD_CHUNK)):
-        views.apply_all(chunk)
+        for event, following in zip_longest(chunk, chunk[1:]):
+            retracts_next = following is not None and isinstance(following.fact, facts.Retracted)
+            views.apply(event, retracts_next=retracts_next)
         views.save()
         log.session.flush()
         progress(len(chunk))
         if views.size > _REBUILD_BYTES:
-            views = Views(log, views.summary)
+            views = Views(log, views.summary, last_time=chunk[-1].at)

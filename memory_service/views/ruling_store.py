@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam, insert, select
 
-from memory_service.ledger.facts import Fact, Ruling, retracted_by
+from memory_service.ledger.facts import Fact, retracted_by
 from memory_service.ledger.log import Event, Log, decode_fact
 from memory_service.ledger.sql import Statement, matching, upsert
 
@@ -16,12 +16,13 @@ from .rulings import Changes, Rulings
 
 _index = tables.ruling_events
 _SNAPSHOT = Statement(select(tables.rulings.c.state).where(*matching(tables.rulings, "project")))
-_BETWEEN = Statement(
-    select(_index.c.seq, event_column(_index, "body"))
+_RANGE = (
+    select(_index.c.seq)
     .where(*matching(_index, "project"))
     .where(_index.c.seq > bindparam("after"), _index.c.seq <= bindparam("until"))
-    .order_by(_index.c.seq)
 )
+_SEQS = Statement(_RANGE)
+_BETWEEN = Statement(_RANGE.add_columns(event_column(_index, "body")).order_by(_index.c.seq))
 _ADD = Statement(insert(_index))
 _SAVE = upsert(tables.rulings, "state")
 _unpack = unpacker(Rulings)
@@ -63,8 +64,12 @@ def share(log: Log, stamp: Stamp, rulings: Rulings) -> None:
     _latest[log.project] = (stamp, rulings)
 
 
-def as_of(log: Log, until: int) -> Rulings:
-    return Rulings.replay(_between(log, 0, until))
+def as_of(log: Log, until: int, earlier: Rulings | None = None) -> Rulings:
+    """If nothing was ruled since `earlier`, that very object."""
+    if earlier is None:
+        return Rulings.replay(_between(log, 0, until))
+    later = _between(log, earlier.last_event, until)
+    return _extended(log, earlier.copy(), later) if later else earlier
 
 
 def advance(log: Log, rulings: Rulings, event: Event) -> tuple[Rulings, Changes]:
@@ -90,7 +95,10 @@ def _extended(log: Log, rulings: Rulings, later: Sequence[tuple[int, Fact]]) -> 
 
 
 def _undoes_a_ruling(log: Log, fact: Fact) -> bool:
-    return any(isinstance(log[seq].fact, Ruling) for seq in retracted_by(fact))
+    if not (targets := set(retracted_by(fact))):
+        return False
+    rows = log.session.rows(_SEQS, project=log.project, after=min(targets) - 1, until=max(targets))
+    return any(seq in targets for (seq,) in rows)
 
 
 def _between(log: Log, after: int, until: int) -> list[tuple[int, Fact]]:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -16,6 +17,15 @@ ANY = ""
 """In a retest: every lesson, or every model."""
 
 
+class Span(NamedTuple):
+    first: int
+    last: int
+    model: str | None
+
+    def holds(self, seq: int, model: str) -> bool:
+        return self.first <= seq <= self.last and self.model in (None, model)
+
+
 class Changes(Struct):
     """What a ruling changed, so that other views can follow it without looking at all the rest."""
 
@@ -24,13 +34,16 @@ class Changes(Struct):
     regrouped: set[str] = set()
     """Wordings that left a lesson or moved in any other way, and those lessons."""
     ruled_on: set[str] = set()
-    """Lessons that were pinned, archived or ruled distinct, or that no longer are."""
+    """Lessons that were pinned, archived, approved or ruled distinct, or that no longer are."""
     retractions: set[int] = set()
     """Events that were retracted, or put back."""
     retests: set[tuple[str, str]] = set()
     renamed_models: set[str] = set()
     reread_metrics: set[str] = set()
     """Those whose goal or kind changed."""
+    spans: set[Span] = set()
+    rejudges_all: bool = False
+    """A guardrail or the need for approval came or went."""
 
 
 class Rulings(Struct):
@@ -39,6 +52,10 @@ class Rulings(Struct):
     metrics: dict[str, Metric] = {}
     retracted: dict[int, int] = {}
     """Each retracted event, and the event that retracted it."""
+    spans: set[Span] = set()
+    """The episodes that began in these are set aside."""
+    tentative: set[str] = set()
+    """Metrics that are yes/no only until another number comes."""
     merged_into: dict[str, str] = {}
     merged_from: dict[str, tuple[str, ...]] = {}
     distinct: set[tuple[str, str]] = set()
@@ -113,6 +130,12 @@ class Rulings(Struct):
             if relation != "similar"
         )
 
+    def sets_aside(self, seq: int, episode_model: str | None) -> bool:
+        """Whether an event is retracted or, being an episode on that model, in a span."""
+        return seq in self.retracted or (
+            episode_model is not None and any(span.holds(seq, episode_model) for span in self.spans)
+        )
+
     def is_superseded_by_retest(self, wording: str, model: str, seq: int) -> bool:
         return bool(self.retests) and any(
             self.retests.get(scope, 0) > seq
@@ -127,6 +150,11 @@ class Rulings(Struct):
         match fact:
             case facts.MetricDeclared():
                 self._declare(metric_of(seq, fact), changes)
+                (self.tentative.add if fact.tentative else self.tentative.discard)(fact.name)
+            case facts.SpanSetAside():
+                models = self.model_names(self.model(fact.model)) if fact.model else [None]
+                changes.spans = {Span(fact.first, fact.last, model) for model in models}
+                self.spans |= changes.spans
             case facts.Merged():
                 self._merge(self.root(fact.lesson), self.root(fact.into), changes)
             case facts.SplitOff():
@@ -152,6 +180,7 @@ class Rulings(Struct):
                 self.approval_required = self.approval_required or seq
             case facts.Approved():
                 self.approved[self.root(fact.lesson)] = seq
+                changes.ruled_on.add(fact.lesson)
         return changes
 
     def changes_since(self, old: "Rulings") -> Changes:
@@ -159,7 +188,11 @@ class Rulings(Struct):
         ruled_on = (old.pinned.keys() ^ self.pinned) | (old.archived.keys() ^ self.archived)
         return Changes(
             regrouped=set().union(*(old.merged_into.items() ^ self.merged_into.items())),
-            ruled_on=ruled_on.union(*(old.distinct ^ self.distinct)),
+            ruled_on=ruled_on.union(
+                old.approved.keys() ^ self.approved, *(old.distinct ^ self.distinct)
+            ),
+            spans=old.spans ^ self.spans,
+            rejudges_all=old.approval_required != self.approval_required,
             retractions=old.retracted.keys() ^ self.retracted,
             retests={scope for scope, _ in old.retests.items() ^ self.retests.items()},
             renamed_models=set().union(*(old.aliases.items() ^ self.aliases.items())),
@@ -168,6 +201,7 @@ class Rulings(Struct):
     def _declare(self, metric: Metric, changes: Changes) -> None:
         old = self.metrics.get(metric.name, metric)
         self.metrics[metric.name] = metric
+        changes.rejudges_all = old.guardrail != metric.guardrail
         if old.goal != metric.goal or (old.kind == "numeric") != (metric.kind == "numeric"):
             changes.reread_metrics.add(metric.name)
 

@@ -78,8 +78,10 @@ duplicates = _view(
     narrow=False,
 )
 
-# Every event that names a wording, and apart from those, each time that it was written down.
-mentions = _view("mentions", {"lesson": Text, "seq": BigInteger})
+# Every event that names a wording. Where it changed what a trial, a verdict or an episode counts
+# for, `began` is the event of that; otherwise it is 0.
+mentions = _view("mentions", {"lesson": Text, "seq": BigInteger, "began": BigInteger})
+# Each time that a wording was written down.
 wordings = _view("wordings", {"lesson": Text, "seq": BigInteger})
 
 pools = _view(
@@ -95,17 +97,39 @@ pools = _view(
     _sparse_index("harmful_pools", "harm", "model", "metric", "harm"),
     narrow=False,
 )
+segments = _view("segments", {**_POOL_KEY, "name": Text}, _state(), narrow=False)
 datasets = _view(
-    "datasets", {**_POOL_KEY, "dataset": Text}, Column("seq", BigInteger, nullable=False)
+    "datasets",
+    {"lesson": Text, "dataset": Text, "seq": BigInteger},
+    Column("model", Text, nullable=False),
 )
-verdicts = _view(
-    "verdicts", {"lesson": Text, "model": Text}, Column("count", BigInteger, nullable=False)
+snapshots = _view(
+    "snapshots",
+    {"lesson": Text, "seq": BigInteger},
+    Column("ended", BigInteger, nullable=False),
+    _state(),
+    narrow=False,
 )
-waypoints = _view("waypoints", {"lesson": Text, "seq": BigInteger}, _state(), narrow=False)
-families = _view(
-    "families", {"family": Text, "model": Text, "metric": Text}, _state(), narrow=False
+_FAMILY_KEY = {"family": Text, "model": Text, "metric": Text}
+families = _view("families", _FAMILY_KEY, _state(), narrow=False)
+family_history = _view("family_history", {**_FAMILY_KEY, "seq": BigInteger}, _state(), narrow=False)
+decisions = _view(
+    "decisions",
+    _POOL_KEY,
+    Column("action", Text, nullable=False),
+    Column("family", Text),
+    Index("decisions_by_action", "project", "model", "metric", "action", "lesson"),
+    _sparse_index("decisions_by_family", "family", "model", "metric", "family", "lesson"),
+    narrow=False,
 )
-
+changes = _view(
+    "changes",
+    {"seq": BigInteger, **_POOL_KEY},
+    Column("before", Text, nullable=False),
+    Column("after", Text, nullable=False),
+    Index("changes_by_lesson", "project", *_POOL_KEY, "seq"),
+    narrow=False,
+)
 streams = _view("streams", {"model": Text, "metric": Text}, _state())
 episodes = _view(
     "episodes",
@@ -114,9 +138,9 @@ episodes = _view(
     Column("metric", Text, nullable=False),
     Column("unit", Text),
     Column("closed", BigInteger, nullable=False),
-    Column("entered", BigInteger, nullable=False),
+    Column("counted", BigInteger, nullable=False),
     _state(),
-    Index("episodes_in_line", "project", "model", "metric", "entered", "seq", "closed"),
+    Index("episodes_in_the_queue", "project", "model", "metric", "counted", "seq", "closed"),
     _sparse_index("episodes_by_unit", "unit", "unit"),
     narrow=False,
 )

@@ -50,7 +50,8 @@ def _evidence(fact: facts.Fact) -> str | None:
             return f"Given {given} of {counted(len(fact.candidates), 'lesson')} under test"
         case facts.OutcomeReported():
             also = "".join(f", {name} {value:g}" for name, value in fact.also.items())
-            return f"{fact.episode} came out as {_value(None if fact.failed else fact.value)}{also}"
+            how = "failed" if fact.failed else f"came out {_value(fact.value)}"
+            return f"{fact.episode} {how}{also}"
         case facts.EpisodeExpired():
             return f"{fact.episode} was not reported in time, and counts as {_value(fact.value)}"
         case facts.EpisodeDiscarded():

@@ -188,7 +188,7 @@ class TestOutcomes:
         assert (decision.evidence.episodes, decision.waiting.outcomes, decision.waiting.on) == (
             0,
             3,
-            slow.id.rpartition("_")[0],
+            slow.id,
         )
         slow.discard("The provider was down.")
         assert (counted(memory), memory.should_act("Rule 0.").waiting) == (3, None)
@@ -240,6 +240,7 @@ class TestOutcomes:
     def test_an_overdue_episode_expires_and_a_late_outcome_replaces_that(
         self, memory, default, value
     ):
+        memory.record_trial("Rule 0.", treated=(1, 2), control=(1, 2))
         memory.episode().report(bool(value))
         episode = memory.episode()
         memory.declare_metric("success", window=0.001, default=default)

@@ -51,7 +51,7 @@ def test_less_can_be_better(memory):
     assert (decision.metric, decision.action) == ("crash", "act")
     assert decision.effect.low < decision.effect.estimate == pytest.approx(-0.3)
     assert decision.reason.startswith(
-        "crash fell 30.0 points (9.4 to 50.6) in 1 trial by 1 agent on m."
+        "crash fell 30.0 points (−50.6 to −9.4) in 1 trial by 1 agent on m."
     )
 
 

@@ -13,8 +13,10 @@ from hypothesis import strategies as st
 
 from lessonledger import ConflictError, InvalidInputError, Memory, NotFoundError
 from memory_service.service.events import rebuild_views
-from memory_service.views import ruling_store, waypoints
-from memory_service.views.families import FamilyKey
+from memory_service.service.reports.timeline import timeline
+from memory_service.views import invalidation, ruling_store
+from memory_service.views.evidence import families, replay
+from memory_service.views.evidence.families import FamilyKey
 from tests.servers import Server
 
 TEXTS = [f"Rule {n}." for n in range(7)]
@@ -42,6 +44,9 @@ class Workload:
             *[self.retract] * 3,
             lambda: expire_all(memory),
             lambda: memory.quarantine(pick("abcd")),
+            self.set_aside,
+            lambda: pick([memory.require_approval, lambda: memory.approve(pick(TEXTS))])(),
+            lambda: memory.correct("distinct", lesson=pick(TEXTS), other=pick(TEXTS)),
             lambda: self.me.remember(pick(TEXTS), tags=[pick("xyz")], any_task=pick([True, False])),
             lambda: self.me.record_verdict(pick(TEXTS), "hurt"),
             lambda: self.me.observe(pick(["Boom 1", "Boom 2", "Bang"])),
@@ -70,7 +75,7 @@ class Workload:
         self.me.record_trials(
             {
                 "text": text,
-                "dataset": pick([None, None, "d"]),
+                "dataset": pick([None, None, None, "d", "D"]),
                 "shared_control": pick([1, 1, 3]),
                 "conditions": {"map": pick("xy")},
                 **pick(arms),
@@ -79,18 +84,31 @@ class Workload:
         )
 
     def open(self):
-        self.episodes.append(
-            self.me.episode(holdout=self.random.choice([0, 0.3]), key=str(self.random.random()))
-        )
+        pick, key = self.random.choice, str(self.random.random())
+        options = {"holdout": pick([0, 0.3]), "conditions": {"map": pick("xy")}, "key": key}
+        if pick([True, False, False]):
+            options |= {"metric": "cost", "unit": key}
+        self.episodes.append((self.me.episode(**options), "unit" in options))
 
     def close(self):
+        if not self.episodes:
+            return
         pick = self.random.choice
-        if self.episodes and pick([True, True, True, False]):
-            pick(self.episodes[-4:]).report(
-                pick([True, False]), **pick([{}, {"cost": pick([3, 8.5])}])
-            )
-        elif self.episodes:
-            pick(self.episodes[-4:]).discard("No reason.")
+        (episode, is_numeric), cost = pick(self.episodes[-4:]), pick([3, 8.5, 5, 60_000])
+        match pick(["report"] * 4 + ["crash", "discard"]):
+            case "report" if is_numeric:
+                episode.report(cost)
+            case "report":
+                episode.report(pick([True, False]), **pick([{}, {"cost": cost}]))
+            case "crash":
+                with contextlib.suppress(ZeroDivisionError), episode:
+                    raise ZeroDivisionError
+            case "discard":
+                episode.discard("No reason.")
+
+    def set_aside(self):
+        last = self.memory.should_act("Rule 0.").seq
+        self.memory.set_aside(max(1, last - 6), last, model=self.random.choice([None, "m"]))
 
     def retract(self):
         last = self.memory.should_act("Rule 0.").seq
@@ -140,7 +158,9 @@ def newcomer(database, memory):
 @settings(max_examples=6, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.randoms(use_true_random=True))
 def test_live_views_a_rebuild_and_the_past_agree(store, database, monkeypatch, random):
-    monkeypatch.setattr(waypoints, "SPACING", random.choice([1, 2, 3]))
+    monkeypatch.setattr(replay, "SPACING", random.choice([1, 3, 10]))
+    monkeypatch.setattr(families, "MOVES_A_COPY", random.choice([5, 256]))
+    monkeypatch.setattr(invalidation, "ENTRIES_UNDER_THE_LOCK", random.choice([10, 3_000]))
     memory = store.using(project=uuid.uuid4().hex, model="m")
     workload, moments = Workload(memory, random), []
     for _ in range(2):
@@ -157,6 +177,48 @@ def test_live_views_a_rebuild_and_the_past_agree(store, database, monkeypatch, r
     live = everything(memory)
     rebuild_views(store._transport.service.project(memory.project))
     assert everything(memory) == live
+
+
+def told(memory, store, text, model, end):
+    """The lesson's action at each event, by its timeline and by the feed of changes."""
+    lesson, on = f"les_{TEXTS.index(text) + 1}", (model, "success")
+    with store._transport.service.project(memory.project).reading() as views:
+        moments = {each.seq: each.action for each in timeline(views, lesson, on, end)}
+        changes = views.decisions.changes_after(0, 10_000)
+    return moments, changes
+
+
+@settings(max_examples=4, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.randoms(use_true_random=True))
+def test_every_way_of_asking_gives_the_answer_that_was_live(store, monkeypatch, random):
+    monkeypatch.setattr(replay, "SPACING", random.choice([2, 128]))
+    memory = store.using(project=uuid.uuid4().hex, model="m")
+    workload, live = Workload(memory, random), []
+    asked = [(text, model) for text in random.sample(TEXTS, 3) for model in MODELS]
+    for _ in range(70):
+        workload.step()
+        live += [
+            (text, model, memory.should_act(text, model=model, metric="success"))
+            for text, model in asked
+        ]
+    end, histories = live[-1][2].seq, []
+    for _ in "before a rebuild", "and after":
+        histories.append({each: told(memory, store, *each, end) for each in asked})
+        for text, model, answer in live:
+            moments, changes = histories[-1][text, model]
+            assert moments[max(seq for seq in moments if seq <= answer.seq)] == answer.action
+            key = (answer.lesson, answer.model, "success")
+            feed = [each for each in changes if each[1:4] == key and each.seq <= answer.seq]
+            if answer.basis not in ("pinned", "archived") and answer.evidence.agents:
+                assert (feed[-1].after if feed else "trial") == answer.action
+        for text, model, answer in random.sample(live, 25):
+            question = {"model": model, "metric": "success", "as_of": answer.seq}
+            past = memory.should_act(text, **question)
+            assert rounded(msgspec.to_builtins(past)) == rounded(msgspec.to_builtins(answer))
+            for group in memory.report(answer.lesson, **question).groups:
+                assert (group.action, group.basis) == (answer.action, answer.basis)
+        rebuild_views(store._transport.service.project(memory.project))
+    assert histories[0] == histories[1]
 
 
 def test_writes_that_share_commits_leave_what_a_rebuild_would(new_database, cli):
@@ -214,26 +276,26 @@ def test_a_large_family_forgets_a_retracted_trial(memory, store, mistake):
     assert family() == before
 
 
-def test_a_refold_from_a_waypoint_misses_no_episode_that_counts_after_it(memory, monkeypatch):
-    monkeypatch.setattr(waypoints, "SPACING", 1)
+def test_a_replay_from_a_snapshot_misses_no_episode_that_counts_after_it(memory, monkeypatch):
+    monkeypatch.setattr(replay, "SPACING", 1)
     lesson = memory.remember("Busy.")
 
-    def check_after_a_waypoint(episode):
+    def check_after_a_snapshot(episode):
         memory.record_trial(lesson, treated=(5, 9), control=(5, 9))
-        with monkeypatch.context() as no_more_waypoints:
-            no_more_waypoints.setattr(waypoints, "SPACING", 1_000)
+        with monkeypatch.context() as no_more_snapshots:
+            no_more_snapshots.setattr(replay, "SPACING", 1_000)
             episode.report(True)
             live = memory.should_act(lesson)
             memory.retract(memory.record_trial(lesson, treated=(0, 9), control=(9, 9)))
-        refolded = memory.should_act(lesson)
-        assert (refolded.evidence, refolded.effect) == (live.evidence, live.effect)
+        replayed = memory.should_act(lesson)
+        assert (replayed.evidence, replayed.effect) == (live.evidence, live.effect)
         assert memory.should_act(lesson, as_of=live.seq) == live
 
     memory.episode(key="first").report(False)
-    check_after_a_waypoint(memory.episode(key="waiting"))
+    check_after_a_snapshot(memory.episode(key="waiting"))
     late = memory.episode(key="late")
     expire_all(memory)
-    check_after_a_waypoint(late)
+    check_after_a_snapshot(late)
 
 
 def test_a_rebuild_keeps_the_verdict_on_a_family_whose_metric_became_numeric(memory, store):

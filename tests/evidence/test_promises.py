@@ -8,6 +8,7 @@ import pytest
 from benchmarks.calibration import agreement, delays, forecasts, loop, replays, trials, useless
 from benchmarks.calibration.ledgers import Ledger, action_of, cases_of
 from memory_service.evidence import allocation, gate, pieces
+from memory_service.evidence.overdue import Overdue
 from memory_service.evidence.pool import Pool
 from tests.shared_data import needs_data
 
@@ -106,12 +107,14 @@ class TestOverdueOutcomes:
 
 
 def test_a_lesson_that_keeps_agents_alive_is_acted_on_despite_a_stray_late_outcome():
-    pool = Pool()
+    pool = Pool(overdue={False: (overdue := Overdue())})
     for n in range(200):
         pool.add_episode(pieces.from_episode(True, 0.5, 0.5, numeric=False), "a", (n, n))
-        pool.add_stand_in(pieces.from_episode(False, 0.5, -0.5, numeric=False), "a", (n, n), -0.5)
+        overdue.wait(-0.5)
+        pool.add_episode(pieces.from_episode(False, 0.5, -0.5, numeric=False), "a", (n, n))
     real, stand_in = (pieces.from_episode(False, 0.5, r, numeric=False) for r in (0.5, -0.5))
-    pool.revise(real - stand_in, "a", -0.5)
+    overdue.arrive(-0.5, (real - stand_in).sums.score)
+    pool.revise(real - stand_in, "a")
     assert action_of(pool) == "act"
 
 

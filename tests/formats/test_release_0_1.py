@@ -7,6 +7,7 @@ the changelog says so and this file makes the exception: the frozen files are ne
 import gzip
 import json
 import math
+import re
 import shutil
 from contextlib import closing
 from pathlib import Path
@@ -64,6 +65,16 @@ def ask(database, questions=QUESTIONS):
         ]
 
 
+def as_released(reason):
+    """Intervals have gained signs, and a retirement a plainer opening."""
+
+    def unsigned(found):
+        return str(sorted(each.lstrip("+-−") for each in found.groups()))
+
+    reason = re.sub(r"\(([-+−\d.,]+) to ([-+−\d.,]+)\)", unsigned, reason)
+    return reason.replace("It stopped working: it once", "It once")
+
+
 def differences(then, now, path=()):
     """Each place where `now` lacks or changes something that `then` had."""
     if isinstance(then, dict) and isinstance(now, dict):
@@ -75,6 +86,9 @@ def differences(then, now, path=()):
             yield from differences(*pair, (*path, index))
     elif isinstance(then, float) and isinstance(now, float):
         if not math.isclose(then, now, rel_tol=1e-6, abs_tol=1e-9):
+            yield path, then, now
+    elif path[-1:] == ("reason",) and isinstance(now, str):
+        if as_released(then) != as_released(now):
             yield path, then, now
     elif then != now:
         yield path, then, now

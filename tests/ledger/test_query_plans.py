@@ -16,9 +16,9 @@ WHOLE_PROJECT = {
     "views.episodes._STREAMS",
     "views.lessons._FIRST",
     "views.overview._FAMILIES",
-    "views.pools._KEYS",
-    "views.pools._ON_MODELS",
-    "views.pools._WITH_NO_FAMILY",
+    "views.mentions._WITH_EVIDENCE",
+    "views.evidence.store._KEYS",
+    "views.evidence.store._WITH_NO_FAMILY",
 }
 ONE_ROW_A_PROJECT = ("heads", "summaries", "rulings", "view_version")
 

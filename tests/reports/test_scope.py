@@ -102,7 +102,7 @@ def test_an_episode_is_one_task_however_many_lessons_it_tested(memory):
     for number in range(40):
         episode = memory.using(agent=f"a{number % 2}").episode(key=f"e{number}", holdout=0.2)
         episode.report(number % 3 > 0, tokens=number)
-        tested += not memory.events(after=int(episode.id[3:]) - 1, limit=1)[0].get("held_out")
+        tested += not memory.get_episode(episode.id).held_out
     memory.episode().discard("The sandbox broke.")
     memory.episode()
     success, tokens = memory.report(by="agent").groups

@@ -6,22 +6,21 @@ from functools import cached_property
 from lessonledger.wire.decisions import Decision, Effect, Evidence, OtherModel, Waiting
 from memory_service.evidence import gate, reasons
 from memory_service.evidence.effect import interval, tasks_to_decide
-from memory_service.evidence.gate import Case, Judgement, Kin
+from memory_service.evidence.gate import Judgement
 from memory_service.evidence.pool import Pool
 from memory_service.evidence.reasons import Finding, counted
-from memory_service.views import evidence as evidence_views
-from memory_service.views.families import FamilyKey
-from memory_service.views.fold import PoolKey
+from memory_service.views.decisions import Judge
+from memory_service.views.evidence.reader import PoolKey
+from memory_service.views.evidence.replay import Evidence as EvidenceAt
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
 from ..metrics import metric_asked
-from .slicing import slice_of
 
 _MOST_NAMED = 8
 
 
-class Decider:
+class Decider(Judge):
     """Answers for any lesson, on one model and metric, at one moment."""
 
     def __init__(
@@ -32,51 +31,18 @@ class Decider:
         *,
         strict: bool = False,
         until: int | None = None,
-        evidence: evidence_views.Evidence | None = None,
+        evidence: EvidenceAt | None = None,
     ) -> None:
+        evidence = evidence or views.evidence_as_of(until)
+        self.metric = metric_asked(evidence.rulings, metric)
+        super().__init__(evidence, model, self.metric.name, strict=strict)
         self.views = views
-        self.evidence = evidence or views.evidence_as_of(until)
-        self.rulings = self.evidence.rulings
-        self.model = self.rulings.model(model)
-        self.metric = metric_asked(self.rulings, metric)
-        self.strict = strict
         self.until = views.log.head.seq if until is None else until
-        self._guardrails = [
-            metric.name for metric in self.rulings.metrics.values() if metric.guardrail
-        ]
-        self._kin: dict[str | None, Kin] = {}
-        self._cases: dict[str, Case] = {}
-        self._judgements: dict[str, Judgement] = {}
 
-    def kin(self, family: str | None) -> Kin:
-        if family not in self._kin:
-            key, evidence = FamilyKey(family, self.model, self.metric.name), self.evidence
-            self._kin[family] = Kin(
-                family, lambda: evidence.family(key), lambda: evidence.best_of_family(key)
-            )
-        return self._kin[family]
-
-    def case(self, lesson: LessonRecord) -> Case:
-        if lesson.id not in self._cases:
-            pools = self.evidence.pools_of(lesson.id)
-            guards = ((name, pools.get((self.model, name))) for name in self._guardrails)
-            self._cases[lesson.id] = Case(
-                pool=pools.get((self.model, self.metric.name)) or Pool(),
-                kin=self.kin(lesson.family),
-                pinned=lesson.id in self.rulings.pinned,
-                archived=lesson.id in self.rulings.archived,
-                harmed_guardrail=next((name for name, pool in guards if pool and pool.harms), None),
-            )
-        return self._cases[lesson.id]
-
-    def judge(self, lesson: LessonRecord) -> Judgement:
-        if self.rulings.awaits_approval(lesson):
-            return Judgement("trial")
-        if lesson.id not in self._judgements:
-            self._judgements[lesson.id] = gate.judge(self.case(lesson), strict=self.strict)
-        return self._judgements[lesson.id]
-
-    def decide(self, lesson: LessonRecord, where: Mapping[str, str] | None = None) -> Decision:
+    def decide(
+        self, lesson: LessonRecord, where: Mapping[str, str] | None = None, *, alone: bool = False
+    ) -> Decision:
+        """Unless it is `alone`, it tells of the lesson's evidence on other models too."""
         case, judgement = self.case(lesson), self.judge(lesson)
         pool, preface = case.pool, ""
         if self.rulings.awaits_approval(lesson):
@@ -89,7 +55,7 @@ class Decider:
             more_tasks = tasks_to_decide(sums, numeric=self.metric.kind == "numeric")
         finding = Finding(pool, effect, self.model, self.metric.name)
         reason = reasons.explain(case, judgement, finding, more_tasks)
-        if effect.estimate is None:
+        if not (pool.own.by_agent or alone):
             reason += self._elsewhere(lesson)
         return Decision(
             lesson=lesson.id or None,
@@ -107,13 +73,13 @@ class Decider:
                 treated=round(sums.treated),
                 control=round(sums.control),
                 agents=len(pool.own.by_agent),
-                verdicts=self.evidence.verdict_count(lesson.id, self.model),
+                verdicts=self.evidence.of(lesson.id).verdicts.get(self.model, 0),
                 e_benefit=pool.e_benefit,
                 e_harm=pool.e_harm,
             ),
             more_tasks=more_tasks,
             waiting=self._waiting,
-            other_models=self._other_models(lesson),
+            other_models=[] if alone else self._other_models(lesson),
             seq=self.until,
         )
 
@@ -121,9 +87,7 @@ class Decider:
         self, lesson: LessonRecord, overall: Judgement, where: Mapping[str, str]
     ) -> tuple[Judgement, Pool, str]:
         case = self.case(lesson)
-        history = evidence_views.history(self.views.log, self.rulings, lesson.id, self.until)
-        key = PoolKey(lesson.id, self.model, self.metric.name)
-        part, slices = slice_of(history, self.rulings, key, case.pool, where)
+        part, slices = self.evidence.where(PoolKey(lesson.id, self.model, self.metric.name), where)
         narrowed = gate.judge_slice(case, overall, part.own, slices)
         conditions = " and ".join(f"{key} is {value}" for key, value in where.items())
         if narrowed is not None:
@@ -151,15 +115,12 @@ class Decider:
     def _other_models(self, lesson: LessonRecord) -> list[OtherModel]:
         name = self.metric.name
         return [
-            OtherModel(model, self._on(model).judge(lesson).action)
+            OtherModel(
+                model, Judge(self.evidence, model, name, strict=self.strict).judge(lesson).action
+            )
             for model, metric in sorted(self.evidence.pools_of(lesson.id))
             if metric == name and model != self.model
         ]
-
-    def _on(self, model: str) -> "Decider":
-        return Decider(
-            self.views, model, self.metric.name, strict=self.strict, evidence=self.evidence
-        )
 
     @cached_property
     def _waiting(self) -> Waiting | None:

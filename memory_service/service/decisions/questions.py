@@ -12,8 +12,8 @@ from lessonledger.wire.decisions import (
     Question,
     SlicedQuery,
 )
+from memory_service.views.decisions import WHOLE
 from memory_service.views.lessons import LessonRecord
-from memory_service.views.mentions import WHOLE_MEMORY
 from memory_service.views.project import Views
 
 from .. import lookup
@@ -39,8 +39,7 @@ def decide(project: Project, question: Question) -> Decision:
 @handles(MEASURE_GAIN, "read")
 def measure_gain(project: Project, query: SlicedQuery) -> Decision:
     with project.reading() as views:
-        whole = LessonRecord(id=WHOLE_MEMORY, text="All lessons but the pinned ones, together.")
-        return _decider(views, query).decide(whole, parse_where(query.where))
+        return _decider(views, query).decide(WHOLE, parse_where(query.where))
 
 
 @handles(LIST_DECISIONS, "read")
@@ -58,5 +57,5 @@ def list_decisions(project: Project, query: DecisionQuery) -> Page[Decision]:
 
 
 def _decider(views: Views, query: SlicedQuery) -> Decider:
-    until = None if query.as_of is None else views.log.seq_at(parse_moment(query.as_of))
+    until = None if query.as_of is None else views.seq_at(parse_moment(query.as_of))
     return Decider(views, query.model, query.metric, strict=query.strict, until=until)

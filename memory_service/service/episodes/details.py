@@ -16,8 +16,7 @@ from lessonledger.wire.episodes import (
 from memory_service.ledger.facts import EpisodeOpened, episode_id, seq_of
 from memory_service.ledger.log import Event, as_datetime
 from memory_service.views import scopes
-from memory_service.views.entries import standing_reports
-from memory_service.views.episodes import EpisodeState
+from memory_service.views.episodes import EpisodeState, price
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
@@ -113,8 +112,15 @@ def _detail(views: Views, episode: EpisodeState) -> EpisodeDetail:
     event = views.log[episode.seq]
     fact = event.fact
     assert isinstance(fact, EpisodeOpened)
-    reports = standing_reports(episode, views.rulings.retracted, views.log.head.seq)
-    values = {name: value for report in reports for name, value in report.values.items()}
+    rulings, reports = views.rulings, episode.standing(views.rulings)
+    last = max((each.seq for each in reports if each.kind != "discarded"), default=0)
+    outcomes = views.pools.reader.outcomes(episode, fact, last)
+    # A failure that came before any value is shown at the price that it would have now.
+    worst = price(rulings, fact.metric, views.episodes.stream(fact.model, fact.metric).prices)
+    values = {name: worst if each.value is None else each.value for name, each in outcomes.items()}
+    kind = reports[-1].kind if reports else "open"
+    if any(span.holds(episode.seq, fact.model) for span in rulings.spans):
+        kind = "discarded"
     return EpisodeDetail(
         **handout(views, event, as_opened=any(each.kind != "expired" for each in reports)),
         at=as_datetime(event.at),
@@ -126,7 +132,7 @@ def _detail(views: Views, episode: EpisodeState) -> EpisodeDetail:
         conditions=fact.conditions,
         candidates=[Candidate(c.lesson, c.chance, c.given) for c in fact.candidates],
         held_out=fact.held_out,
-        status=reports[-1].kind if reports else "open",
+        status="reported" if kind == "failed" else kind,
         value=values.pop(fact.metric, None),
-        also=values,
+        also={name: value for name, value in values.items() if value is not None},
     )

@@ -1,6 +1,7 @@
 """Opening an episode: the service chooses the lessons, at random, and logs each chance."""
 
 import secrets
+import zlib
 
 from lessonledger.wire.episodes import (
     OPEN_EPISODE,
@@ -30,6 +31,9 @@ _FEW = 30
 
 def _is_quick(new: NewEpisode) -> bool:
     return new.task is None and new.limit <= _FEW
+
+
+_MOST_FORECASTS = 16
 
 
 @handles(OPEN_EPISODE, "write", quick=_is_quick, waits_for_models=True)
@@ -74,8 +78,19 @@ def _start(
         holdout=request.holdout,
         held_out=held_out,
         check=check_digits(request.key),
+        expected=_forecasts(views, request),
+        task_hash=zlib.crc32(request.task.encode()) % 2**20 if request.task else None,
     )
     return append(views, fact, Prose(task=request.task), request)
+
+
+def _forecasts(views: Views, request: NewEpisode) -> dict[str, float]:
+    """For the episode's own metric, and those that may be reported with it."""
+    metrics = [request.metric, *views.rulings.metrics][:_MOST_FORECASTS]
+    found = {
+        name: views.episodes.stream(request.model, name).forecast.predict() for name in metrics
+    }
+    return {name: value for name, value in found.items() if value is not None}
 
 
 def _named(views: Views, request: NewEpisode) -> list[str] | None:

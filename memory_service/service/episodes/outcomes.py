@@ -4,10 +4,9 @@ from lessonledger.errors import ConflictError, InvalidInputError
 from lessonledger.wire.common import Receipt
 from lessonledger.wire.episodes import DISCARD_EPISODE, REPORT_OUTCOME, Discard, Outcome
 from lessonledger.wire.metrics import Kind
-from memory_service.ledger.facts import EpisodeDiscarded, OutcomeReported, Prose, Retracted
+from memory_service.ledger.facts import EpisodeDiscarded, OutcomeReported, Prose
 from memory_service.ledger.log import NO_PROSE
-from memory_service.views.entries import standing_reports
-from memory_service.views.episodes import EpisodeState, Report
+from memory_service.views.episodes import EpisodeState, Report, price
 from memory_service.views.project import Views
 
 from ..dispatch import handles
@@ -15,7 +14,6 @@ from ..metrics import known_metric, use_metric
 from ..project import Project
 from ..writing import append
 from .details import find_episode
-from .expiry import worst_value
 
 
 @handles(REPORT_OUTCOME, "write", quick=lambda _: True)
@@ -26,16 +24,16 @@ def report_outcome(project: Project, outcome: Outcome, id: str) -> Receipt:
             return event.seq
         if discards := _reports(views, episode, "discarded"):
             raise ConflictError(f"Episode {id} was discarded by event {discards[0].seq}")
-        earlier = _reports(views, episode, "reported")
-        if not outcome.failed and _take_back_crash(views, earlier):
-            earlier = []
-        values = _values(views, episode, outcome, earlier)
-        if earlier and not _adds_to(earlier, values, episode):
-            return views.log.repeat(earlier[0].seq, outcome, id)
+        if episode.metric in outcome.also:
+            raise InvalidInputError(f"`also` names {episode.metric!r}, the episode's own metric")
+        if (repeated := _repeated(views, episode, outcome)) is not None:
+            return views.log.repeat(repeated, outcome, id)
         agent = views.log[episode.seq].fact.agent
         for name, given in {episode.metric: outcome.value, **outcome.also}.items():
-            use_metric(views, name, agent, kind=_kind(views, name, given), needs_goal=False)
-        value = values.pop(episode.metric, None)
+            kind, tentative = _kind(views, episode.model, name, given)
+            use_metric(views, name, agent, kind=kind, tentative=tentative, needs_goal=False)
+        value = None if outcome.value is None else float(outcome.value)
+        values = {name: float(each) for name, each in outcome.also.items()}
         fact = OutcomeReported(
             agent=agent, episode=id, value=value, failed=outcome.failed, also=values
         )
@@ -52,7 +50,7 @@ def discard_episode(project: Project, discard: Discard, id: str) -> Receipt:
             return event.seq
         if discards := _reports(views, episode, "discarded"):
             return views.log.repeat(discards[0].seq, discard, id)
-        if outcomes := _reports(views, episode, "reported"):
+        if outcomes := _reports(views, episode, "reported", "failed"):
             raise ConflictError(
                 f"Episode {id} already has an outcome; retract event {outcomes[0].seq} first"
             )
@@ -62,40 +60,24 @@ def discard_episode(project: Project, discard: Discard, id: str) -> Receipt:
     return Receipt(project.write(work))
 
 
-def _reports(views: Views, episode: EpisodeState, kind: str) -> list[Report]:
-    reports = standing_reports(episode, views.rulings.retracted, views.log.head.seq)
-    return [report for report in reports if report.kind == kind]
+def _reports(views: Views, episode: EpisodeState, *kinds: str) -> list[Report]:
+    return [report for report in episode.standing(views.rulings) if report.kind in kinds]
 
 
-def _take_back_crash(views: Views, earlier: list[Report]) -> bool:
-    """A task that was retried or resumed had not ended, so its crash gives way to its outcome."""
-    facts = [views.log[report.seq].fact for report in earlier]
-    if not all(isinstance(fact, OutcomeReported) and fact.failed for fact in facts):
-        return False
-    for report, fact in zip(earlier, facts, strict=True):
-        retraction = Retracted(agent=fact.agent, target=report.seq)
-        append(views, retraction, Prose(reason="The task went on after this crash."))
-    return True
+def _repeated(views: Views, episode: EpisodeState, outcome: Outcome) -> int | None:
+    """The event that already says all this.
 
-
-def _values(
-    views: Views, episode: EpisodeState, outcome: Outcome, earlier: list[Report]
-) -> dict[str, float]:
-    if episode.metric in outcome.also:
-        raise InvalidInputError(f"`also` names {episode.metric!r}, the episode's own metric")
-    value = outcome.value
-    if value is None:
-        first = views.log[earlier[0].seq].fact if earlier else None
-        if isinstance(first, OutcomeReported) and first.failed:
-            value = first.value  # the worst value may have moved since
-        else:
-            value = worst_value(views, episode.model, views.rulings.metrics[episode.metric])
-    values = {episode.metric: value, **outcome.also}
-    return {name: float(each) for name, each in values.items() if each is not None}
-
-
-def _adds_to(earlier: list[Report], values: dict[str, float], episode: EpisodeState) -> bool:
-    """A second report may bring further metrics, but may not change any."""
+    A second report may bring further metrics, but may not change any. A crash is the exception:
+    if the task was retried or resumed, it had not ended.
+    """
+    earlier, values = _reports(views, episode, "reported"), dict(outcome.also)
+    if outcome.value is not None:
+        values[episode.metric] = outcome.value
+    elif earlier and episode.unit is None:  # a unit's later turns may crash at no cost
+        prices = views.episodes.stream(episode.model, episode.metric).prices
+        values[episode.metric] = price(views.rulings, episode.metric, prices) or 0.0
+    elif not earlier:
+        earlier = _reports(views, episode, "failed")
     for report in earlier:
         for name, old in report.values.items():
             if values.get(name, old) != old:
@@ -104,11 +86,22 @@ def _adds_to(earlier: list[Report], values: dict[str, float], episode: EpisodeSt
                     f"`{field}` was already reported as {old:g}; "
                     f"retract event {report.seq} to report another"
                 )
-    return any(all(name not in report.values for report in earlier) for name in values)
+    is_known = all(any(name in report.values for report in earlier) for name in values)
+    return earlier[0].seq if earlier and is_known else None
 
 
-def _kind(views: Views, metric: str, value: float | None) -> Kind | None:
-    if value is None:
-        return None
-    takes_it_as_yes_no = value in (0, 1) and known_metric(views.rulings, metric).kind == "yes_no"
-    return "yes_no" if isinstance(value, bool) or takes_it_as_yes_no else "numeric"
+def _kind(views: Views, model: str, name: str, value: float | None) -> tuple[Kind | None, bool]:
+    """The kind of metric that a value calls for, and whether that is only a guess."""
+    metric = known_metric(views.rulings, name)
+    if value is None or value not in (0, 1):
+        return None if value is None else "numeric", False
+    if metric.kind is None:
+        is_number = not isinstance(value, bool)
+        return "numeric" if is_number and not 0 <= (
+            metric.default or 0
+        ) <= 1 else "yes_no", is_number
+    if metric.kind == "numeric" and isinstance(value, bool):
+        # A score from 0 to 1 takes a yes or a no. A count of seconds does not.
+        low, high = views.episodes.stream(model, name).prices or (-1, -1)
+        return "numeric" if low >= 0 and high <= 1 else "yes_no", False
+    return metric.kind, False

@@ -49,4 +49,4 @@ def _holder(log: Log, key: str, count: int) -> int | None:
     last: Event | None = log.already_written(_nth(key, count - 1)) if count else None
     if last is None or not isinstance(last.fact, FailureClaimed) or last.fact.released:
         return None
-    return last.fact.observation if now() - last.at < LEASE_SECONDS * 1e6 else None
+    return last.fact.observation if abs(now() - last.at) < LEASE_SECONDS * 1e6 else None

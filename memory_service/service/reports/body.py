@@ -11,8 +11,7 @@ from memory_service.evidence import meta
 from memory_service.evidence.meta import Codes, Floats, Labels
 from memory_service.evidence.meta.terms import COUNTS, MEANS
 from memory_service.evidence.meta.trials import paired_row
-from memory_service.views.columns import Records, decode_conditions
-from memory_service.views.rulings import Rulings
+from memory_service.views.evidence.columns import Records, decode_conditions
 
 
 class Body:
@@ -21,29 +20,30 @@ class Body:
     A *grouping*, such as `by_agent`, has a label for each trial and then one for each coin.
     """
 
-    def __init__(
-        self, records: Records, rulings: Rulings, trials: Codes, coins: Codes, *, has_retested: bool
-    ) -> None:
+    def __init__(self, records: Records, trials: Codes, coins: Codes) -> None:
         self._records = records
         self._trial_rows = trials
         self._coin_rows = coins
         self._episode_totals: dict[Labels[Any], meta.EpisodeTotals] = {}
-        self.has_retested = has_retested
+        retested = (
+            records.trials.numbers("retested")[trials],
+            records.coins.numbers("retested")[coins],
+        )
+        self.has_retested = any(each.any() for each in retested)
         self.has_episodes = len(coins) > 0
-        self.seqs = records.statements.seqs[trials]
-        wordings = self.labels("lesson")
+        self.seqs = records.trials.seqs[trials]
+        self.by_lesson: Labels[str] = self.labels("lesson")
         if self.has_episodes:
-            wordings += records.coins.labels("lesson").take(coins)
-        self.by_lesson: Labels[str] = wordings.map(rulings.root)
-        self.whole = Labels([None], np.zeros(len(wordings), np.intp))
+            self.by_lesson += records.coins.labels("lesson").take(coins)
+        self.whole = Labels([None], np.zeros(len(self.by_lesson), np.intp))
 
     def labels(self, field: str) -> Labels[Any]:
         """A field of each trial."""
-        labels = self._records.statements.labels(field)
+        labels = self._records.trials.labels(field)
         return labels if len(labels) == len(self.seqs) else labels.take(self._trial_rows)
 
     def numbers(self, field: str) -> Floats:
-        return self._records.statements.numbers(field)[self._trial_rows]
+        return self._records.trials.numbers(field)[self._trial_rows]
 
     def of_trials(self, grouping: Labels[Any]) -> Labels[Any]:
         codes = grouping.codes[: len(self.seqs)]
@@ -109,7 +109,7 @@ class Body:
 
     def _arm(self, arm: str) -> tuple[Floats, Floats, Floats]:
         """Its count or mean, its sd and its total."""
-        total, count, mean, sd = self._measured(arm)
+        count, mean, sd, total = self._measured(arm)
         return np.where(np.isnan(mean), count, mean), sd, total
 
     def _measured(self, field: str) -> Floats:

@@ -11,7 +11,7 @@ from lessonledger.wire.reports import Period, SplitCheck
 from memory_service.evidence import meta
 from memory_service.evidence.meta.terms import PAIRED
 from memory_service.evidence.reasons import counted
-from memory_service.views.columns import decode_conditions
+from memory_service.views.evidence.columns import decode_conditions
 
 from .body import Body
 from .receivers import Receiver

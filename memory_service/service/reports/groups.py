@@ -8,7 +8,7 @@ from lessonledger.wire import reports as wire
 from lessonledger.wire.lessons import Lesson
 from memory_service.evidence import meta
 from memory_service.evidence.meta.terms import MEANS
-from memory_service.views.columns import decode_conditions
+from memory_service.views.evidence.columns import decode_conditions
 
 from .body import Body
 from .cautions import split_check, warnings_on

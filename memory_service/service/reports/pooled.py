@@ -6,7 +6,7 @@ from lessonledger.errors import NotFoundError
 from lessonledger.wire.common import parse_moment, parse_where
 from lessonledger.wire.lessons import Lesson
 from lessonledger.wire.reports import POOL_EVIDENCE, Report, ReportQuery
-from memory_service.views.columns import Records
+from memory_service.views.evidence.columns import Records
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 from memory_service.views.rulings import Rulings
@@ -37,12 +37,11 @@ def pool_evidence(project: Project, query: ReportQuery) -> Report:
 def report_on(views: Views, query: ReportQuery, records: Records | None = None) -> Report:
     """A caller that has already read the records in question may pass them."""
     log = views.log
-    until = log.head.seq if query.as_of is None else log.seq_at(parse_moment(query.as_of))
+    until = log.head.seq if query.as_of is None else views.seq_at(parse_moment(query.as_of))
     evidence = views.evidence_as_of(None if until == log.head.seq else until)
     lesson = _lesson(views, evidence.rulings, query)
     if records is None:
-        wordings = _wordings(views, evidence.rulings, query, lesson)
-        records = Records(log, wordings, evidence.rulings.retracted, until)
+        records = Records(evidence.reader, _lessons(views, evidence.rulings, query, lesson), until)
     gathered = Gathered(records, evidence.rulings, query)
     receivers = [
         Receiver(Decider(views, model, metric, until=until, evidence=evidence), body)
@@ -76,17 +75,14 @@ def _lesson(views: Views, rulings: Rulings, query: ReportQuery) -> LessonRecord 
     return views.lessons[rulings.root(wording.id)]
 
 
-def _wordings(
+def _lessons(
     views: Views, rulings: Rulings, query: ReportQuery, lesson: LessonRecord | None
 ) -> set[str] | None:
-    if lesson is not None:
-        return set(rulings.wordings(lesson.id))
-    return None if query.family is None else family_wordings(views, rulings, query.family)
-
-
-def family_wordings(views: Views, rulings: Rulings, family: str) -> set[str]:
     """A merged wording is in the family of the lesson that it was merged into."""
-    if not (members := views.lessons.of_family(family)):
-        raise NotFoundError(f"`family` {family!r} has no lessons in {views.log.project!r}")
-    roots = (member.id for member in members if member.id not in rulings.merged_into)
-    return {wording for root in roots for wording in rulings.wordings(root)}
+    if lesson is not None:
+        return {lesson.id}
+    if query.family is None:
+        return None
+    if not (members := views.lessons.of_family(query.family)):
+        raise NotFoundError(f"`family` {query.family!r} has no lessons in {views.log.project!r}")
+    return {member.id for member in members if member.id not in rulings.merged_into}

@@ -7,7 +7,7 @@ from itertools import islice
 from lessonledger.wire.trials import Verdict
 from memory_service.ledger.log import Event
 from memory_service.views import overview
-from memory_service.views.columns import Records
+from memory_service.views.evidence.columns import Records
 from memory_service.views.project import Views
 from memory_service.views.rulings import Rulings
 
@@ -21,9 +21,8 @@ def writings(views: Views, rulings: Rulings, lesson: str, until: int) -> list[in
 
 def verdicts(records: Records) -> tuple[list[int], Counter[Verdict]]:
     """The events that gave a verdict, newest first, and how often each word was given."""
-    words = records.statements.labels("verdict")
-    given = words.where(bool)
-    return records.statements.seqs[given][::-1].tolist(), Counter(words.values(given))
+    words = records.verdicts.labels("verdict")
+    return records.verdicts.seqs[::-1].tolist(), Counter(words.names[code] for code in words.codes)
 
 
 def events_at(views: Views, seqs: Sequence[int]) -> list[Event]:

@@ -14,8 +14,8 @@ from lessonledger.wire.transfers import IMPORT_AGENT, IMPORT_KEY, Import, Remark
 from lessonledger.wire.trials import NewTrial
 from memory_service.evidence.reasons import counted
 from memory_service.ledger.facts import TrialRun
+from memory_service.views.mentions import keyed_events
 from memory_service.views.project import Views
-from memory_service.views.records import keyed_trials
 
 from .. import lookup
 from .rows import Columns, Row, repeated_rows
@@ -82,7 +82,7 @@ class Recognised:
         """The imported trials that still stand, but for those that the request has unchanged."""
         rulings, unchanged = self._views.rulings, {trial.key for trial in self._request.trials}
         wordings = [wording for lesson in lessons for wording in rulings.wordings(lesson)]
-        for event in keyed_trials(self._views.log, wordings, IMPORT_KEY, unchanged):
+        for event in keyed_events(self._views.log, wordings, IMPORT_KEY, unchanged):
             if isinstance(fact := event.fact, TrialRun) and event.seq not in rulings.retracted:
                 subject = self._subject(fact.wording or fact.lesson, fact)
                 if tasks := event.prose.metadata.get(TASKS):

@@ -56,8 +56,9 @@ def _import_trials(views: Views, request: Import, progress: Progress) -> Importe
     earlier = Recognised(views, request, new)
     new = [item for item in new if item not in earlier.repeats]
     _check_goals(views, trials, skipping=set(new))
-    retractions = (Retracted(agent=agent, target=seq) for seq, agent in earlier.outgrown.items())
-    views.apply_all([views.log.append(fact, _WHY_RETRACTED) for fact in retractions])
+    for count, (seq, agent) in enumerate(earlier.outgrown.items(), start=1):
+        event = views.log.append(Retracted(agent=agent, target=seq), _WHY_RETRACTED)
+        views.apply(event, retracts_next=count < len(earlier.outgrown))
     imported = Imported(new=len(new), known=len(trials) - len(new), remarks=earlier.remarks)
     progress(imported.known)
     for start in range(0, len(new), _CHUNK):

@@ -12,7 +12,7 @@ from memory_service.service import lookup
 from memory_service.service.decisions.decider import Decider
 from memory_service.service.reports import report_on, testimony
 from memory_service.service.reports.timeline import timeline
-from memory_service.views.columns import Records
+from memory_service.views.evidence.columns import Records
 from memory_service.views.project import Views
 
 from ..charts.axis import Axis
@@ -33,13 +33,13 @@ class _Subject:
     def __init__(self, views: Views, id: str, query: PageQuery) -> None:
         log, wording = views.log, lookup.by_id(views, id)
         self.views, self.query = views, query
-        self.until = log.seq_at(parse_moment(query.as_of)) if query.as_of else log.head.seq
+        self.until = views.seq_at(parse_moment(query.as_of)) if query.as_of else log.head.seq
         if self.until < wording.seq:
             first = as_datetime(wording.at).isoformat(timespec="seconds")
             raise NotFoundError(
                 f"{id} was not known yet: it came with event {wording.seq}, at {first}"
             )
-        evidence = views.evidence_as_of(self.until if self.until < log.head.seq else None)
+        evidence = self.evidence = views.evidence_as_of(self.until)
         self.rulings = evidence.rulings
         self.record = views.lessons[self.rulings.root(id)]
         self.pools = evidence.pools_of(self.record.id)
@@ -116,8 +116,7 @@ def evidence(visit: Visit, id: str) -> str:
 
 def _evidence(subject: _Subject) -> dict[str, Any]:
     views, id, start = subject.views, subject.record.id, subject.query.verdicts
-    rulings = subject.rulings
-    records = Records(views.log, set(rulings.wordings(id)), rulings.retracted, subject.until)
+    records = Records(subject.evidence.reader, {id}, subject.until)
     verdicts, tally = testimony.verdicts(records)
     found: dict[str, Any] = {
         "verdicts": testimony.events_at(views, verdicts[start : start + _VERDICTS]),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..caller import Caller, LessonLike, all_pages, lesson_id
+from ..caller import Caller, LessonLike, Moment, all_pages, lesson_id, moment
 from ..steps import Steps, call, method
 from ..wire.common import Receipt
 from ..wire.corrections import CORRECT
@@ -69,6 +69,14 @@ class CorrectionMethods(Caller):
     def quarantine(self, suspect: str, reason: str = NO_REASON) -> Steps[Receipt]:
         """Set aside all that an agent has written. One retraction brings it back."""
         return self._correct("quarantine", reason, suspect=suspect)
+
+    @method
+    def set_aside(
+        self, since: Moment, until: Moment, reason: str = NO_REASON, *, model: str | None = None
+    ) -> Steps[Receipt]:
+        """Stop counting the episodes that began in a span of time, on one model or on all."""
+        span = {"since": moment(since), "until": moment(until)}
+        return self._correct("set_aside", reason, model=model, **span)
 
     @method
     def require_approval(self, reason: str = NO_REASON) -> Steps[Receipt]:

@@ -186,5 +186,5 @@ def parse_time(field: str, text: str) -> datetime:
         raise ValueError(f"`{field}` is not a time such as 2027-01-31T12:00Z: {text!r}") from None
 
 
-def parse_moment(as_of: str) -> int | datetime:
-    return int(as_of) if as_of.isascii() and as_of.isdigit() else parse_time("as_of", as_of)
+def parse_moment(text: str, field: str = "as_of") -> int | datetime:
+    return int(text) if text.isascii() and text.isdigit() else parse_time(field, text)

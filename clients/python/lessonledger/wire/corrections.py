@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
-from .common import Id, Name, Note, Operation, Receipt, Seq, Write
+from .common import Id, Name, Note, Operation, Receipt, Seq, ShortName, Write, parse_moment
 
 
 class BaseCorrection(Write, kw_only=True, tag_field="kind", tag=str.lower):
@@ -86,6 +86,21 @@ class Quarantine(BaseCorrection, kw_only=True):
     suspect: Name
 
 
+class SetAside(BaseCorrection, kw_only=True, tag="set_aside"):
+    """Stop counting the episodes that began in a span of time, such as a bad deploy."""
+
+    model_names = ("model",)
+
+    since: ShortName
+    until: ShortName
+    """Each is a time or an event's `seq`, and is included. A bare date includes its whole day."""
+    model: Name | None = None
+
+    def check(self) -> None:
+        parse_moment(self.since, "since")
+        parse_moment(self.until, "until")
+
+
 class RequireApproval(BaseCorrection, kw_only=True, tag="require_approval"):
     """From now on, a new lesson is kept but not used until it is approved."""
 
@@ -106,6 +121,7 @@ Correction = (
     | Archive
     | Retest
     | Quarantine
+    | SetAside
     | RequireApproval
     | Approve
 )

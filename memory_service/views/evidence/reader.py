@@ -1,0 +1,302 @@
+"""The only way from the log to entries: what each event counts for, under some corrections."""
+
+import heapq
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from sqlalchemy import ColumnElement, Text, bindparam, case, insert, literal_column, select, tuple_
+
+from lessonledger.wire.common import as_term
+from memory_service.evidence.pool import Position
+from memory_service.evidence.segments import NOWHERE, Placement, placement
+from memory_service.ledger.facts import Coin, EpisodeOpened, TrialRun, VerdictGiven
+from memory_service.ledger.log import FACT, Log, decode_fact
+from memory_service.ledger.sql import Among, Row, Statement, listed, matching
+from memory_service.ledger.tables import events
+
+from ..codec import fingerprint
+from ..episodes import NOT_YET, EpisodeState, Repair, Report, price, unpack_episode
+from ..mentions import WHOLE_MEMORY
+from ..rulings import Rulings
+from ..tables import datasets, episodes, mentions
+
+Run = TrialRun | VerdictGiven | EpisodeOpened
+
+_PAGE = 2_000
+
+
+class PoolKey(NamedTuple):
+    lesson: str
+    model: str
+    metric: str
+
+
+class Outcome(NamedTuple):
+    """How one metric of an episode stands at some moment."""
+
+    value: float | None
+    """None for a failure that cannot be priced yet."""
+    residual: float | None
+    """None while it counts for nothing."""
+    kind: str
+    since: int
+    """The event at which it was queued, or at which the episode first counted."""
+    is_queued: bool
+    in_outage: bool
+
+
+class Entry(Struct, gc=False):
+    """One change to one lesson's evidence: a trial, a verdict, or a move in an outcome."""
+
+    position: Position
+    key: PoolKey
+    """A verdict has no metric."""
+    fact: Run
+    is_superseded: bool
+    """A retest has set it aside."""
+    place: Placement = NOWHERE
+    coin: Coin | None = None
+    before: Outcome | None = None
+    after: Outcome | None = None
+    first_run: "Entry | None" = None
+
+    @property
+    def dataset(self) -> tuple[PoolKey, str, bool] | None:
+        """Of the trials that agree in this, only the first counts."""
+        if isinstance(self.fact, TrialRun) and self.fact.dataset is not None:
+            return self.key, _dataset_key(self.fact.metric, self.fact.dataset), self.is_superseded
+        return None
+
+
+def _event(seq: ColumnElement[int]) -> list[ColumnElement[Any]]:
+    """An event's fact, and its state if it is an episode. Subqueries leave planners no choice."""
+    project = bindparam("project", type_=Text)
+    state = select(episodes.c.state).where(episodes.c.project == project, episodes.c.seq == seq)
+    fact = select(FACT).where(events.c.project == project, events.c.seq == seq)
+    return [fact.scalar_subquery(), state.scalar_subquery()]
+
+
+_ORDER = (mentions.c.seq, mentions.c.began)
+_OF_WORDING = Statement(
+    select(*_ORDER, *_event(mentions.c.began))
+    .where(*matching(mentions, "project", "lesson"), mentions.c.began > 0)
+    .where(tuple_(*_ORDER) > tuple_(bindparam("after"), bindparam("began")))
+    .where(mentions.c.seq <= bindparam("until"))
+    .order_by(*_ORDER)
+    .limit(_PAGE)
+)
+_STATE = select(episodes.c.state).where(
+    episodes.c.project == events.c.project, episodes.c.seq == events.c.seq
+)
+_KINDS: list[ColumnElement[str]] = [
+    literal_column(f"'{kind}'") for kind in ("episode", "trial", "verdict")
+]
+_RUNS = (
+    select(events.c.seq, FACT, case((events.c.kind == _KINDS[0], _STATE.scalar_subquery())))
+    .where(*matching(events, "project"))
+    .order_by(events.c.seq)
+)
+_BETWEEN = Statement(
+    _RUNS.where(events.c.seq > bindparam("after"), events.c.seq <= bindparam("until")).where(
+        events.c.kind.in_(_KINDS)
+    )
+)
+_NAMING = select(mentions.c.began).where(
+    *matching(mentions, "project"),
+    Among(mentions.c.lesson, "wordings"),
+    mentions.c.seq <= bindparam("until"),
+)
+_OF_WORDINGS = Statement(_RUNS.where(events.c.seq.in_(_NAMING)))
+_ON_DATASET = Statement(
+    select(datasets.c.seq, _event(datasets.c.seq)[0])
+    .where(*matching(datasets, "project", "dataset"))
+    .where(Among(datasets.c.lesson, "wordings"), Among(datasets.c.model, "models"))
+    .where(datasets.c.seq > bindparam("after"), datasets.c.seq < bindparam("before"))
+    .order_by(datasets.c.seq)
+    .limit(4)
+)
+_INDEX = Statement(insert(mentions))
+_INDEX_DATASET = Statement(insert(datasets))
+
+
+def index(log: Log, at: int, seq: int, fact: Run) -> None:
+    """Note that event `at` may have changed what the trial or episode of event `seq` counts for."""
+    if isinstance(fact, EpisodeOpened):
+        wordings = [coin.lesson for coin in _coins(fact) if 0 < coin.chance < 1]
+    else:
+        wordings = [fact.wording or fact.lesson]
+    for wording in wordings:
+        log.session.add(_INDEX, (log.project, wording, at, seq))
+    if isinstance(fact, TrialRun) and fact.dataset is not None:
+        dataset = _dataset_key(fact.metric, fact.dataset)
+        log.session.add(_INDEX_DATASET, (log.project, wordings[0], dataset, seq, fact.model))
+
+
+class Reader(Struct, gc=False):
+    log: Log
+    rulings: Rulings
+    repairs: Sequence[Repair]
+
+    def history(self, lesson: str, after: int, until: int) -> Iterator[Entry]:
+        """A lesson's entries between two events, in the order in which they count."""
+        each = [self._rows(wording, after, until) for wording in self.rulings.wordings(lesson)]
+        rows = each[0] if len(each) == 1 else (row for row, _ in groupby(heapq.merge(*each)))
+        for at, seq, body, state in rows:
+            yield from self.entries(at, seq, *_decoded(body, state), only=lesson)
+
+    def runs(
+        self, wordings: Collection[str] | None, until: int
+    ) -> Iterator[tuple[int, Run, EpisodeState | None]]:
+        """The trials, verdicts and episodes of some wordings, or of all, as they began."""
+        rows, project = self.log.session.rows, self.log.project
+        pages: Iterable[list[Row]]
+        if wordings is None:
+            spans = ((each, min(each + _PAGE, until)) for each in range(0, until, _PAGE))
+            pages = (rows(_BETWEEN, project=project, after=a, until=b) for a, b in spans)
+        else:
+            pages = [rows(_OF_WORDINGS, project=project, wordings=listed(wordings), until=until)]
+        return ((seq, *_decoded(body, state)) for page in pages for seq, body, state in page)
+
+    def entries(
+        self, at: int, seq: int, fact: Run, episode: EpisodeState | None, only: str | None = None
+    ) -> list[Entry]:
+        """What event `at` changed in the trial, verdict or episode of event `seq`."""
+        if self.rulings.sets_aside(seq, None if episode is None else episode.model):
+            return []
+        if not isinstance(fact, EpisodeOpened):
+            entry = self.statement(seq, fact)
+            entry.place = placement(_terms(fact))
+            entry.first_run = self.first_run(entry)
+            return [entry]
+        assert episode is not None
+        before, after = self.outcomes(episode, fact, at - 1), self.outcomes(episode, fact, at)
+        moved = [name for name in before | after if before.get(name) != after.get(name)]
+        model, terms = self.rulings.model(fact.model), _terms(fact)
+        return [
+            Entry(
+                (at, seq),
+                PoolKey(lesson, model, metric),
+                fact,
+                self.rulings.is_superseded_by_retest(coin.lesson, fact.model, seq),
+                placement(terms, fact.topic, coin.nearness),
+                coin,
+                before.get(metric),
+                after.get(metric),
+            )
+            for lesson, coin in (self.coins(fact).items() if moved else ())
+            if only in (None, lesson)
+            for metric in moved
+        ]
+
+    def statement(self, seq: int, fact: TrialRun | VerdictGiven) -> Entry:
+        rulings, wording = self.rulings, fact.wording or fact.lesson
+        metric = fact.metric if isinstance(fact, TrialRun) else ""
+        key = PoolKey(rulings.root(wording), rulings.model(fact.model), metric)
+        superseded = rulings.is_superseded_by_retest(wording, fact.model, seq)
+        return Entry((seq, seq), key, fact, superseded)
+
+    def coins(self, fact: EpisodeOpened) -> dict[str, Coin]:
+        """One for each lesson under test. It was given if any of its wordings was."""
+        root, coins = self.rulings.root, dict[str, Coin]()
+        for coin in _coins(fact):
+            if (other := coins.get(lesson := root(coin.lesson))) is not None:
+                chance = 1 - (1 - coin.chance) * (1 - other.chance)
+                bands = {coin.nearness, other.nearness}
+                nearness = max((band for band in bands if band is not None), default=None)
+                coin = Coin(other.lesson, chance, coin.given or other.given, nearness)
+            coins[lesson] = coin
+        certain = set(map(root, fact.standing))
+        return {id: coin for id, coin in coins.items() if 0 < coin.chance < 1 and id not in certain}
+
+    def outcomes(self, episode: EpisodeState, fact: EpisodeOpened, at: int) -> dict[str, Outcome]:
+        """Each metric's first value. A real one replaces a failure, and anything an expiry."""
+        found: dict[str, Outcome] = {}
+        for report in episode.standing(self.rulings, at):
+            if report.kind == "discarded":
+                return {}
+            for metric in dict.fromkeys([episode.metric, *report.values]):
+                earlier = found.get(metric)
+                if earlier is None or (earlier.kind, report.kind) in _REPLACEMENTS:
+                    found[metric] = self._outcome(episode, fact, report, metric, earlier, at)
+        return found
+
+    def _outcome(
+        self,
+        episode: EpisodeState,
+        fact: EpisodeOpened,
+        report: Report,
+        metric: str,
+        earlier: Outcome | None,
+        at: int,
+    ) -> Outcome:
+        is_queued = report.counted_at > at
+        fallback = report.forecasts if is_queued else episode.baselines
+        expected, prices = fact.expected.get(metric, fallback.get(metric)), report.prices
+        for repair in self.repairs:
+            is_bent = episode.seq <= repair.last and report.seq >= repair.first
+            if is_bent and (repair.model, repair.metric) == (episode.model, metric):
+                expected, prices = repair.expected, repair.prices
+        if (value := report.values.get(metric)) is None:
+            value = price(self.rulings, metric, prices)
+        residual = None if value is None else 0.0 if expected is None else value - expected
+        since = report.seq if is_queued else report.counted_at
+        if earlier and earlier.residual is not None and not is_queued:
+            since = earlier.since
+        in_outage = report.in_outage and not is_queued
+        return Outcome(value, residual, report.kind, since, is_queued, in_outage)
+
+    def first_run(self, entry: Entry) -> Entry | None:
+        """If a trial is a rerun of a dataset, the one that counts."""
+        rulings, dataset, after = self.rulings, entry.dataset, 0
+        if dataset is None:
+            return None
+        same = {
+            "project": self.log.project,
+            "dataset": dataset[1],
+            "wordings": listed(rulings.wordings(entry.key.lesson)),
+            "models": listed(rulings.model_names(entry.key.model)),
+        }
+        while rows := self.log.session.rows(
+            _ON_DATASET, after=after, before=entry.position[1], **same
+        ):
+            for after, body in rows:
+                earlier = self.statement(after, _decode(body))
+                if after not in rulings.retracted and earlier.dataset == dataset:
+                    return earlier
+        return None
+
+    def _rows(self, wording: str, after: int, until: int) -> Iterator[Row]:
+        log, cursor = self.log, {"after": after, "began": NOT_YET}
+        while True:
+            rows = log.session.rows(
+                _OF_WORDING, project=log.project, lesson=wording, until=until, **cursor
+            )
+            yield from rows
+            if len(rows) < _PAGE:
+                return
+            cursor = {"after": rows[-1][0], "began": rows[-1][1]}
+
+
+_REPLACEMENTS = {("expired", "reported"), ("expired", "failed"), ("failed", "reported")}
+_decode: Any = decode_fact
+
+
+def _decoded(body: str, state: bytes | None) -> tuple[Run, EpisodeState | None]:
+    return _decode(body), None if state is None else unpack_episode(state)
+
+
+def _coins(fact: EpisodeOpened) -> list[Coin]:
+    return [*fact.candidates, Coin(WHOLE_MEMORY, 1 - fact.holdout, not fact.held_out)]
+
+
+def _terms(fact: Run) -> list[tuple[str, str]]:
+    return [(key, as_term(value)) for key, value in fact.conditions.items()]
+
+
+@lru_cache(maxsize=1_024)
+def _dataset_key(metric: str, dataset: str) -> str:
+    """People spell one dataset's name with other capitals and spaces."""
+    return fingerprint(f"{metric}\n{' '.join(dataset.casefold().split())}")
