@@ -2,7 +2,8 @@
 
 import { Connection, type ConnectionOptions, type SendOptions } from "./connection.js";
 import { InvalidInputError } from "./errors.js";
-import { given, subject } from "./fields.js";
+import { environment, given, subject } from "./fields.js";
+import type { UnsentWrite } from "./outbox.js";
 import { Shelter } from "./shelter.js";
 import type { Answer, Input, LessonLike, Operation } from "./types.js";
 
@@ -16,7 +17,13 @@ export interface Identity {
   model?: string | undefined;
 }
 
-export interface MemoryOptions extends Identity, ConnectionOptions {}
+export interface MemoryOptions extends Identity, ConnectionOptions {
+  /**
+   * The folder in which outcomes wait while the service is away: by default LESSONLEDGER_OUTBOX, or
+   * else the user's state folder. With false, an outage is an UnavailableError.
+   */
+  outbox?: string | boolean | undefined;
+}
 
 export type Item<O extends Operation> = Answer<O> extends { items: (infer Each)[] } ? Each : never;
 
@@ -25,7 +32,7 @@ export class Caller {
   readonly agent: string;
   readonly model: string | undefined;
   #connection: Connection;
-  #shelters = new Map<string, Shelter>();
+  #shelter: Shelter;
 
   constructor(url = "http://127.0.0.1:8420", options: MemoryOptions = {}) {
     this.project = options.project ?? "default";
@@ -38,22 +45,34 @@ export class Caller {
       );
     }
     this.#connection = new Connection(url, { ...options });
+    const { outbox = true } = options;
+    const folder = outbox === true ? environment("LESSONLEDGER_OUTBOX") || undefined : outbox;
+    this.#shelter = new Shelter(this.#connection, folder !== "off" && folder);
   }
 
   /** This memory as another agent, model or project. */
   using(identity: Identity): this {
-    const Kind = this.constructor as new (url: undefined, identity: Identity) => this;
+    const Kind = this.constructor as new (url: undefined, options: MemoryOptions) => this;
     const { project, agent, model } = this;
-    const other = new Kind(undefined, { project, agent, model, ...given(identity) });
+    const other = new Kind(undefined, { project, agent, model, ...given(identity), outbox: false });
     other.#connection = this.#connection;
-    other.#shelters = this.#shelters;
+    other.#shelter = this.#shelter;
     return other;
   }
 
-  /** Wait for the outcomes that an outage held up, as before the program ends. True if all went. */
+  /** Wait for the outbox to be sent, as before a machine is thrown away. True if all was. */
   async flush(timeoutMs = 30_000): Promise<boolean> {
-    const flushes = [...this.#shelters.values()].map((shelter) => shelter.flush(timeoutMs));
-    return (await Promise.all(flushes)).every(Boolean);
+    return this.#shelter.flush(timeoutMs);
+  }
+
+  /** This project's writes that wait, or that were set aside with a `problem`, in order. */
+  async unsent(): Promise<UnsentWrite[]> {
+    return this.#shelter.unsent(this.project);
+  }
+
+  /** Delete an unsent write. */
+  async abandon(write: UnsentWrite): Promise<void> {
+    return this.#shelter.abandon(write);
   }
 
   /** Any operation of the API, by its `operationId`. `id` is the one in its path. */
@@ -66,9 +85,7 @@ export class Caller {
   }
 
   protected get shelter(): Shelter {
-    const shelter = this.#shelters.get(this.project) ?? new Shelter(this.#connection, this.project);
-    this.#shelters.set(this.project, shelter);
-    return shelter;
+    return this.#shelter;
   }
 
   /** Up to `limit` items, or else all of them, from as many pages as that takes. */

@@ -7,8 +7,9 @@ import {
   TooLargeError,
   UnavailableError,
 } from "./errors.js";
-import { asJson, asTerm, type Fields, given, newKey, terms } from "./fields.js";
+import { asJson, asTerm, environment, type Fields, given, newKey, terms } from "./fields.js";
 import { ROUTES } from "./generated/routes.js";
+import { KnownIds } from "./known-ids.js";
 import type { Answer, Operation, Where } from "./types.js";
 
 const FIRST_PAUSE_MS = 100;
@@ -37,7 +38,8 @@ export interface SendOptions {
 }
 
 export class Connection {
-  readonly #url: string;
+  readonly url: string;
+  readonly #knownIds = new KnownIds();
   readonly #headers = new Headers({ "content-type": "application/json" });
   readonly #options: ConnectionOptions;
 
@@ -45,7 +47,7 @@ export class Connection {
     if (!/^https?:\/\/[^@?#]+$/.test(url) || !URL.canParse(url)) {
       throw new InvalidInputError("`url` must be an HTTP address, such as http://127.0.0.1:8420");
     }
-    this.#url = url.replace(/\/+$/, "");
+    this.url = url.replace(/\/+$/, "");
     this.#options = options;
     const token = options.token ?? environment("LESSONLEDGER_TOKEN");
     if (token) this.#headers.set("authorization", `Bearer ${token}`);
@@ -60,11 +62,17 @@ export class Connection {
     const { retries = 5, timeoutMs = 120_000 } = this.#options;
     const [method, route] = ROUTES[operation];
     const path = route.replace("{project}", project).replace("{id}", () => segment(id));
-    const url = this.#url + path + (method === "GET" ? query(given(fields)) : "");
-    const request = { method, body: method === "GET" ? null : body(operation, fields) };
+    const url = this.url + path + (method === "GET" ? query(given(fields)) : "");
+    const payload = method === "GET" ? fields : keyed(operation, fields);
+    const headers = new Headers(this.#headers);
+    const request = { method, headers, body: method === "GET" ? null : body(payload) };
+    const expects = await this.#knownIds.expectations(project, operation, payload, id);
+    if (expects) headers.set("lessonledger-expects", expects);
     for (let attempt = 0; ; attempt++) {
       try {
-        return (await this.#exchange(url, request, Math.min(timeoutMs, patienceMs))) as Answer<O>;
+        const answer = await this.#exchange(url, request, Math.min(timeoutMs, patienceMs));
+        this.#knownIds.learn(project, operation, payload, answer);
+        return answer as Answer<O>;
       } catch (error) {
         if (!(error instanceof UnavailableError) || once || attempt >= retries) throw error;
         if (patienceMs < Infinity && (error.cause as Error)?.name === "TimeoutError") throw error;
@@ -74,7 +82,7 @@ export class Connection {
     }
   }
 
-  async #exchange(url: string, request: RequestInit, timeoutMs: number): Promise<unknown> {
+  async #exchange(url: string, request: RequestInit, timeoutMs: number): Promise<object> {
     const { fetch = globalThis.fetch } = this.#options;
     // Unlike `AbortSignal.timeout`, this leaves no timer behind for each request.
     const abort = new AbortController();
@@ -83,16 +91,11 @@ export class Connection {
     let response: Response, text: string;
     try {
       // A redirect that was followed would turn a write into a GET, which looks like success.
-      response = await fetch(url, {
-        ...request,
-        headers: this.#headers,
-        redirect: "manual",
-        signal: abort.signal,
-      });
+      response = await fetch(url, { ...request, redirect: "manual", signal: abort.signal });
       text = await response.text();
     } catch (error) {
       const { message } = ((error as Error).cause ?? error) as Error;
-      const detail = `The memory at ${this.#url} cannot be reached: ${message}`;
+      const detail = `The memory at ${this.url} cannot be reached: ${message}`;
       throw new UnavailableError(detail, { cause: error });
     } finally {
       clearTimeout(timer);
@@ -107,10 +110,6 @@ export class Connection {
   }
 }
 
-function environment(name: string): string | undefined {
-  return (globalThis as { process?: { env: Record<string, string> } }).process?.env[name];
-}
-
 function parsed(text: string): Fields | undefined {
   try {
     return JSON.parse(text);
@@ -119,16 +118,17 @@ function parsed(text: string): Fields | undefined {
   }
 }
 
-function body(operation: Operation, fields: object): Uint8Array<ArrayBuffer> {
+function keyed(operation: Operation, fields: object): object {
   const key = newKey();
   // An import has no key of its own: its items carry theirs.
   const single = operation === "import_items" ? {} : { key };
-  const json = asJson(
-    Array.isArray(fields)
-      ? fields.map((each, place) => ({ key: `${key}-${place}`, ...given(each) }))
-      : { ...single, ...given(fields) },
-  );
-  const bytes = new TextEncoder().encode(json);
+  return Array.isArray(fields)
+    ? fields.map((each, place) => ({ key: `${key}-${place}`, ...given(each) }))
+    : { ...single, ...given(fields) };
+}
+
+function body(payload: object): Uint8Array<ArrayBuffer> {
+  const bytes = new TextEncoder().encode(asJson(payload));
   if (bytes.length > MAX_BODY_BYTES) {
     throw new TooLargeError(`The body is over ${MAX_BODY_BYTES.toLocaleString("en")} bytes`);
   }

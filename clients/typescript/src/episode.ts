@@ -1,6 +1,6 @@
 import { ConflictError, LedgerError } from "./errors.js";
 import type { Fields } from "./fields.js";
-import type { Closing } from "./shelter.js";
+import type { Closing } from "./outbox.js";
 import type { Lesson, Metrics, Receipt, Schemas } from "./types.js";
 
 type Close = (operation: Closing, fields: Fields) => Promise<Receipt | undefined>;

@@ -5,7 +5,7 @@ import type { LessonLike, Where } from "./types.js";
 
 export type Fields = Record<string, unknown>;
 
-const LESSON_ID = /^les_[1-9][0-9]{0,17}$/;
+export const LESSON_ID = /^les_[1-9][0-9]{0,17}$/;
 const ARM = [
   ["count", "total"],
   ["mean", "sd", "total"],
@@ -15,6 +15,25 @@ const SHAPES = {
   control: ARM,
   paired: [["treated_only", "control_only", "both", "neither"]],
 };
+
+/** The id of a lesson that the caller holds, and so knows by its text. It is sent as a string. */
+export class LessonId extends String {
+  constructor(
+    id: string,
+    readonly text: string,
+  ) {
+    super(id);
+  }
+}
+
+export function environment(name: string): string | undefined {
+  return globalThis.process?.env[name];
+}
+
+export async function digest(text: string): Promise<string> {
+  const hash = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
+  return [...new Uint8Array(hash, 0, 8)].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+}
 
 /** Starts with the time, so that new keys sit together in the database's index. */
 export function newKey(): string {
@@ -29,8 +48,10 @@ export function given(fields: object): Fields {
 }
 
 export function subject(lesson: LessonLike): { lesson: string } | { text: string } {
-  if (typeof lesson !== "string") return { lesson: lesson?.id };
-  return LESSON_ID.test(lesson) ? { lesson } : { text: lesson };
+  if (typeof lesson === "string") return LESSON_ID.test(lesson) ? { lesson } : { text: lesson };
+  const { id, text } = (lesson ?? {}) as { id: string; text?: unknown };
+  if (typeof id !== "string" || typeof text !== "string") return { lesson: id };
+  return { lesson: new LessonId(id, text) as unknown as string };
 }
 
 /** Arms and pairs given as arrays get their names, and `lesson` may be a text. */

@@ -11,4 +11,5 @@ export {
 } from "./errors.js";
 export { Memory } from "./memory.js";
 export type { EpisodeName, EpisodeOptions, LessonOptions, TrialOptions } from "./memory.js";
+export type { UnsentWrite } from "./outbox.js";
 export type * from "./types.js";

@@ -1,9 +1,9 @@
 import { Caller } from "./caller.js";
-import type { SendOptions } from "./connection.js";
+import { episodeOfUnit } from "./delivery.js";
 import { Episode } from "./episode.js";
-import { InvalidInputError, NotFoundError } from "./errors.js";
+import { InvalidInputError } from "./errors.js";
 import { type Fields, given, spelledOut, subject } from "./fields.js";
-import type { Closing } from "./shelter.js";
+import type { Closing } from "./outbox.js";
 import type { Input, LessonLike, Metrics, Options, Schemas, Where } from "./types.js";
 
 type Subject = "lesson" | "text";
@@ -19,7 +19,9 @@ export type EpisodeName =
 export class Memory extends Caller {
   /** Keep a lesson for good. Advice that is already known gets its existing id. */
   async remember(text: string, options: LessonOptions = {}): Promise<Schemas["Remembered"]> {
-    return (await this.send("remember", this.#mine({ ...options, text }))) as Schemas["Remembered"];
+    const lesson = await this.send("remember", this.#mine({ ...options, text }));
+    if (options.incumbent) await this.shelter.refresh(this.project);
+    return lesson as Schemas["Remembered"];
   }
 
   /** Keep up to 10,000 lessons, all or none. */
@@ -27,7 +29,9 @@ export class Memory extends Caller {
     const items = lessons.map((each) =>
       this.#mine(typeof each === "string" ? { text: each } : each),
     );
-    return (await this.send("remember", items)) as Schemas["Remembered"][];
+    const kept = (await this.send("remember", items)) as Schemas["Remembered"][];
+    if (items.some((each) => "incumbent" in each)) await this.shelter.refresh(this.project);
+    return kept;
   }
 
   /** The best matches first, each with its `score` and its `action` on the model. */
@@ -118,17 +122,14 @@ export class Memory extends Caller {
   async episode(task?: string | null, options: EpisodeOptions = {}): Promise<Episode> {
     const unit = options.unit?.toString();
     const opened = await this.shelter.open(
+      this.project,
       given(this.#mine({ ...this.onModel(options), task, unit, lessons: options.lessons && [] })),
       (how) => Promise.all((options.lessons ?? []).map((each) => this.lessonId(each, how))),
     );
     return new Episode(opened, async (operation, fields) => {
-      if (opened.id) return this.#close(operation, fields, { episode: opened.id });
-      if (unit === undefined) return undefined;
+      if (opened.id) return this.#close(operation, fields, { episode: opened.id }, true);
       // The unit may have begun before the outage, and then its outcome counts.
-      return this.#close(operation, fields, { unit }).catch((error) => {
-        if (error instanceof NotFoundError) return undefined;
-        throw error;
-      });
+      return unit === undefined ? undefined : this.#close(operation, fields, { unit });
     });
   }
 
@@ -157,7 +158,8 @@ export class Memory extends Caller {
 
   /** An episode with its candidates, their chances, and its outcome. */
   async getEpisode(name: string | EpisodeName) {
-    const id = typeof name === "string" ? name : await this.#episodeId(name);
+    const { episode, unit } = checked(typeof name === "string" ? { episode: name } : name);
+    const id = episode ?? (await episodeOfUnit((operation, by) => this.send(operation, by), unit!));
     return this.send("get_episode", {}, { id });
   }
 
@@ -171,7 +173,9 @@ export class Memory extends Caller {
     reason: string,
     fields: Options<Correction, "kind" | "reason"> = {},
   ) {
-    return this.send("correct", { ...fields, kind, reason, agent: this.agent });
+    const receipt = await this.send("correct", { ...fields, kind, reason, agent: this.agent });
+    await this.shelter.refresh(this.project);
+    return receipt;
   }
 
   /** The log, in order. */
@@ -179,21 +183,19 @@ export class Memory extends Caller {
     return this.list("list_events", options);
   }
 
-  #close(operation: Closing, fields: Fields, name: EpisodeName) {
-    return this.shelter.close(operation, fields, (how) => this.#episodeId(name, how));
+  async #close(operation: Closing, request: Fields, name: EpisodeName, isOwn = false) {
+    const write = { project: this.project, operation, request, ...checked(name) };
+    return this.shelter.close(write, isOwn);
   }
 
   #mine(fields: object) {
     return { agent: this.agent, model: this.model, ...given(fields) };
   }
+}
 
-  async #episodeId({ episode, unit }: EpisodeName, how?: SendOptions): Promise<string> {
-    if ((episode == null) === (unit == null)) {
-      throw new InvalidInputError("Give either `episode` or `unit`");
-    }
-    if (episode != null) return episode;
-    const [found] = (await this.send("list_episodes", { unit }, how)).items;
-    if (!found) throw new NotFoundError(`\`unit\` '${unit}' has no episode in this project`);
-    return found.id;
+function checked({ episode, unit }: EpisodeName) {
+  if ((episode == null) === (unit == null)) {
+    throw new InvalidInputError("Give either `episode` or `unit`");
   }
+  return { episode: episode ?? undefined, unit: unit?.toString() };
 }

@@ -1,160 +1,262 @@
-/** Lets episodes go on while the service is away. It keeps nothing on disk. */
+/** Lets episodes go on while the service is away, and empties the outbox once it is back. */
 
 import type { Connection, SendOptions } from "./connection.js";
-import { ConflictError, LedgerError, UnavailableError } from "./errors.js";
-import { asJson, asTerm, type Fields, newKey } from "./fields.js";
+import { Delivery } from "./delivery.js";
+import {
+  ConflictError,
+  InvalidInputError,
+  LedgerError,
+  NotFoundError,
+  UnavailableError,
+} from "./errors.js";
+import { asJson, asTerm, digest, type Fields, newKey } from "./fields.js";
+import { Outbox, type UnsentWrite } from "./outbox.js";
 import type { Conditions, Receipt, Schemas } from "./types.js";
 
-export type Closing = "report_outcome" | "discard_episode";
 type Standing = Schemas["Standing"];
-/** Asks the service for ids, and so may meet the outage too. */
-type Lookup<T> = (how: SendOptions) => Promise<T>;
+type Write = Omit<UnsentWrite, "name">;
 
-const REFRESH_MS = 5_000;
+const REFRESH_MS = 1_000;
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 3_000;
 const PROMPTLY = { patienceMs: 10_000 };
 const ONCE = { ...PROMPTLY, once: true };
-const WHY_DISCARDED = "The agent never got these lessons, because the memory was away.";
+const OTHER_STORE = "It was made for another store, or for events that this one has lost.";
 
-/** For one project of one server. */
+/** For one server. With no outbox, an outage is an error like any other. */
 export class Shelter {
   readonly #connection: Connection;
-  readonly #project: string;
-  /** By model and metric, since those decide which incumbents are proven harmful. */
-  readonly #standing = new Map<string, Standing>();
+  readonly #outbox: Promise<Outbox | undefined>;
   readonly #freshUntil = new Map<string, number>();
-  #latest: Standing | undefined;
-  /** While anything waits the service counts as away, so that only one call is held up by it. */
-  readonly #waiting: (() => Promise<unknown>)[] = [];
+  /** Why the service is away, for as long as it is. Only the call that finds out is held up. */
+  #trouble: UnavailableError | undefined;
+  #project = "default";
+  /** The passes over the outbox, one after another. */
+  #passes = Promise.resolve(true);
+  #isRetrying = false;
+  /** Set aside in this process. Another token, or another store, may yet take them. */
+  readonly #passedOver = new Set<string>();
 
-  constructor(connection: Connection, project: string) {
+  /** `folder` is undefined for the usual one. It starts on what other processes have left. */
+  constructor(connection: Connection, folder: string | undefined | false) {
     this.#connection = connection;
-    this.#project = project;
+    this.#outbox = Promise.resolve(
+      folder === false ? undefined : Outbox.open(connection.url, folder),
+    );
+    void this.#keepSending();
   }
 
-  async open(fields: Fields, findLessons: Lookup<string[]>): Promise<Schemas["OpenedEpisode"]> {
+  async open(
+    project: string,
+    fields: Fields,
+    findLessons: (how: SendOptions) => Promise<string[]>,
+  ): Promise<Schemas["OpenedEpisode"]> {
     const opening: Fields = { key: newKey(), ...fields };
-    if (this.#waiting.length) return this.#offline(opening);
+    const outbox = await this.#afterBacklog();
+    // Without its pinned lessons a task must not go on, so they are fetched before the first.
+    if (outbox && !outbox.get(await noteOn(project))) await this.#fetch(project, opening, PROMPTLY);
+    const how = outbox ? PROMPTLY : {};
+    let mayHaveArrived = false;
     try {
-      opening.lessons &&= await findLessons(PROMPTLY);
-      const opened = await this.#connection.send(this.#project, "open_episode", opening, PROMPTLY);
-      await this.#refresh(opening);
+      if (this.#trouble) throw this.#trouble;
+      opening.lessons &&= await findLessons(how);
+      mayHaveArrived = true;
+      const opened = await this.#connection.send(project, "open_episode", opening, how);
+      await this.refresh(project, opening);
       return opened;
     } catch (error) {
-      if (!(error instanceof UnavailableError)) throw error;
-      this.#later(() => this.#withdraw(opening), error);
-      return this.#offline(opening);
+      if (!outbox || !(error instanceof UnavailableError)) throw error;
+      if (mayHaveArrived || opening.unit !== undefined) {
+        await this.#queue(outbox, { project, operation: "open_episode", request: opening });
+      }
+      this.#noteOutage(outbox, project, error);
+      return offline(outbox, project, opening);
     }
   }
 
   /** Sends an outcome or a discard. There is no receipt if it has to wait. */
-  async close(operation: Closing, fields: Fields, findId: Lookup<string>) {
-    const body = { key: newKey(), ...fields };
-    const send = async (how: SendOptions): Promise<Receipt> =>
-      this.#connection.send(this.#project, operation, body, { ...how, id: await findId(how) });
-    asJson(body); // refuses NaN now, even if the outcome has to wait
+  async close(write: Write, isOwnEpisode: boolean): Promise<Receipt | undefined> {
+    write.request = { key: newKey(), ...write.request };
+    asJson(write.request); // refuses NaN now, even if the outcome has to wait
+    const outbox = await this.#afterBacklog();
     try {
-      if (!this.#waiting.length) return await send(PROMPTLY);
-      this.#later(() => send(ONCE));
+      if (this.#trouble) throw this.#trouble;
+      return await new Delivery(write, this.#connection, outbox ? PROMPTLY : {}).send();
     } catch (error) {
-      if (!(error instanceof UnavailableError)) throw error;
-      this.#later(() => send(ONCE), error);
+      // A store that does not know its own episode was replaced, and the old one may come back.
+      const wasReplaced = isOwnEpisode && error instanceof NotFoundError;
+      if (!outbox || !(wasReplaced || error instanceof UnavailableError)) throw error;
+      await this.#queue(outbox, write);
+      if (error instanceof UnavailableError) this.#noteOutage(outbox, write.project, error);
+      else await this.#pass();
+      return undefined;
     }
-    return undefined;
+  }
+
+  /** Keep the pinned and incumbent lessons: after an `opening` if it is time to, or else now. */
+  async refresh(project: string, opening?: Fields): Promise<void> {
+    if (opening && Date.now() < (this.#freshUntil.get(receiver(project, opening)) ?? 0)) return;
+    await this.#fetch(project, opening, ONCE).catch((error) => {
+      if (!(error instanceof LedgerError)) throw error;
+    });
+  }
+
+  async unsent(project: string): Promise<UnsentWrite[]> {
+    return (await this.#outbox)?.writes().filter((write) => write.project === project) ?? [];
+  }
+
+  async abandon(write: UnsentWrite): Promise<void> {
+    (await this.#outbox)?.remove(write);
   }
 
   async flush(timeoutMs: number): Promise<boolean> {
-    const deadline = Date.now() + timeoutMs;
-    while (this.#waiting.length && Date.now() < deadline) {
-      await new Promise((resume) => setTimeout(resume, FIRST_PAUSE_MS));
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    let isLate = false;
+    const sending = async () => {
+      while (!(await this.#pass()) && !isLate) await pause(FIRST_PAUSE_MS, { keepsAlive: true });
+    };
+    await Promise.race([sending(), new Promise((end) => (timer = setTimeout(end, timeoutMs)))]);
+    isLate = true;
+    clearTimeout(timer);
+    return !(await this.#outbox)?.writes().length;
+  }
+
+  async #fetch(project: string, opening: Fields | undefined, how: SendOptions): Promise<void> {
+    const outbox = await this.#outbox;
+    if (!outbox) return;
+    const began = Date.now();
+    const slot = opening && receiver(project, opening);
+    if (slot) this.#freshUntil.set(slot, began + REFRESH_MS);
+    const query = opening ? { model: opening.model, metric: opening.metric ?? "success" } : {};
+    const standing = await this.#connection.send(project, "get_standing", query, how);
+    outbox.keep(await noteOn(project), standing);
+    if (!slot) return;
+    const avoided = standing.lessons.filter((each) => each.avoid).map((each) => each.line);
+    outbox.keep(await noteOn(slot), avoided);
+    // At most a fiftieth of the time goes on asking. An empty project has no mark yet.
+    const rest = Math.min(Math.max(REFRESH_MS, 50 * (Date.now() - began)), 60 * REFRESH_MS);
+    this.#freshUntil.set(slot, standing.seq ? began + rest : 0);
+  }
+
+  /** A unit's opening may wait ahead of its outcome. */
+  async #afterBacklog(): Promise<Outbox | undefined> {
+    if (!this.#trouble) await this.#passes;
+    return this.#outbox;
+  }
+
+  async #queue(outbox: Outbox, write: Write): Promise<void> {
+    const known = outbox.get<Standing>(await noteOn(write.project));
+    const store = known && { seq: known.seq, hash: known.hash, origin: known.origin };
+    outbox.add({ ...write, store });
+  }
+
+  #noteOutage(outbox: Outbox, project: string, trouble: UnavailableError): void {
+    if (!this.#trouble) warnOfOutage(outbox, trouble);
+    [this.#trouble, this.#project] = [trouble, project];
+    void this.#keepSending();
+  }
+
+  async #keepSending(): Promise<void> {
+    if (this.#isRetrying) return;
+    this.#isRetrying = true;
+    for (let ms = FIRST_PAUSE_MS; !(await this.#pass()) || this.#trouble; ) {
+      await pause(ms, { keepsAlive: false });
+      ms = Math.min(2 * ms, LONGEST_PAUSE_MS);
     }
-    return !this.#waiting.length;
+    this.#isRetrying = false;
   }
 
-  async #refresh(opening: Fields): Promise<void> {
-    const { model, metric = "success" } = opening;
-    if (Date.now() < (this.#freshUntil.get(receiver(opening)) ?? 0)) return;
-    this.#freshUntil.set(receiver(opening), Date.now() + REFRESH_MS);
-    try {
-      const query = { model, metric };
-      this.#latest = await this.#connection.send(this.#project, "get_standing", query, ONCE);
-      this.#standing.set(receiver(opening), this.#latest);
-    } catch (error) {
-      if (!(error instanceof LedgerError)) throw error;
-    }
-  }
-
-  #offline(opening: Fields): Schemas["OpenedEpisode"] {
-    const own = this.#standing.get(receiver(opening));
-    const conditions = (opening.conditions ?? {}) as Conditions;
-    const holds = ([key, value]: [string, unknown]) =>
-      key in conditions && asTerm(conditions[key]) === asTerm(value);
-    const avoided = new Set(own?.lessons.filter((each) => each.avoid).map((each) => each.id));
-    const kept = (this.#latest?.lessons ?? []).filter(
-      (each) => !avoided.has(each.id) && Object.entries(each.scope).every(holds),
-    );
-    const lines = kept.map((each) => each.line).join("");
-    const lessons = kept.map(({ id, text }) => ({ id, text }));
-    return { id: "", lessons, prompt: lines && this.#latest?.heading + lines };
-  }
-
-  /**
-   * An opening whose answer was lost would expire as a failure of lessons that nobody saw. A unit's
-   * is left open, since its later turns will get them.
-   */
-  async #withdraw(opening: Fields): Promise<void> {
-    const { id } = await this.#connection.send(this.#project, "open_episode", opening, ONCE);
-    if (opening.unit !== undefined) return;
-    const discard = { reason: WHY_DISCARDED };
-    await this.#connection.send(this.#project, "discard_episode", discard, { ...ONCE, id });
-  }
-
-  #later(write: () => Promise<unknown>, trouble?: UnavailableError): void {
-    const store = this.#latest;
-    const count = this.#waiting.push(async () => {
-      if (!(await this.#holds(store))) throw new LedgerError("The URL now serves another store");
-      await write();
-    });
-    if (count > 1) return;
-    console.warn(
-      `${trouble?.detail}. Until it is back, episodes get the last known pinned and incumbent ` +
-        "lessons and count as no evidence, and outcomes wait for as long as this process lives.",
-    );
-    void this.#sendAll();
-  }
-
-  /** In another store, or an earlier backup, the same id would be someone else's episode. */
-  async #holds(store: Standing | undefined): Promise<boolean> {
-    if (!store?.seq) return true;
-    const query = { after: store.seq - 1, limit: 1 };
-    const { items } = await this.#connection.send(this.#project, "list_events", query, ONCE);
-    return items[0]?.hash === store.hash;
-  }
-
-  async #sendAll(): Promise<void> {
-    for (let pause = FIRST_PAUSE_MS; this.#waiting[0]; ) {
+  /** False if the service is away. */
+  #pass(): Promise<boolean> {
+    return (this.#passes = this.#passes.then(async () => {
+      const outbox = await this.#outbox;
+      if (!outbox) return true;
       try {
-        await this.#waiting[0]();
-      } catch (error) {
-        if (error instanceof UnavailableError) {
-          await inBackground(pause);
-          pause = Math.min(2 * pause, LONGEST_PAUSE_MS);
-          continue;
+        if (this.#trouble) await this.#lookForService();
+        for (let writes; (writes = this.#waiting(outbox)).length; ) {
+          for (const write of writes) await this.#deliver(outbox, write);
         }
-        // A conflict means that the episode has an outcome already.
-        if (!(error instanceof ConflictError)) console.warn(`A late write was dropped: ${error}`);
+        this.#trouble = undefined;
+      } catch (error) {
+        if (!this.#trouble) warnOfOutage(outbox, error as UnavailableError);
+        this.#trouble = error as UnavailableError;
       }
-      this.#waiting.shift();
+      return !this.#trouble;
+    }));
+  }
+
+  /** Even a refusal shows that it is there. What comes back may be the store that some wait for. */
+  async #lookForService(): Promise<void> {
+    await this.#connection.send(this.#project, "list_metrics", {}, ONCE).catch((error) => {
+      if (error instanceof UnavailableError) throw error;
+    });
+    this.#passedOver.clear();
+    this.#freshUntil.clear();
+  }
+
+  #waiting(outbox: Outbox): UnsentWrite[] {
+    return outbox.writes().filter((each) => !each.refused && !this.#passedOver.has(each.name));
+  }
+
+  /** Throws only if the service is away, and the write should keep its place. */
+  async #deliver(outbox: Outbox, write: UnsentWrite): Promise<void> {
+    const delivery = new Delivery(write, this.#connection, ONCE);
+    try {
+      if (!(await delivery.isForThisStore())) throw new NotFoundError(OTHER_STORE);
+      await delivery.send();
+      outbox.remove(write);
+    } catch (error) {
+      if (error instanceof UnavailableError) throw error;
+      // A crash is reported unasked, and gives way to another worker's report on its unit.
+      if (error instanceof ConflictError && write.request.failed) outbox.remove(write);
+      else setAside(outbox, write, error as Error);
     }
+    this.#passedOver.add(write.name); // even if its file could not be removed
   }
 }
 
-function receiver({ model, metric = "success" }: Fields): string {
-  return JSON.stringify([model, metric]);
+function setAside(outbox: Outbox, write: UnsentWrite, error: Error): void {
+  if (error.message === write.problem) return;
+  const refused = error instanceof ConflictError || error instanceof InvalidInputError;
+  outbox.save({ ...write, problem: error.message, refused });
+  console.warn(
+    `A queued ${write.operation} was not delivered, and is kept in memory.unsent(): ${error.message}`,
+  );
 }
 
-/** A pause that does not keep a program from ending. */
-function inBackground(ms: number): Promise<void> {
-  return new Promise((resume) => (setTimeout(resume, ms) as { unref?(): void }).unref?.());
+function warnOfOutage(outbox: Outbox, trouble: UnavailableError): void {
+  console.warn(
+    `${trouble.detail}. Until it is back, episodes get the last known pinned and incumbent ` +
+      `lessons and count as no evidence, and outcomes wait in ${outbox.place}.`,
+  );
+}
+
+async function offline(outbox: Outbox, project: string, opening: Fields) {
+  const known = outbox.get<Standing>(await noteOn(project));
+  const avoided = new Set(outbox.get<string[]>(await noteOn(receiver(project, opening))));
+  const conditions = (opening.conditions ?? {}) as Conditions;
+  const holds = ([key, value]: [string, unknown]) =>
+    key in conditions && asTerm(conditions[key]) === asTerm(value);
+  const kept = (known?.lessons ?? []).filter(
+    (each) => !avoided.has(each.line) && Object.entries(each.scope).every(holds),
+  );
+  const lines = kept.map((each) => each.line).join("");
+  const lessons = kept.map(({ line, scope, avoid, ...lesson }) => lesson);
+  return { id: "", lessons, prompt: lines && known?.heading + lines };
+}
+
+/** The model and the metric decide which incumbents are proven harmful. */
+function receiver(project: string, { model, metric = "success" }: Fields): string {
+  return JSON.stringify([project, String(model).trim().toLowerCase(), metric]);
+}
+
+async function noteOn(subject: string): Promise<string> {
+  return `known-${await digest(subject)}`;
+}
+
+function pause(ms: number, { keepsAlive }: { keepsAlive: boolean }): Promise<void> {
+  return new Promise((resume) => {
+    const timer = setTimeout(resume, ms);
+    if (!keepsAlive) timer.unref?.();
+  });
 }

@@ -1,6 +1,8 @@
 // Run by tests/typescript, on the packed package and against the real server at SERVER_URL.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readdirSync, statSync } from "node:fs";
 import { test, type TestContext } from "node:test";
 import {
   AccessError,
@@ -8,14 +10,17 @@ import {
   LedgerError,
   Memory,
   type MemoryOptions,
+  NotFoundError,
   UnavailableError,
 } from "lessonledger";
 
 const TRIAL = { treated: [70, 100], control: [40, 100] } as const;
 
+const newFolder = () => `${process.env.LESSONLEDGER_OUTBOX}/${crypto.randomUUID()}`;
+
 function open(options: MemoryOptions = {}): Memory {
   const who = { project: crypto.randomUUID(), agent: "a", model: "m" };
-  return new Memory(process.env.SERVER_URL, { ...who, ...options });
+  return new Memory(process.env.SERVER_URL, { ...who, outbox: newFolder(), ...options });
 }
 
 /** A fetch that counts its calls, and leaves each to `handle`. */
@@ -95,14 +100,14 @@ test("a refused report is not the agent's failure", async () => {
 });
 
 /** A memory on a line that can be cut, and another that sees what has really arrived. */
-function onALine(context: TestContext) {
+function onALine(context: TestContext, options: MemoryOptions = {}) {
   const line = { state: "up" as "up" | "cut" | "losing answers" };
   const { fetch } = watched(async (_, send) => {
     const response = line.state === "cut" ? undefined : await send();
     if (!response || line.state !== "up") throw new TypeError("fetch failed");
     return response;
   });
-  const memory = open({ fetch, retries: 0 });
+  const memory = open({ fetch, retries: 0, ...options });
   const warn = context.mock.method(console, "warn", () => {}).mock;
   return { line, memory, direct: open({ project: memory.project }), warn };
 }
@@ -147,15 +152,108 @@ test("an outage fails no task, and outcomes arrive after it", async (context) =>
 });
 
 test("an opening whose answer was lost is discarded", async (context) => {
+  for (const unit of [undefined, "ticket"]) {
+    const { line, memory, direct } = onALine(context);
+    await memory.remember("In use.", { incumbent: true });
+    line.state = "losing answers";
+    const episode = await memory.episode(null, { unit });
+    assert.ok(episode.offline);
+    await episode.report(false);
+    line.state = "up";
+    assert.ok(await memory.flush());
+    assert.deepEqual(
+      (await direct.episodes()).map((each) => each.status),
+      ["discarded"],
+    );
+  }
+});
+
+test("a unit that began offline can be reported on later, and tests nothing", async (context) => {
   const { line, memory, direct } = onALine(context);
-  line.state = "losing answers";
-  assert.equal(await memory.withEpisode(null, (episode) => episode.offline), true);
+  await memory.rememberAll(["Under test.", { text: "In use.", incumbent: true }]);
+  line.state = "cut";
+  assert.ok((await memory.episode(null, { unit: 7 })).offline);
   line.state = "up";
   assert.ok(await memory.flush());
+  await direct.reportOutcome(true, { unit: 7 });
+  assert.deepEqual((await direct.getEpisode({ unit: 7 })).candidates, []);
+});
+
+test("no task goes on without the pinned lessons, or with no outbox", async () => {
+  const nowhere = () => Promise.reject(new TypeError("fetch failed"));
+  for (const outbox of [newFolder(), false]) {
+    await assert.rejects(open({ fetch: nowhere, retries: 0, outbox }).episode(), UnavailableError);
+  }
+});
+
+test("outcomes and pinned lessons outlive the process", async () => {
+  const outbox = newFolder();
+  const direct = open();
+  await direct.correct("pin", "Policy.", { lesson: (await direct.remember("Pinned.")).id });
+  const program = (work: string) => {
+    const options = JSON.stringify({ project: direct.project, model: "m", retries: 0, outbox });
+    const source = `import { Memory } from "lessonledger";
+      const cut = () => (globalThis.fetch = () => Promise.reject(new TypeError("fetch failed")));
+      const open = () => new Memory(process.env.SERVER_URL, { ...${options}, token: "llt_hush" });
+      ${work}`;
+    const flags = ["--input-type=module", "-e", source];
+    return execFileSync(process.execPath, flags, { stdio: "pipe", timeout: 60_000 }).toString();
+  };
+  program("const episode = await open().episode(); cut(); await episode.report(true);");
+  assert.match(program("cut(); console.log((await open().episode()).prompt);"), /Pinned/);
+  assert.equal((await direct.episodes())[0]?.status, "open");
+  for (const file of readdirSync(outbox, { recursive: true })) {
+    assert.equal(statSync(`${outbox}/${file}`).mode & 0o077, 0);
+  }
+  program("open();");
   assert.deepEqual(
-    (await direct.episodes()).map((each) => each.status),
-    ["discarded"],
+    (await direct.episodes()).map((each) => each.value),
+    [1],
   );
+});
+
+test("a refused outcome is kept, even with no folder to keep it in", async (context) => {
+  const { line, memory, direct, warn } = onALine(context, { outbox: "/dev/null/outbox" });
+  const episode = await memory.episode();
+  assert.match(warn.calls[0]?.arguments[0], /LESSONLEDGER_OUTBOX/);
+  await direct.reportOutcome(false, { episode: episode.id });
+  line.state = "cut";
+  await episode.report(true);
+  line.state = "up";
+  assert.equal(await memory.flush(), false);
+  const [write] = await memory.unsent();
+  assert.match(write!.problem!, /already reported/);
+  await memory.abandon(write!);
+  assert.ok(await memory.flush());
+});
+
+test("no id is carried into a store that has given it out again", async (context) => {
+  context.mock.method(console, "warn", () => {});
+  const [before, after] = [open(), open()];
+  let served = before.project;
+  const moving: typeof fetch = (url, init) =>
+    fetch(String(url).replace("/projects/here/", `/projects/${served}/`), init);
+  const memory = open({ project: "here", fetch: moving });
+  const write = async (into: Memory, text: string) => {
+    const lesson = await into.remember(text);
+    return { lesson, trial: await into.recordTrial(lesson, TRIAL), episode: await into.episode() };
+  };
+  const { lesson, trial, episode } = await write(memory, "Rolled back.");
+  await write(after, "Another's.");
+  served = after.project;
+  const events = await after.events();
+  for (const stale of [
+    () => after.recordTrial(lesson, TRIAL),
+    () => after.lesson(lesson),
+    () => memory.shouldAct(lesson.id),
+    () => memory.correct("retract", "Mine.", { seq: trial.seq }),
+    () => memory.reportOutcome(true, { episode: episode.id }),
+  ]) {
+    await assert.rejects(stale, (error) => error instanceof NotFoundError);
+  }
+  assert.equal(await episode.report(true), undefined); // which fails no task
+  assert.equal((await memory.unsent()).length, 1);
+  assert.deepEqual(await after.events(), events);
 });
 
 test("an outcome that waited does not go to another store", async (context) => {
