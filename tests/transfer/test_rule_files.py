@@ -200,10 +200,10 @@ def test_only_an_admin_or_its_author_may_take_a_rule_out_of_force(tmp_path):
 
 def test_a_file_is_followed_when_it_moves_and_told_from_others(sync, memory, tmp_path):
     sync("- One thing.\n- Two more.\n- Three.\n")
-    sync("- Three.\n- Quite another.\n", name="other/AGENTS.md")
+    sync("- Three.\n- Two more.\n- Quite another.\n", name="other/AGENTS.md")
     assert len(given(memory)) == 4
     (tmp_path / "AGENTS.md").unlink()
-    assert "still in" in sync("- One thing.\n- Two more.\n", name="kept/AGENTS.md")
+    assert "still has it" in sync("- One thing.\n- Two more.\n", name="kept/AGENTS.md")
     (tmp_path / "kept/AGENTS.md").rename(tmp_path / "kept/CLAUDE.md")
     assert "takes the place of" in sync(None, name="kept/CLAUDE.md")
     sync("- Two more.\n", name="kept/CLAUDE.md")
@@ -226,22 +226,26 @@ def test_a_repository_comes_in_at_once_and_stays_in_step(sync, memory, tmp_path)
     }.items():
         save(repository / name, content)
     (repository / "CLAUDE.md").symlink_to("AGENTS.md")
-    assert "Files: 5" in sync(None, name="shop")
+    save(tmp_path / "library/linked/SKILL.md", "Shared.")
+    (repository / ".claude/skills/linked").symlink_to(tmp_path / "library/linked")
+    assert "Files: 6" in sync(None, name="shop")
     assert sorted(text.split("\n")[0] for text in given(memory)) == [
         "Be brief.",
         "Only for files in `web/` › Use pnpm.",
         "Only for files matching `*.sql` › Name constraints.",
         "Pin versions.",
         "Skill `forms`: Fill in PDF forms.",
+        "Skill `linked`",
         "Use tabs.",
     ]
     before = ids(memory)
     checkout = repository.rename(tmp_path / "checkout")
     shutil.rmtree(checkout / ".cursor")
+    (checkout / ".claude/skills/linked").unlink()
     save(checkout / "AGENTS.md", "@docs/style.md\n\n- Be brief.\n")
     save(checkout / "web/AGENTS.md", "- Use pnpm.\n- Pin versions.")
     sync(None, name="checkout")
-    del before["Name constraints."]
+    del before["Name constraints."], before["Skill `linked`\n\nShared."]
     assert ids(memory) == before
     assert "Only for files in `web/` › Pin versions." in given(memory)
     assert "holds no skill" in sync(None, name="checkout/docs", status=1)

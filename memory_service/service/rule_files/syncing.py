@@ -281,7 +281,10 @@ class _Sync:
                 path = next(
                     v.path for v in self._history.others.values() if record.id in v.wordings
                 )
-                self._answer.notes.append(f"{record.id} is still in {path}, so it stays in force.")
+                self._answer.notes.append(
+                    f"{record.id} stays in force, as {path} still has it. If that is an older "
+                    "copy of this file, name it with --replaces."
+                )
             elif (lesson := views.lessons[root(record.id)]).id not in in_use:
                 heir = heirs.get(record.id)
                 why = "The rule was edited." if heir else "The rule was removed from its file."

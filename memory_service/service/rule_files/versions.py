@@ -64,13 +64,13 @@ class History:
         """Files that are gone from the request's folder, or whose path another has taken."""
 
     def _likeliest(self, file: RuleFile) -> Version | None:
-        """One with the same name elsewhere, or that has gone from beside it, and mostly alike."""
+        """One that no longer exists, or whose path was redacted, and that was mostly alike."""
         path = PurePosixPath(file.path)
         shares = {
             version.file: self._share(version, file)
             for version in self.others.values()
-            if version.path.name in (path.name, "")
-            or (version.path in self._missing and version.path.parent == path.parent)
+            if not version.path.name
+            or (version.path in self._missing and _is_near(version.path, path))
         }
         best = max(shares, key=shares.__getitem__, default=None)
         return self.others[best] if best is not None and shares[best] > 0.5 else None
@@ -101,6 +101,10 @@ class History:
             is_gone = version.path in self._missing and not places.isdisjoint(version.path.parents)
             if is_gone or version.path in paths:
                 yield version
+
+
+def _is_near(old: PurePosixPath, new: PurePosixPath) -> bool:
+    return old.name == new.name or old.parent == new.parent
 
 
 def is_unfiled(record: LessonRecord) -> bool:

@@ -65,18 +65,18 @@ def add_file(
     read_each(rules.items(), _check)
     for line, rule in rules.items():
         reading.add(f"{name}line {line}", rule)
-    reading.files.append(_file(path, rules.values(), defaults))
+    reading.files.append(_file(path if folder else location(path), rules.values(), defaults))
     reading.format = ", ".join(dict.fromkeys(filter(None, [*reading.format.split(", "), kind])))
 
 
 def as_file(path: Path, rules: Iterable[Rule], agent: str = IMPORT_AGENT) -> RuleFile:
     """For `import_items`: these rules of the document at this path."""
     above = _subfolder(path, None)
-    return _file(path, (_new_rule(rule, above) for rule in rules), {"agent": agent})
+    return _file(location(path), (_new_rule(rule, above) for rule in rules), {"agent": agent})
 
 
 def skill_file(skill: Skill, agent: str = IMPORT_AGENT) -> RuleFile:
-    return _file(skill.file, [_skill_rule(skill, whole=True)], {"agent": agent})
+    return _file(location(skill.file), [_skill_rule(skill, whole=True)], {"agent": agent})
 
 
 def includes(path: Path) -> Iterator[tuple[int, str]]:
@@ -97,7 +97,7 @@ def location(path: Path) -> Path:
 
 
 def _file(path: Path, rules: Iterable[NewRule], defaults: Mapping[str, str]) -> RuleFile:
-    return RuleFile(path=location(path).as_posix(), rules=list(rules), **authorship(defaults))
+    return RuleFile(path=path.as_posix(), rules=list(rules), **authorship(defaults))
 
 
 def _rules(
