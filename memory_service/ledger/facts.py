@@ -220,6 +220,12 @@ class Archived(BaseFact, kw_only=True, tag="archive"):
     """Set by an import or a revision, either of which undoes it if the text comes back."""
 
 
+class Restored(BaseFact, kw_only=True, tag="restore"):
+    """An outdated lesson came back. Unlike a retraction, this needs no replay of the rulings."""
+
+    lesson: str
+
+
 class FormerAction(Struct, frozen=True):
     lesson: str
     model: str
@@ -276,6 +282,7 @@ Ruling = (
     | Aliased
     | Pinned
     | Archived
+    | Restored
     | Retested
     | Quarantined
     | SpanSetAside

@@ -85,6 +85,10 @@ def _retract(views: Views, request: wire.Retract) -> Ruling | int:
         )
     if isinstance(target.fact, facts.LessonCompared):
         raise InvalidInputError(f"`seq` {request.seq} only relates lessons; rule on them instead")
+    if isinstance(target.fact, facts.FileImported):
+        raise InvalidInputError(
+            f"`seq` {request.seq} lists a file's rules; import it again instead"
+        )
     if isinstance(target.fact, facts.MetricDeclared):
         raise InvalidInputError(f"`seq` {request.seq} declares a metric; declare it again instead")
     if isinstance(target.fact, facts.Redacted):
@@ -100,6 +104,8 @@ def _merge(views: Views, request: wire.Merge) -> Ruling:
         raise ConflictError(f"`lesson` and `into` are already one lesson, {into.id}")
     if scopes.label(lesson.scope) != scopes.label(into.scope):
         raise ConflictError("`lesson` and `into` have different scopes")
+    if lesson.is_version_of(into):
+        raise ConflictError("`lesson` and `into` are versions of one lesson; archive one instead")
     if event := views.rulings.pinned.get(lesson.id) or views.rulings.archived.get(lesson.id):
         raise ConflictError(
             f"`lesson` {lesson.id} was pinned or archived by event {event}; "

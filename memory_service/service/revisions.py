@@ -102,8 +102,7 @@ class Editor:
 
     def restore(self, lesson: LessonRecord, why: str) -> None:
         if self.is_retired(lesson):
-            archiving = self.views.rulings.archived[lesson.id]
-            self._rule(lesson, facts.Retracted(agent=self.agent, target=archiving), why)
+            self._rule(lesson, facts.Restored(agent=self.agent, lesson=lesson.id), why)
 
     def split(self, wording: LessonRecord, lesson: LessonRecord) -> None:
         fact = facts.SplitOff(agent=self.agent, lesson=wording.id)

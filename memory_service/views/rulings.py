@@ -171,6 +171,10 @@ class Rulings(Struct):
                 self.archived[self.root(fact.lesson)] = seq
                 self.superseded_by[self.root(fact.lesson)] = fact.by
                 changes.ruled_on.add(fact.lesson)
+            case facts.Restored():
+                self.archived.pop(self.root(fact.lesson), None)
+                self.superseded_by.pop(self.root(fact.lesson), None)
+                changes.ruled_on.add(fact.lesson)
             case facts.Retested():
                 self._retest(seq, fact, changes)
             case facts.Quarantined():

@@ -32,7 +32,7 @@ def command(
     found: list[Any]
     if memory.model:
         found = memory.decisions(action=action, family=family, metric=metric, limit=limit + 1)
-        lessons = [Lesson(str(each.lesson), each.text) for each in found]
+        lessons = [Lesson(str(each.lesson), each.text, context=each.context) for each in found]
     elif action:
         raise click.UsageError("--action needs --model, since each model has its own decisions.")
     else:

@@ -60,6 +60,7 @@ class Decider(Judge):
         return Decision(
             lesson=lesson.id or None,
             text=lesson.text,
+            context=lesson.context,
             model=self.model,
             metric=self.metric.name,
             goal=self.metric.goal,

@@ -5,7 +5,6 @@ from itertools import zip_longest
 import numpy as np
 
 from lessonledger.wire import reports as wire
-from lessonledger.wire.lessons import Lesson
 from memory_service.evidence import meta
 from memory_service.evidence.meta.terms import MEANS
 from memory_service.views.evidence.columns import decode_conditions
@@ -36,7 +35,7 @@ def group_of(receiver: Receiver, gathered: Gathered, query: wire.ReportQuery) ->
         kind=metric.kind,
         **standing_of(receiver, query)._asdict(),
         lessons=len(receiver.lessons),
-        lesson=None if others else Lesson(first.id, first.text),
+        lesson=None if others else first.as_lesson(),
         trials=pooled.trials,
         agents=len(body.by_agent.names),
         treated=pooled.treated,

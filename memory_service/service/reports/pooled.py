@@ -4,7 +4,6 @@ from itertools import groupby
 
 from lessonledger.errors import NotFoundError
 from lessonledger.wire.common import parse_moment, parse_where
-from lessonledger.wire.lessons import Lesson
 from lessonledger.wire.reports import POOL_EVIDENCE, Report, ReportQuery
 from memory_service.views.evidence.columns import Records
 from memory_service.views.lessons import LessonRecord
@@ -54,7 +53,7 @@ def report_on(views: Views, query: ReportQuery, records: Records | None = None) 
             for _, same_metric in groupby(receivers, lambda receiver: receiver.decider.metric.name)
         ],
         project=log.project,
-        lesson=Lesson(lesson.id, lesson.text) if lesson else None,
+        lesson=lesson.as_lesson() if lesson else None,
         family=query.family,
         where=query.where,
         by=query.by,

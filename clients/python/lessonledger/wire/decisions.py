@@ -59,6 +59,8 @@ class Waiting(Struct, frozen=True):
 class Decision(Struct, frozen=True, kw_only=True):
     lesson: str | None
     text: str
+    context: tuple[str, ...] = ()
+    """The headings and lead-in over it, if it is a rule from a file."""
     model: str
     metric: str
     goal: Goal | None

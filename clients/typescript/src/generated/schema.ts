@@ -620,6 +620,8 @@ export interface components {
             /** @enum {unknown} */
             action: "act" | "avoid" | "inert" | "trial";
             basis: ("archived" | "family" | "own" | "pinned" | "recent") | null;
+            /** @default [] */
+            context?: string[];
             effect: components["schemas"]["Effect"];
             evidence: components["schemas"]["Evidence"];
             goal: ("decrease" | "increase") | null;
@@ -1549,7 +1551,7 @@ export interface components {
         RuleChange: {
             item: number | null;
             /** @enum {unknown} */
-            kind: "edited" | "moved" | "new" | "removed" | "restored";
+            kind: "edited" | "joined" | "moved" | "new" | "removed" | "restored";
             /** @default null */
             was?: components["schemas"]["Lesson"] | null;
         };
@@ -1564,6 +1566,22 @@ export interface components {
             rules: components["schemas"]["NewRule"][];
             /** @default true */
             tracked?: boolean;
+        };
+        /**
+         * SetAside
+         * @description Stop counting the episodes that began in a span of time, such as a bad deploy.
+         */
+        SetAside: {
+            agent: string;
+            /** @default null */
+            key?: string | null;
+            /** @enum {unknown} */
+            kind: "set_aside";
+            /** @default null */
+            model?: string | null;
+            reason: string;
+            since: string;
+            until: string;
         };
         /**
          * SkillFiles
@@ -1840,7 +1858,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["Retract"] | components["schemas"]["Merge"] | components["schemas"]["Split"] | components["schemas"]["Distinct"] | components["schemas"]["Alias"] | components["schemas"]["Pin"] | components["schemas"]["Archive"] | components["schemas"]["Retest"] | components["schemas"]["Quarantine"] | components["schemas"]["RequireApproval"] | components["schemas"]["Approve"];
+                "application/json": components["schemas"]["Retract"] | components["schemas"]["Merge"] | components["schemas"]["Split"] | components["schemas"]["Distinct"] | components["schemas"]["Alias"] | components["schemas"]["Pin"] | components["schemas"]["Archive"] | components["schemas"]["Retest"] | components["schemas"]["Quarantine"] | components["schemas"]["SetAside"] | components["schemas"]["RequireApproval"] | components["schemas"]["Approve"];
             };
         };
         responses: {
