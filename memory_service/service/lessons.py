@@ -107,6 +107,7 @@ def _fields(views: Views, record: LessonRecord) -> dict[str, Any]:
         "pinned": record.id in views.rulings.pinned,
         "archived": record.id in views.rulings.archived,
         "awaits_approval": views.rulings.awaits_approval(record),
+        "proposed": record.proposed,
         "metadata": record.metadata,
         "parent": record.parent,
         "context": record.context,

@@ -1,7 +1,7 @@
 """The wordings that a project knows."""
 
 import hashlib
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -72,6 +72,8 @@ class LessonRecord(Struct, array_like=True):
     """The first of its ancestors."""
     examples: list[str] = []
     """Passages of the first tasks that this wording was said to be meant for."""
+    proposed: list[str] = []
+    """The reach that repeats ask for, and that it will have once it is approved again."""
 
     def as_lesson(self) -> Lesson:
         return Lesson(
@@ -235,7 +237,7 @@ class Lessons:
         tasks = (task for e in written if e.seq not in retracted for task in e.prose.examples)
         return list(dict.fromkeys(tasks))[:MOST_EXAMPLES]
 
-    def add(self, event: Event, fact: LessonWritten) -> None:
+    def add(self, event: Event, fact: LessonWritten, *, may_widen: bool) -> None:
         project, text = self._log.project, event.prose.text or ""
         written = {"project": project, "lesson": fact.wording, "seq": event.seq}
         self._log.session.add(_ADD_WORDING, written)
@@ -268,13 +270,25 @@ class Lessons:
             _set_context(record, event.prose.context)
             self._by_text.clear()
             self._save(record, event.seq)
-        if event.prose.examples and fact.wording != lesson_id(event.seq):
+        if may_widen and event.prose.examples and fact.wording != lesson_id(event.seq):
             record = self[fact.wording]
             self._set_examples(record, [*record.examples, *event.prose.examples], event.seq)
         if fact.parent:
             self._descend(self[fact.wording], self[fact.parent], event.seq)
-        for wording in {fact.wording, fact.lesson} - {lesson_id(event.seq)}:
+        for wording in {fact.wording, fact.lesson} - {lesson_id(event.seq)} if may_widen else ():
             self._widen(self[wording], fact, event.seq)
+
+    def would_add(self, lesson: str, repeat: Event) -> list[str]:
+        """The reach that a repeat asks for, and that a lesson lacks."""
+        record, fact = self[lesson], repeat.fact
+        assert isinstance(fact, LessonWritten)
+        has_examples = set(_passages(repeat.prose.examples)) <= set(record.examples)
+        return [
+            *["incumbent"] * (fact.incumbent and not record.incumbent),
+            *["any_task"] * (fact.any_task and not record.any_task),
+            *["examples"] * (not has_examples),
+            *(f"tag:{tag}" for tag in fact.tags if tag not in record.tags),
+        ]
 
     def arrange(self, event: Event, fact: FileImported) -> None:
         self.load(fact.wordings)
@@ -302,18 +316,29 @@ class Lessons:
     def merge(self, lesson: str, into: str, seq: int) -> None:
         self._widen(self[into], self[lesson], seq)
 
-    def reconsider(self, group: Sequence[str], retracted: Container[int], seq: int) -> None:
+    def reconsider(
+        self,
+        group: Sequence[str],
+        retracted: Container[int],
+        seq: int,
+        awaits_approval: Callable[[Event], bool],
+    ) -> None:
         """Work out the first wording's tags and reach again, from what still stands of them all."""
         record = self[group[0]]
+        written = sorted(chain.from_iterable(map(self.writings, group)))
+        events = [each for each in written if each.seq == record.seq or each.seq not in retracted]
         standing = [
             (event.fact, event.prose)
-            for event in sorted(chain.from_iterable(map(self.writings, group)))
-            if isinstance(event.fact, LessonWritten)
-            and (event.seq == record.seq or event.seq not in retracted)
+            for event in events
+            if isinstance(event.fact, LessonWritten) and not awaits_approval(event)
         ]
         self._set_reach(record, [fact for fact, _ in standing], seq)
         own = (prose.examples for fact, prose in standing if fact.wording == record.id)
         self._set_examples(record, chain.from_iterable(own), seq)
+        asked = (self.would_add(record.id, each) for each in filter(awaits_approval, events))
+        if (proposed := list(dict.fromkeys(chain.from_iterable(asked)))) != record.proposed:
+            record.proposed = proposed
+            self._save(record, seq)
 
     def _set_examples(self, record: LessonRecord, tasks: Iterable[str], seq: int) -> None:
         if (examples := _passages(tasks)) != record.examples:

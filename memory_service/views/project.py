@@ -145,7 +145,10 @@ class Views:
             self._saved = self.summary
 
     def _add_lesson(self, event: Event, fact: facts.LessonWritten) -> None:
-        self.lessons.add(event, fact)
+        is_guarded = self.rulings.approval_required is not None
+        self.lessons.add(event, fact, may_widen=not is_guarded)
+        if is_guarded and self.lessons.would_add(fact.lesson, event):
+            self._reconsider({fact.wording}, event.seq)
         if fact.wording == facts.lesson_id(event.seq):
             duplicates.follow_new(self.log, self.lessons, self.rulings, fact.wording)
         if fact.scope:
@@ -193,7 +196,7 @@ class Views:
         self.pools.reader = Reader(log, rulings, self.summary.repairs)
         invalidation.stale_lessons(self.pools, changes, repairs, event.seq, self._stale)
         duplicates.follow_ruling(log, rulings, changes)
-        self._follow_in_lessons_and_failures(changes, event.seq)
+        self._follow_in_lessons_and_failures(changes, event)
         self._rejudge(changes)
         if self.summary.due is not None:
             self._expire_by(event.at)  # a window may have shrunk, or an open episode be set aside
@@ -220,17 +223,44 @@ class Views:
             self._stale = {}
         self._update(replayed=seq)
 
-    def _follow_in_lessons_and_failures(self, changes: Changes, seq: int) -> None:
+    def _follow_in_lessons_and_failures(self, changes: Changes, event: Event) -> None:
         rulings, doubted = self.rulings, set(changes.regrouped)
         for lesson, into in changes.joined.items():
-            self.lessons.merge(lesson, into, seq)
-        for target in mentions.of_kinds(self.log, changes.retractions, ["observation", "lesson"]):
-            if isinstance(fact := self.log[target].fact, facts.FailureSeen):
-                failures.recount(self.log, fact, -1 if target in rulings.retracted else +1)
-            elif isinstance(fact, facts.LessonWritten):
-                doubted.add(fact.wording)
-        for wording in doubted.union(map(rulings.root, doubted)):
-            self.lessons.reconsider(rulings.wordings(wording), rulings.retracted, seq)
+            if rulings.approval_required is None:
+                self.lessons.merge(lesson, into, event.seq)
+            else:
+                doubted.add(lesson)
+        if isinstance(event.fact, facts.Approved):
+            doubted.update(rulings.wordings(rulings.root(event.fact.lesson)))
+        kinds = ["observation", "lesson", "approve", "require_approval"]
+        for target in mentions.of_kinds(self.log, changes.retractions, kinds):
+            match fact := self.log[target].fact:
+                case facts.FailureSeen():
+                    failures.recount(self.log, fact, -1 if target in rulings.retracted else +1)
+                case facts.LessonWritten():
+                    doubted.add(fact.wording)
+                case facts.Approved():
+                    doubted.update(rulings.wordings(rulings.root(fact.lesson)))
+                case facts.ApprovalRequired():
+                    doubted.update(record.id for page in self.lessons.after(0) for record in page)
+        self._reconsider(doubted, event.seq)
+
+    def _reconsider(self, wordings: set[str], seq: int) -> None:
+        rulings = self.rulings
+
+        def awaits_approval(writing: Event) -> bool:
+            """A repeat does. A lesson's first wording waits as a whole, and keeps its reach."""
+            assert isinstance(writing.fact, facts.LessonWritten)
+            own = writing.fact.wording
+            root = rulings.root(own)
+            if rulings.approval_required is None or root == facts.lesson_id(writing.seq):
+                return False
+            approvals = (rulings.approved.get(id, 0) for id in (own, root))
+            return writing.seq > max(rulings.approval_required, *approvals)
+
+        for wording in wordings.union(map(rulings.root, wordings)):
+            group = rulings.wordings(wording)
+            self.lessons.reconsider(group, rulings.retracted, seq, awaits_approval)
 
 
 def rebuild(log: Log, progress: Callable[[int], object] = lambda _: None) -> None:

@@ -57,6 +57,8 @@ def command(
 def _print_on_every_model(lesson: LessonDetail, metric: str | None) -> None:
     flags = ", ".join(flag.replace("_", " ") for flag in _FLAGS if getattr(lesson, flag))
     click.echo(one_line(lesson) + (flags and f"  ({flags})"))
+    if lesson.proposed:
+        click.echo(f"  Awaiting approval: {str(lesson.proposed)[1:-1]}")
     decisions = [each for each in lesson.decisions if metric in (None, each.metric)]
     for decision in decisions:
         print_decision(decision, indent="  ")

@@ -62,9 +62,14 @@ def write_lesson(views: Views, lesson: NewLesson, draft: Draft | None = None) ->
 
 
 def _answer(views: Views, event: Event) -> Remembered:
-    fact, lessons = event.fact, views.lessons
+    fact, lessons, rulings = event.fact, views.lessons, views.rulings
     assert isinstance(fact, LessonWritten)
     lessons.load(fact.related)
-    others = [Related(id, lessons[id].text, relation) for id, relation in fact.related.items()]
+    others = [
+        Related(id, lessons[id].text, relation)
+        for id, relation in fact.related.items()
+        # An answer reaches a model too, so it quotes nothing unapproved or quarantined.
+        if not (rulings.awaits_approval(lessons[id]) or lessons[id].seq in rulings.retracted)
+    ]
     duplicate = fact.lesson != lesson_id(event.seq)
     return Remembered(fact.lesson, lessons[fact.lesson].text, duplicate, others)

@@ -128,6 +128,8 @@ class StoredLesson(Lesson, frozen=True, kw_only=True):
     pinned: bool
     archived: bool
     awaits_approval: bool
+    proposed: list[str] = []
+    """Reach that awaits approval: `incumbent`, `any_task`, `examples`, `tag:NAME`."""
     metadata: dict[str, Any]
     parent: str | None
     """The lesson that it revises."""

@@ -928,6 +928,8 @@ export interface components {
             number?: number | null;
             parent: string | null;
             pinned: boolean;
+            /** @default [] */
+            proposed?: string[];
             scope: {
                 [key: string]: string | boolean | number;
             };
@@ -982,6 +984,8 @@ export interface components {
             number?: number | null;
             parent: string | null;
             pinned: boolean;
+            /** @default [] */
+            proposed?: string[];
             scope: {
                 [key: string]: string | boolean | number;
             };
