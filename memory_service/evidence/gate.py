@@ -131,6 +131,14 @@ def turns_on_family(pool: Pool, *, in_family: bool) -> bool:
     return (in_family and _may_follow_family(pool)) or _is_negligible(pool.own.sums)
 
 
+def plain_action(pool: Pool, *, in_family: bool) -> Action | None:
+    """The action, corrections aside, where it takes no more than a glance at the pool."""
+    if pool.harms:
+        return "avoid"
+    is_open = pool.helps or pool.retired_at or turns_on_family(pool, in_family=in_family)
+    return None if is_open else "trial"
+
+
 def promise(pool: Pool, *, in_family: bool) -> float | None:
     """A rank, highest first, for the pools that could be `act`; None for all the others."""
     sums = pool.own.sums

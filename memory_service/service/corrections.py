@@ -77,6 +77,10 @@ def _ruling(views: Views, correction: wire.Correction) -> Ruling | int:  # noqa:
 
 
 def _retract(views: Views, request: wire.Retract) -> Ruling | int:
+    seq, check = divmod(request.seq, 10**8)
+    # Programs take an episode's `seq` from its id as `int(id[3:])`, which keeps the check digits.
+    if views.log.get(seq) and views.log.episode_id(seq) == facts.episode_id(seq, check):
+        request = structs.replace(request, seq=seq)
     if (target := views.log.get(request.seq)) is None:
         raise NotFoundError(f"`seq` {request.seq} is not an event of {views.log.project!r}")
     if isinstance(target.fact, facts.LessonWritten):

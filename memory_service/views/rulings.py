@@ -136,11 +136,10 @@ class Rulings(Struct):
             episode_model is not None and any(span.holds(seq, episode_model) for span in self.spans)
         )
 
-    def is_superseded_by_retest(self, wording: str, model: str, seq: int) -> bool:
-        return bool(self.retests) and any(
-            self.retests.get(scope, 0) > seq
-            for scope in ((wording, model), (wording, ANY), (ANY, model))
-        )
+    def retested_at(self, wording: str, model: str) -> int:
+        """The event before which a wording's evidence on a model no longer counts."""
+        scopes = (wording, model), (wording, ANY), (ANY, model)
+        return max(self.retests.get(scope, 0) for scope in scopes) if self.retests else 0
 
     def apply(self, seq: int, fact: Fact) -> Changes:  # noqa: C901 - a flat table
         """Take in one more ruling. One that retracts another needs a `replay` instead."""

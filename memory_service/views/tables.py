@@ -103,6 +103,7 @@ datasets = _view(
     {"lesson": Text, "dataset": Text, "seq": BigInteger},
     Column("model", Text, nullable=False),
 )
+blocks = _view("blocks", {"seq": BigInteger}, _state(), narrow=False)
 snapshots = _view(
     "snapshots",
     {"lesson": Text, "seq": BigInteger},

@@ -210,7 +210,7 @@ class TestFailures:
         dead = memory.using(agent="rogue").episode()
         agent.work(5)
         assert memory.should_act(LESSON).waiting.on == dead.id
-        memory.quarantine("rogue")
+        memory.retract(int(dead.id[3:]))
         assert memory.should_act(LESSON).evidence.episodes == 5
 
 

@@ -15,7 +15,8 @@ from lessonledger import ConflictError, InvalidInputError, Memory, NotFoundError
 from memory_service.service.events import rebuild_views
 from memory_service.service.reports.timeline import timeline
 from memory_service.views import invalidation, ruling_store
-from memory_service.views.evidence import families, replay
+from memory_service.views.evidence import columns, families, replay
+from memory_service.views.evidence import store as stored
 from memory_service.views.evidence.families import FamilyKey
 from tests.servers import Server
 
@@ -192,6 +193,8 @@ def told(memory, store, text, model, end):
 @given(st.randoms(use_true_random=True))
 def test_every_way_of_asking_gives_the_answer_that_was_live(store, monkeypatch, random):
     monkeypatch.setattr(replay, "SPACING", random.choice([2, 128]))
+    for module in (columns, stored):
+        monkeypatch.setattr(module, "BLOCK", 16)
     memory = store.using(project=uuid.uuid4().hex, model="m")
     workload, live = Workload(memory, random), []
     asked = [(text, model) for text in random.sample(TEXTS, 3) for model in MODELS]
@@ -217,6 +220,10 @@ def test_every_way_of_asking_gives_the_answer_that_was_live(store, monkeypatch, 
             assert rounded(msgspec.to_builtins(past)) == rounded(msgspec.to_builtins(answer))
             for group in memory.report(answer.lesson, **question).groups:
                 assert (group.action, group.basis) == (answer.action, answer.basis)
+                if not any("retest or a retirement" in each for each in group.warnings):
+                    episodes = group.episodes.count if group.episodes else 0
+                    counts = (answer.evidence.trials, answer.evidence.episodes)
+                    assert (group.trials, episodes) == counts
         rebuild_views(store._transport.service.project(memory.project))
     assert histories[0] == histories[1]
 

@@ -103,7 +103,7 @@ class Decider(Judge):
 
     def _elsewhere(self, lesson: LessonRecord) -> str:
         """Where the evidence is, for a lesson that has none on this question."""
-        if self.rulings.is_superseded_by_retest(lesson.id, self.model, lesson.seq):
+        if lesson.seq < self.rulings.retested_at(lesson.id, self.model):
             return " A retest set aside any earlier evidence."
         tested = [on for on, pool in self.evidence.pools_of(lesson.id).items() if pool.own.by_agent]
         if metrics := sorted(metric for model, metric in tested if model == self.model):

@@ -24,26 +24,31 @@ class Body:
         self._records = records
         self._trial_rows = trials
         self._coin_rows = coins
+        self._labels: dict[str, Labels[Any]] = {}
         self._episode_totals: dict[Labels[Any], meta.EpisodeTotals] = {}
         retested = (
-            records.trials.numbers("retested")[trials],
-            records.coins.numbers("retested")[coins],
+            records.trials.numbers["retested"][trials],
+            records.coins.numbers["retested"][coins],
         )
         self.has_retested = any(each.any() for each in retested)
         self.has_episodes = len(coins) > 0
         self.seqs = records.trials.seqs[trials]
         self.by_lesson: Labels[str] = self.labels("lesson")
         if self.has_episodes:
-            self.by_lesson += records.coins.labels("lesson").take(coins)
+            self.by_lesson += records.coins.labels["lesson"].take(coins)
         self.whole = Labels([None], np.zeros(len(self.by_lesson), np.intp))
 
     def labels(self, field: str) -> Labels[Any]:
         """A field of each trial."""
-        labels = self._records.trials.labels(field)
-        return labels if len(labels) == len(self.seqs) else labels.take(self._trial_rows)
+        if field not in self._labels:
+            labels = self._records.trials.labels[field]
+            is_whole = len(labels) == len(self.seqs)
+            self._labels[field] = labels if is_whole else labels.take(self._trial_rows)
+        return self._labels[field]
 
     def numbers(self, field: str) -> Floats:
-        return self._records.trials.numbers(field)[self._trial_rows]
+        labels = self.labels(field)
+        return np.array(labels.names, float)[labels.codes]
 
     def of_trials(self, grouping: Labels[Any]) -> Labels[Any]:
         codes = grouping.codes[: len(self.seqs)]
@@ -103,8 +108,8 @@ class Body:
     def _coins(self) -> meta.Coins:
         coins, outcomes, rows = self._records.coins, self._records.outcomes, self._coin_rows
         episode = coins.seqs[rows]
-        chance, given = (coins.numbers(field)[rows] for field in ("chance", "given"))
-        value, residual = (outcomes.numbers(field)[episode] for field in ("value", "residual"))
+        chance, given = (coins.numbers[field][rows] for field in ("chance", "given"))
+        value, residual = (outcomes.numbers[field][episode] for field in ("value", "residual"))
         return meta.Coins(episode, chance, given > 0, value, residual)
 
     def _arm(self, arm: str) -> tuple[Floats, Floats, Floats]:
@@ -121,7 +126,7 @@ class Body:
     def _grouping(self, field: str) -> Labels[Any]:
         if not self.has_episodes:
             return self.labels(field)
-        return self.labels(field) + self._records.outcomes.labels(field).take(self._coins.episode)
+        return self.labels(field) + self._records.outcomes.labels[field].take(self._coins.episode)
 
 
 def _term(value: Scalar | None) -> str | None:

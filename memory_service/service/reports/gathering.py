@@ -40,15 +40,15 @@ class Gathered:
     def last_verdicts(self, lesson: str, model: str, metric: str) -> dict[str, Verdict]:
         """Each agent's. A verdict that came with a trial is about that trial's metric."""
         given = self._verdicts.get((lesson, model), ())
-        return {agent: verdict for agent, about, verdict in given if about in ("", metric)}
+        return {agent: verdict for agent, about, verdict in given if about in (None, metric)}
 
     @cached_property
-    def _verdicts(self) -> Mapping[tuple[str, str], list[tuple[str, str, Verdict]]]:
+    def _verdicts(self) -> Mapping[tuple[str, str], list[tuple[str, str | None, Verdict]]]:
         labels = self._records.verdicts.labels
         rows = np.flatnonzero(self._asked(self._records.verdicts))
         names = ("lesson", "model", "agent", "metric", "verdict")
-        found: dict[tuple[str, str], list[tuple[str, str, Verdict]]] = {}
-        for lesson, model, *said in zip(*(labels(n).values(rows) for n in names), strict=True):
+        found: dict[tuple[str, str], list[tuple[str, str | None, Verdict]]] = {}
+        for lesson, model, *said in zip(*(labels[n].values(rows) for n in names), strict=True):
             found.setdefault((lesson, model), []).append(tuple(said))
         return found
 
@@ -56,11 +56,11 @@ class Gathered:
         query = self._query
         asked = np.ones(len(runs.seqs), bool)
         if query.model is not None:
-            asked &= runs.labels("model").where(self._rulings.model(query.model).__eq__)
+            asked &= runs.labels["model"].where(self._rulings.model(query.model).__eq__)
         if query.metric is not None:
-            asked &= runs.labels("metric").where(lambda name: name in ("", query.metric))
+            asked &= runs.labels["metric"].where(lambda name: name in (None, query.metric))
         if terms := parse_where(query.where).items():
-            conditions = runs.labels("conditions")
+            conditions = runs.labels["conditions"]
             asked &= conditions.where(lambda each: terms <= as_terms(decode_conditions(each)))
         return asked
 
@@ -69,7 +69,7 @@ def _grouped(
     runs: Columns, rows: Codes, owners: Codes | None = None
 ) -> Iterator[tuple[ModelAndMetric, Codes]]:
     """`owners` gives the run of each row, unless they are one for one."""
-    models, metrics = runs.labels("model"), runs.labels("metric")
+    models, metrics = runs.labels["model"], runs.labels["metric"]
     groups = models.codes * len(metrics.names) + metrics.codes
     groups = groups[rows if owners is None else owners[rows]]
     order = np.argsort(groups, kind="stable")

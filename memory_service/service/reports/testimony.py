@@ -21,7 +21,7 @@ def writings(views: Views, rulings: Rulings, lesson: str, until: int) -> list[in
 
 def verdicts(records: Records) -> tuple[list[int], Counter[Verdict]]:
     """The events that gave a verdict, newest first, and how often each word was given."""
-    words = records.verdicts.labels("verdict")
+    words = records.verdicts.labels["verdict"]
     return records.verdicts.seqs[::-1].tolist(), Counter(words.names[code] for code in words.codes)
 
 

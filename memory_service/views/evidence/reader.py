@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Text, bindparam, case, insert, literal_column, select, tuple_
+from sqlalchemy import ColumnElement, Text, bindparam, func, insert, literal_column, select, tuple_
 
 from lessonledger.wire.common import as_term
 from memory_service.evidence.pool import Position
@@ -25,6 +25,8 @@ from ..tables import datasets, episodes, mentions
 
 Run = TrialRun | VerdictGiven | EpisodeOpened
 
+BLOCK = 8_192
+"""How many events are stored together as columns."""
 _PAGE = 2_000
 
 
@@ -67,7 +69,7 @@ class Entry(Struct, gc=False):
     def dataset(self) -> tuple[PoolKey, str, bool] | None:
         """Of the trials that agree in this, only the first counts."""
         if isinstance(self.fact, TrialRun) and self.fact.dataset is not None:
-            return self.key, _dataset_key(self.fact.metric, self.fact.dataset), self.is_superseded
+            return self.key, dataset_key(self.fact.metric, self.fact.dataset), self.is_superseded
         return None
 
 
@@ -88,28 +90,34 @@ _OF_WORDING = Statement(
     .order_by(*_ORDER)
     .limit(_PAGE)
 )
-_STATE = select(episodes.c.state).where(
-    episodes.c.project == events.c.project, episodes.c.seq == events.c.seq
-)
-_KINDS: list[ColumnElement[str]] = [
-    literal_column(f"'{kind}'") for kind in ("episode", "trial", "verdict")
-]
-_RUNS = (
-    select(events.c.seq, FACT, case((events.c.kind == _KINDS[0], _STATE.scalar_subquery())))
-    .where(*matching(events, "project"))
+_KINDS: list[ColumnElement[str]] = [literal_column("'trial'"), literal_column("'verdict'")]
+_STATEMENTS = Statement(
+    select(events.c.seq, FACT)
+    .where(*matching(events, "project"), events.c.kind.in_(_KINDS))
+    .where(events.c.seq > bindparam("after"), events.c.seq <= bindparam("until"))
     .order_by(events.c.seq)
-)
-_BETWEEN = Statement(
-    _RUNS.where(events.c.seq > bindparam("after"), events.c.seq <= bindparam("until")).where(
-        events.c.kind.in_(_KINDS)
-    )
 )
 _NAMING = select(mentions.c.began).where(
     *matching(mentions, "project"),
     Among(mentions.c.lesson, "wordings"),
+    mentions.c.seq > bindparam("after"),
     mentions.c.seq <= bindparam("until"),
 )
-_OF_WORDINGS = Statement(_RUNS.where(events.c.seq.in_(_NAMING)))
+_STATING = _NAMING.where(mentions.c.began == mentions.c.seq)
+_STATEMENTS_OF = Statement(
+    _STATING.add_columns(_event(mentions.c.began)[0]).order_by(mentions.c.seq)
+)
+_COUNT_STATEMENTS = Statement(_STATING.with_only_columns(func.count()))
+_EPISODES = (
+    select(episodes.c.seq, _event(episodes.c.seq)[0], episodes.c.state)
+    .where(*matching(episodes, "project"), episodes.c.seq > bindparam("after"))
+    .where(episodes.c.seq <= bindparam("until"))
+    .order_by(episodes.c.seq)
+)
+_ALL_EPISODES = Statement(_EPISODES.limit(_PAGE))
+_EPISODES_OF = Statement(
+    _EPISODES.where(episodes.c.seq.in_(_NAMING.where(mentions.c.began != mentions.c.seq)))
+)
 _ON_DATASET = Statement(
     select(datasets.c.seq, _event(datasets.c.seq)[0])
     .where(*matching(datasets, "project", "dataset"))
@@ -131,7 +139,7 @@ def index(log: Log, at: int, seq: int, fact: Run) -> None:
     for wording in wordings:
         log.session.add(_INDEX, (log.project, wording, at, seq))
     if isinstance(fact, TrialRun) and fact.dataset is not None:
-        dataset = _dataset_key(fact.metric, fact.dataset)
+        dataset = dataset_key(fact.metric, fact.dataset)
         log.session.add(_INDEX_DATASET, (log.project, wordings[0], dataset, seq, fact.model))
 
 
@@ -147,18 +155,26 @@ class Reader(Struct, gc=False):
         for at, seq, body, state in rows:
             yield from self.entries(at, seq, *_decoded(body, state), only=lesson)
 
-    def runs(
+    def statements(
+        self, wordings: Collection[str] | None, after: int, until: int
+    ) -> list[tuple[int, TrialRun | VerdictGiven]]:
+        """The trials and verdicts of some wordings, or of all, whether or not they count."""
+        statement = _STATEMENTS if wordings is None else _STATEMENTS_OF
+        rows = self._query(statement, wordings or (), after, until)
+        return [(seq, _decode(body)) for seq, body in rows]
+
+    def count_statements(self, wordings: Collection[str]) -> int:
+        return int(self._query(_COUNT_STATEMENTS, wordings, 0, NOT_YET)[0][0])
+
+    def episodes(
         self, wordings: Collection[str] | None, until: int
-    ) -> Iterator[tuple[int, Run, EpisodeState | None]]:
-        """The trials, verdicts and episodes of some wordings, or of all, as they began."""
-        rows, project = self.log.session.rows, self.log.project
-        pages: Iterable[list[Row]]
-        if wordings is None:
-            spans = ((each, min(each + _PAGE, until)) for each in range(0, until, _PAGE))
-            pages = (rows(_BETWEEN, project=project, after=a, until=b) for a, b in spans)
-        else:
-            pages = [rows(_OF_WORDINGS, project=project, wordings=listed(wordings), until=until)]
-        return ((seq, *_decoded(body, state)) for page in pages for seq, body, state in page)
+    ) -> Iterator[tuple[EpisodeOpened, EpisodeState]]:
+        """Those that tested some wordings, or all, but for any that are set aside."""
+        statement, after = _ALL_EPISODES if wordings is None else _EPISODES_OF, 0
+        while rows := self._query(statement, wordings or (), after, until):
+            for after, body, state in rows:
+                if not self.rulings.sets_aside(after, (episode := unpack_episode(state)).model):
+                    yield _decode(body), episode
 
     def entries(
         self, at: int, seq: int, fact: Run, episode: EpisodeState | None, only: str | None = None
@@ -180,7 +196,7 @@ class Reader(Struct, gc=False):
                 (at, seq),
                 PoolKey(lesson, model, metric),
                 fact,
-                self.rulings.is_superseded_by_retest(coin.lesson, fact.model, seq),
+                seq < self.rulings.retested_at(coin.lesson, fact.model),
                 placement(terms, fact.topic, coin.nearness),
                 coin,
                 before.get(metric),
@@ -195,8 +211,7 @@ class Reader(Struct, gc=False):
         rulings, wording = self.rulings, fact.wording or fact.lesson
         metric = fact.metric if isinstance(fact, TrialRun) else ""
         key = PoolKey(rulings.root(wording), rulings.model(fact.model), metric)
-        superseded = rulings.is_superseded_by_retest(wording, fact.model, seq)
-        return Entry((seq, seq), key, fact, superseded)
+        return Entry((seq, seq), key, fact, seq < rulings.retested_at(wording, fact.model))
 
     def coins(self, fact: EpisodeOpened) -> dict[str, Coin]:
         """One for each lesson under test. It was given if any of its wordings was."""
@@ -268,6 +283,12 @@ class Reader(Struct, gc=False):
                     return earlier
         return None
 
+    def _query(
+        self, statement: Statement, wordings: Iterable[str], after: int, until: int
+    ) -> list[Row]:
+        span = {"project": self.log.project, "after": after, "until": until}
+        return self.log.session.rows(statement, wordings=listed(wordings), **span)
+
     def _rows(self, wording: str, after: int, until: int) -> Iterator[Row]:
         log, cursor = self.log, {"after": after, "began": NOT_YET}
         while True:
@@ -297,6 +318,6 @@ def _terms(fact: Run) -> list[tuple[str, str]]:
 
 
 @lru_cache(maxsize=1_024)
-def _dataset_key(metric: str, dataset: str) -> str:
+def dataset_key(metric: str, dataset: str) -> str:
     """People spell one dataset's name with other capitals and spaces."""
     return fingerprint(f"{metric}\n{' '.join(dataset.casefold().split())}")

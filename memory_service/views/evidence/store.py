@@ -7,7 +7,7 @@ from msgspec import structs
 from sqlalchemy import bindparam, delete, select
 
 from memory_service.evidence.family import Family
-from memory_service.evidence.gate import promise
+from memory_service.evidence.gate import plain_action, promise
 from memory_service.evidence.pool import Pool
 from memory_service.evidence.profile import Segment
 from memory_service.evidence.segments import SegmentEvidence
@@ -21,7 +21,7 @@ from ..tables import pools
 from ..tables import segments as segment_rows
 from . import replay
 from .families import Families, FamilyKey, Move
-from .reader import Entry, PoolKey, Reader
+from .reader import BLOCK, Entry, PoolKey, Reader
 from .reducer import LessonEvidence, reduce
 from .replay import Evidence, Progress
 
@@ -169,7 +169,8 @@ class StoredEvidence(Evidence):
         key, at = entry.key, entry.position[0]
         evidence, on = self._loaded[key.lesson], key[1:]
         share = pool.family_share if (pool := evidence.pools.get(on)) else Tally()
-        before = share.sums
+        in_family = (family := self.family_key(key)) is not None and family.name is not None
+        before, action = share.sums, pool and plain_action(pool, in_family=in_family)
         piece = reduce(evidence, entry, self.rulings)
         if replay.is_snapshot_due(key.lesson, at, evidence, pool := evidence.pools.get(on)):
             self._snapshots_due.add(key.lesson)
@@ -178,10 +179,11 @@ class StoredEvidence(Evidence):
         if pool is None:
             return
         self._unsaved[key].update(entry.place.segments)
-        self.touched.add(key)
+        if action is None or action != plain_action(pool, in_family=in_family):
+            self.touched.add(key)
         if has_retired := pool.retired_at == entry.position:
             self._log.session.execute(_FORGET_SEGMENTS, project=self._log.project, **key._asdict())
-        if piece is not None and (family := self.family_key(key)):
+        if piece is not None and family is not None:
             if has_retired:
                 self.families.swap(family, share, Tally())
             else:
@@ -218,6 +220,10 @@ class StoredEvidence(Evidence):
     def end_event(self, seq: int) -> list[FamilyKey]:
         """Returns the families whose members' actions are due for review."""
         self.until = seq
+        if seq % BLOCK == 0:
+            from .columns import save_block  # which loads the mathematics of reports
+
+            save_block(self.reader, seq)
         while self._snapshots_due:
             evidence = self._loaded[lesson := self._snapshots_due.pop()]
             for on in evidence.pools:
