@@ -257,12 +257,13 @@ def test_a_skill_is_one_lesson_with_its_files_however_long(cli, place, tmp_path)
     save(folder / "SKILL.md", body)
     save(folder / "scripts/fill.py", "print(1)\n")
     save(folder / "assets/blank.pdf", b"%PDF\xff\x00")
+    save(folder / "assets/zeros", b"\0\0")
     assert "Imported 1 lesson " in cli("import", "skills", *flags)
     (skill,) = memory.playbook().lessons
     assert (skill.skill, skill.text.count("Check each field.")) == ("forms", 7_000)
     stored = memory.skill_files(skill)
     assert stored.files == {"SKILL.md": body, "scripts/fill.py": "print(1)\n"}
-    assert stored.binaries == {"assets/blank.pdf": b"%PDF\xff\x00"}
+    assert stored.binaries == {"assets/blank.pdf": b"%PDF\xff\x00", "assets/zeros": b"\0\0"}
     assert "Imported 0 lessons" in cli("import", folder / "SKILL.md", *flags)
 
     save(folder / "scripts/fill.py", "print(2)\n")

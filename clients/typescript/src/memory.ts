@@ -34,6 +34,12 @@ export class Memory extends Caller {
     return kept;
   }
 
+  /** Keep a new version of a lesson, with its scope and reach but none of its evidence. */
+  async revise(lesson: LessonLike, text: string, options: Options<Input<"revise">, "text"> = {}) {
+    const id = await this.lessonId(lesson);
+    return this.send("revise", this.#mine({ ...options, text }), { id });
+  }
+
   /** The best matches first, each with its `score` and its `action` on the model. */
   async search(query: string, options: Options<Input<"list_lessons">, "q" | "after"> = {}) {
     if (!query?.trim()) {

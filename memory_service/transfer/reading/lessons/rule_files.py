@@ -143,10 +143,11 @@ def _skill_rule(skill: Skill, *, whole: bool) -> NewRule:
     for path in paths:
         name = "SKILL.md" if path == skill.file else path.relative_to(skill.folder).as_posix()
         data = path.read_bytes()
-        try:
-            files[name] = data.decode()
-        except UnicodeDecodeError:
+        text = data.decode(errors="replace")
+        if "\0" in text or text.encode() != data:
             binaries[name] = data
+        else:
+            files[name] = text
     try:
         return NewRule(
             text=skill.text, skill=SkillFiles(name=skill.name, files=files, binaries=binaries)
