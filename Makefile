@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+# The pins are those tested on Linux. Several have no wheel for an Intel Mac or an older macOS.
+PINS := $(if $(filter Linux,$(shell uname)),--constraint constraints.txt)
+INSTALL := $(BIN)/pip install --quiet $(PINS)
 
 .PHONY: demo test lint bench
 

@@ -64,7 +64,7 @@ def program_name(word: str) -> str:
 
 def scripts_in(command: Sequence[str]) -> list[int]:
     """The places of the arguments that a shell will read as code: after `sh -c`, or `ssh`."""
-    places, in_shell = [], False
+    places, in_shell = list[int](), False
     for place, word in enumerate(command[:-1]):
         if program_name(word) == "ssh":
             return [*places, *range(place + 1, len(command))]

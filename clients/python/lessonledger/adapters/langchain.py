@@ -134,7 +134,7 @@ class _Delivery(BaseCallbackHandler):
         self.reached: list[str | None] = []
         """The models that were sent a request of ours."""
         self._beginnings: set[tuple[str, str] | None] = set()
-        carrier = object.__new__(_Request)
+        carrier: Any = object.__new__(_Request)
         vars(carrier).update(vars(request), _delivery=self)
         self.request = carrier.override()
 
