@@ -68,7 +68,8 @@ def test_a_control_that_is_no_fair_one_is_refused(bring, changes, refusal):
     assert refusal in bring(WITH, "--control", edited_log(**changes), "--model", "m", status=1)
 
 
-def test_one_run_alone_is_told_what_it_lacks(bring):
+def test_one_run_alone_is_told_what_it_lacks(bring, cli):
+    assert "one run of lm-evaluation" in cli("import", EVALS / "lm_eval_with", status=1)
     assert "one run of Inspect" in bring(WITH, status=1)
     assert "there is no file 'base.eval'" in bring(WITH, "--control", "base.eval", status=1)
     assert "both arms are the same" in bring(WITH, "--control", WITH, status=1)
@@ -107,6 +108,16 @@ def test_lm_eval_gives_its_accuracies_from_any_of_its_files(bring, path):
     told = bring(treated, "--control", control)
     assert "quiz, dummy: success on 8 tasks was 50.0% (4 of 8 runs) with the lesson, and 25" in told
     assert ("quiz_gen, dummy: success on 8 tasks was 25.0%" in told) != ("samples" in path)
+
+
+def test_lm_eval_with_no_samples_gives_its_totals_and_they_count_once(bring):
+    totals = [shutil.copy(file, ".") for file in sorted(EVALS.glob("lm_eval_*/dummy/results_*"))]
+    assert "cannot be paired" in bring(totals[0], "--control", totals[1])
+    found = decision("dummy")
+    assert (found.evidence.treated, found.effect.estimate) == (16, pytest.approx(2 / 16))
+    assert "Only one" in bring(totals[0], "--control", EVALS / "lm_eval_without", status=1)
+    bring(EVALS / "lm_eval_with", "--control", EVALS / "lm_eval_without")
+    assert decision("dummy").evidence.treated == 16
 
 
 def test_a_filter_of_lm_eval_is_a_way_of_scoring_and_not_a_repeat(bring):
@@ -164,7 +175,7 @@ def test_harbor_jobs_give_their_means_and_name_their_exceptions(bring):
         ("inspect.eval", "one run of Inspect"),
         ("inspect.json", "one run of Inspect"),
         ("lm_eval_samples.jsonl", "one run of lm-evaluation-harness"),
-        ("lm_eval_results.json", "--log_samples"),
+        ("lm_eval_results.json", "one run of lm-evaluation-harness"),
         ("harbor_result_trimmed.json", "one run of Harbor"),
         ("promptfoo_v3_trimmed.json", "'Translate this to conversational"),
     ],

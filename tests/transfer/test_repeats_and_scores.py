@@ -77,6 +77,13 @@ def test_rows_that_may_or_may_not_be_repeats_are_asked_about(read, header, rows,
     assert read(text, choices=Choices(columns=columns)).items[0].paired.tasks == tasks
 
 
+def test_counts_of_each_tasks_repeats_are_not_taken_for_trials(read):
+    text = table(f"task,{COUNTS}", [(n, 10 * t, 10, 10 * c, 10) for n, (t, c) in enumerate(PAIRS)])
+    with pytest.raises(ReadError, match="run up to 10 times in each arm"):
+        read(text)
+    assert len(read(text, choices=Choices(columns=[("task", "")])).items) == 8
+
+
 def test_ids_that_start_again_in_each_subset_are_other_tasks(read):
     text = table("subset,id,treated,control", [(s, n, 1, 0) for s in "ab" for n in range(3)])
     assert read(text).items[0].paired.tasks == 6
@@ -135,6 +142,15 @@ def test_each_model_is_paired_with_itself(read):
     reading = read(table("model,task,variant,score", [*rows, ("c", "t", "with", 1)]))
     assert [(item.model, item.paired.tasks) for item in reading.items] == [("a", 2), ("b", 2)]
     assert "the other arm has no run of model 'c'" in reading.warnings[0]
+
+
+def test_another_difference_between_the_arms_is_pointed_out(read):
+    text = (
+        LONG.replace("variant", "heat,variant")
+        .replace(",witho", ",0,Witho")
+        .replace(",wi", ",1,wi")
+    )
+    assert "also differ in heat (1, 0)" in read(text).warnings[0]
 
 
 def test_scores_from_0_to_1_are_shares_of_a_pass(read):

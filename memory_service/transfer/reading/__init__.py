@@ -48,16 +48,24 @@ def read_file(
 
 def _read(path: Path, defaults: Mapping[str, str], choices: Choices) -> Reading:
     if path.is_dir():
-        # A repository with a log in it is still a folder of rules, unless a comparison is meant.
-        is_compared = "lesson" in defaults or choices.control or choices.treated
-        return (is_compared and read_results(path, defaults, choices)) or read_folder(
-            path, defaults
-        )
+        return _read_folder(path, defaults, choices)
     # An empty rule file counts, since its rules may all have been removed.
     if path.suffix.lower() in MARKDOWN or path.name.endswith("rules"):
         check_size(path)
         return read_rules(path, defaults)
     return read_results(path, defaults, choices) or _read_lessons(path, defaults)
+
+
+def _read_folder(path: Path, defaults: Mapping[str, str], choices: Choices) -> Reading:
+    """A repository with a log in it is still a folder of rules, unless a comparison is meant."""
+    if "lesson" in defaults or choices.control or choices.treated:
+        return read_results(path, defaults, choices) or read_folder(path, defaults)
+    try:
+        return read_folder(path, defaults)
+    except ReadError:
+        if reading := read_results(path, defaults, choices):
+            return reading
+        raise
 
 
 def _read_lessons(path: Path, defaults: Mapping[str, str]) -> Reading:

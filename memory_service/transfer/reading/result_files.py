@@ -16,7 +16,7 @@ from .tables.table import Table
 from .tables.workbooks import workbook_tables
 from .text import check_size, read_text
 from .trials import read_trials
-from .trials.arms import split_by_variant, two_runs, variants_in
+from .trials.arms import SIZE, side_by_side, split_by_variant, two_runs, variants_in
 from .trials.conditions import folded
 from .unknown import refuse_other_kinds
 
@@ -58,6 +58,8 @@ def read_results(path: Path, defaults: Mapping[str, str], choices: Choices) -> R
         defaults = {name: value for name, value in defaults.items() if name != "model"}
         if choices.model:
             tables[0].columns["model"] = [choices.model] * len(tables[0])
+    if SIZE in tables[0].columns:
+        tables = [side_by_side(tables[0])]
     reading = read_trials(tables, defaults, naming, choices)
     reading.format = f"{tool} results" if tool else reading.format
     return reading
@@ -135,7 +137,7 @@ def _control_run(path: Path, naming: Naming) -> _Found:
         if not found or not all(found.naming.is_long(table.columns) for table in found.tables):
             raise ReadError("This is not one run, with a task and a score in each row.")
     except ReadError as error:
-        raise error.within(path) from None
+        raise error.within("--control" if path.is_dir() else path.name) from None
     return found
 
 

@@ -104,4 +104,4 @@ def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except ReadError as error:
-        raise error.within(path) from None
+        raise error.within(Path(*path.parts[-2:])) from None

@@ -87,6 +87,7 @@ def _sample(trial: _Trial, several_agents: bool) -> Sample:
         error,
         model=agent.model_info.name if agent.model_info else "",
         variant=f"{agent.name}: {variant}" if several_agents else variant,
+        harness=agent.name,
         benchmark=trial.source or "",
         at=trial.finished_at or "",
     )

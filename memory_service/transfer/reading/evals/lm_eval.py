@@ -7,13 +7,14 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from ..results import ReadError, quoted
+from ..results import quoted
 from ..tables.records import Record, json_records
 from ..text import read_text
 from .runs import Run, Sample, shaped
 
 TOOL = "lm-evaluation-harness"
 
+_PASS_RATES = ("acc", "acc_norm", "exact_match", "em", "math_verify", "prompt_level_strict_acc")
 _SAMPLES = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 
 
@@ -76,17 +77,18 @@ def is_sample(record: dict[str, Any]) -> bool:
 
 
 def read_results(path: Path, document: Any) -> Run:
-    """With the samples beside it, if the run logged them."""
+    """By the samples beside it if the run logged them, and else by its totals."""
     results = shaped(document, _Results, f"the results of {TOOL}")
     date = path.stem.removeprefix("results_")
     files = {task: path.with_name(f"samples_{task}_{date}.jsonl") for task in results.sizes}
     logged = {task: file for task, file in files.items() if file.is_file()}
     if not logged:
-        raise ReadError(
-            f"These are the totals of {TOOL}, and no samples_TASK_{date}.jsonl lies beside them. "
-            "Import the samples that it writes with --log_samples, or write each arm's totals in "
-            "a trial table."
+        run = _run([_totals(task, results) for task in results.sizes], results)
+        run.warnings.append(
+            "The run has only totals, so its questions cannot be paired. With --log_samples, the "
+            "same run would give a tighter interval."
         )
+        return run
     samples = [
         sample
         for task, file in logged.items()
@@ -110,6 +112,16 @@ def read_samples(path: Path, records: Iterable[Record]) -> Run:
 def _run(samples: list[Sample], results: _Results) -> Run:
     scorers = {scorer for sample in samples for scorer in sample.scores}
     return Run(TOOL, samples, less_is_better=results.less_is_better(scorers))
+
+
+def _totals(task: str, results: _Results) -> Sample:
+    size, figures, passes = results.sizes[task].effective, results.results.get(task, {}), {}
+    for name, rate in figures.items():
+        metric = name.partition(",")[0]
+        if metric in _PASS_RATES and isinstance(rate, int | float):
+            passes[name.removesuffix(",none")] = round(rate * size)
+    error = "" if passes else "its totals have no pass rate, so it needs --log_samples"
+    return Sample(task, task, passes, error, model=results.model, dataset=task, of=size)
 
 
 def _samples(records: Iterable[Record], task: str, results: _Results) -> Iterator[Sample]:

@@ -10,6 +10,7 @@ from ..results import ReadError, quoted
 from ..tables.naming import Naming, listed
 from ..tables.table import Cell, Table
 from ..text import tidy
+from ..trials.arms import SIZE
 
 T = TypeVar("T")
 
@@ -25,9 +26,12 @@ class Sample:
     error: str = ""
     model: str = ""
     variant: str = ""
+    harness: str = ""
     benchmark: str = ""
     dataset: str = ""
     at: str = ""
+    of: int | None = None
+    """Where only a benchmark's totals were kept: its size. The scores are then counts of passes."""
 
 
 @dataclass
@@ -41,6 +45,10 @@ class Run:
     def table(self, naming: Naming) -> Table:
         if not self.samples:
             raise ReadError(f"These are {self.tool} results, but they hold no samples.")
+        if naming.names_more_than_the_score:
+            raise ReadError(
+                f"In {self.tool} results, --column can only pick the score: score=NAME."
+            )
         table = Table([sample.place for sample in self.samples], {}, warnings=self.warnings)
         scorers = self._scorers(naming)
         used = [scorers[sample.benchmark or sample.dataset] for sample in self.samples]
@@ -49,8 +57,9 @@ class Run:
         table.columns["error"] = [sample.error or "no score" for sample in self.samples]
         optional: dict[str, list[Cell]] = {
             name: [_cell(getattr(sample, name)) for sample in self.samples]
-            for name in ("task", "model", "variant", "benchmark", "dataset", "at")
+            for name in ("task", "model", "variant", "harness", "benchmark", "dataset", "at")
         }
+        optional[SIZE] = [sample.of or "" for sample in self.samples]
         optional["scorer"] = list(used)
         # As `success`, a score that is better when lower would be read upside down.
         optional["metric"] = [name if name in self.less_is_better else "" for name in used]

@@ -62,6 +62,10 @@ class Naming:
         given = self._parts.get("task")
         return None if given is None else list(filter(None, given))
 
+    @property
+    def names_more_than_the_score(self) -> bool:
+        return bool(self._renamed or self._parts.keys() - {"score"})
+
     def names(self, headings: Iterable[str]) -> list[str]:
         taken = self._renamed.values()
         names = [

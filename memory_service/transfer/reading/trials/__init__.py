@@ -1,6 +1,7 @@
 """From tables to trials, each with a key that says what it is."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from lessonledger.wire.transfers import IMPORT_AGENT
@@ -18,6 +19,9 @@ from .conditions import as_resaved
 from .details import Details
 from .rows import trials_from_rows
 from .tasks import TaskTable
+from .units import refuse_counts_of_repeats
+
+_ROWS_LOOKED_AT = 1_000
 
 
 def read_trials(
@@ -35,7 +39,11 @@ def read_trials(
                 reading.tasks[key] = trial.tasks.as_text()
                 reading.totals.append(trial.totals)
         else:
-            for place, fields in _one_for_each_row(table, given):
+            rows = _one_for_each_row(table, given)
+            opening = list(islice(rows, _ROWS_LOOKED_AT))
+            if naming.tasks != []:
+                refuse_counts_of_repeats([fields for _, fields in opening])
+            for place, fields in chain(opening, rows):
                 reading.add(place, NewTrial(**fields, key=keys.of(_identity(fields))))
         reading.warnings += [*table.warnings, *_overruled(table, defaults)]
     reading.warnings = list(dict.fromkeys(reading.warnings))

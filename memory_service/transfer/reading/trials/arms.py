@@ -12,6 +12,8 @@ from .conditions import folded
 
 ARM = ":treated"
 """The column that says so. No heading of a user's begins with a colon."""
+SIZE = ":of"
+"""In an eval tool's totals, the number of tasks that a row's score is out of."""
 
 _CONTROL = re.compile(r"control|baseline|none|off|(without|no)([ _-]?(lesson|skill|rule)s?)?")
 _TREATED = re.compile(r"treated|treatment|on|lesson|with([ _-]?(lesson|skill|rule)s?)?")
@@ -67,6 +69,31 @@ def two_runs(
         [*treated.warnings, *control.warnings],
     )
     return _with_arms(both, len(runs[0]))
+
+
+def side_by_side(table: Table) -> Table:
+    """Two runs' totals as a trial table, with a row for each benchmark."""
+    if "" in table.columns[SIZE]:
+        raise ReadError(
+            "Only one of the runs logged its samples. Run the other with --log_samples."
+        )
+    names = [name for name in table.columns if name not in (ARM, SIZE, "task", "score", "error")]
+    arms: dict[tuple[Cell, ...], dict[bool, int]] = {}
+    for row, subject in enumerate(zip(*(table.columns[name] for name in names), strict=True)):
+        arms.setdefault(subject, {})[bool(table.columns[ARM][row])] = row
+    lone = [row for rows in arms.values() if len(rows) < 2 for row in rows.values()]
+    if lone:
+        subject = tuple(table.columns[name][lone[0]] for name in names)
+        raise ReadError(
+            f"{table.places[lone[0]]}: the other run has no totals for {listed(subject)}."
+        )
+    totals = _taken(table, [rows[True] for rows in arms.values()], without=None)
+    totals.columns = {name: totals.columns[name] for name in names}
+    for arm, is_treated in (("treated", True), ("control", False)):
+        for ours, column in (("count", "score"), ("total", SIZE)):
+            cells = table.columns[column]
+            totals.columns[f"{arm}_{ours}"] = [cells[rows[is_treated]] for rows in arms.values()]
+    return totals
 
 
 def _one_run(table: Table, naming: Naming, variant: str | None, file: str) -> Table:

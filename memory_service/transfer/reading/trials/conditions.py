@@ -49,6 +49,8 @@ def condition_value(cell: Cell, separator: str = "") -> Cell:
 @lru_cache(4096, typed=True)
 def folded(cell: Cell) -> str:
     """The name of a task or a variant, in the spelling under which its rows are grouped."""
+    if isinstance(cell, str) and cell.isascii() and cell.isidentifier():
+        return cell.casefold()
     text = unicodedata.normalize("NFKC", plain(str(cell))).replace("\0", "")
     return str(condition_value(" ".join(text.split()).removesuffix("."))).casefold()
 

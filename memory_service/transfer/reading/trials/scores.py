@@ -1,7 +1,6 @@
 """The scores of single runs, and what they come to for tasks that were run in both arms."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from itertools import compress
 from math import fsum
 from typing import Any, NamedTuple
 
@@ -33,20 +32,20 @@ _PASS_OR_FAIL = frozenset((0, 1))
 _ARMS = ("with the lesson", "without")
 
 
-class Score(NamedTuple):
-    row: int
+class Scores(NamedTuple):
     column: str
-    value: float | None
-    """None for a run that broke."""
+    values: list[float | None]
+    """For each row of the table. None stands for a run that broke."""
 
 
-@dataclass(slots=True)
-class Task:
-    treated: list[Score] = field(default_factory=list)
-    control: list[Score] = field(default_factory=list)
+class Task(NamedTuple):
+    """The rows of its runs in each arm."""
+
+    treated: list[int]
+    control: list[int]
 
 
-def read_scores(table: Table, column: str, numbers: Numbers, *, gaps_broke: bool) -> list[Score]:
+def read_scores(table: Table, column: str, numbers: Numbers, *, gaps_broke: bool) -> Scores:
     """An empty cell is a run that broke if an `error` column says so, or with `gaps_broke`."""
     cells, errors = table.columns[column], table.columns.get("error")
     words = {cell.casefold() for cell in set(cells) if isinstance(cell, str)}
@@ -69,29 +68,36 @@ def read_scores(table: Table, column: str, numbers: Numbers, *, gaps_broke: bool
         if value is None and not has_value(cells[row]) and not (errors and has_value(errors[row])):
             problem = "is empty" if cells[row] == "" else "is no score"
             table.refuse(row, column, f"{problem}. If such runs broke, pass --errors fail or skip")
-    return [Score(row, column, value) for row, value in enumerate(values)]
+    return Scores(column, values)
 
 
 class Comparison:
     """The tasks of one trial, each with runs in both arms."""
 
     def __init__(
-        self, table: Table, tasks: list[Task], fields: dict[str, Any], errors: str | None
+        self,
+        table: Table,
+        tasks: list[Task],
+        scores: tuple[Scores, Scores],
+        fields: dict[str, Any],
+        errors: str | None,
     ) -> None:
-        self._table, self._tasks = table, tasks
+        self._table = table
         self._metric, self._goal = fields.get("metric", "success"), fields.get("goal")
-        runs = [score for task in tasks for score in (*task.treated, *task.control)]
-        self._values = {score.value for score in runs if score.value is not None}
+        rows = [[row for task in tasks for row in task[arm]] for arm in (0, 1)]
+        arms = list(zip(scores, rows, strict=True))
+        found = (each.values[row] for each, rows in arms for row in rows)
+        self._values = {value for value in found if value is not None}
         if self._metric == "success":
-            self._refuse_other_scales(runs)
-        stand_in = self._stand_in(errors)
-        scored = (
-            (_values(task.treated, stand_in), _values(task.control, stand_in)) for task in tasks
-        )
-        self.by_task = list(scored)
-        """The scores of each task's runs in each arm, which may now be none."""
-        self._arms = list(zip(*filter(all, self.by_task), strict=True))
-        if not self._arms:
+            for each, rows_of_arm in arms:
+                self._refuse_other_scales(each, rows_of_arm)
+        broken = ([row for row in rows if each.values[row] is None] for each, rows in arms)
+        stand_in = self._stand_in(next(broken), next(broken), errors)
+        self.by_task = [[_values(scores[arm], t[arm], stand_in) for t in tasks] for arm in (0, 1)]
+        """For each arm, the scores of each task's runs, which may now be none."""
+        whole = list(map(all, zip(*self.by_task, strict=True)))
+        self._arms = [list(compress(arm, whole)) for arm in self.by_task]
+        if not any(whole):
             raise ReadError("No task has a score in both arms, so there is nothing to compare.")
 
     def measurements(self) -> dict[str, Any]:
@@ -112,7 +118,7 @@ class Comparison:
         arms = (f"{self._total(arm)} {name}" for arm, name in zip(self._arms, _ARMS, strict=True))
         return f"{self._metric} on {tasks:,} task{'s' * (tasks != 1)} was {', and '.join(arms)}."
 
-    def _total(self, arm: tuple[list[float], ...]) -> str:
+    def _total(self, arm: list[list[float]]) -> str:
         mean, runs = fsum(fsum(each) / len(each) for each in arm) / len(arm), sum(map(len, arm))
         passed = f"{sum(map(sum, arm)):,.0f} of " if self._values <= _PASS_OR_FAIL else ""
         shown = f"{mean:.1%}" if self._is_share else f"{mean:,.6g}"
@@ -122,23 +128,21 @@ class Comparison:
     def _is_share(self) -> bool:
         return self._metric == "success" or self._values <= _PASS_OR_FAIL
 
-    def _refuse_other_scales(self, runs: list[Score]) -> None:
-        for row, column, value in runs:
-            if value is not None and not 0 <= value <= 1:
+    def _refuse_other_scales(self, scores: Scores, rows: list[int]) -> None:
+        for row in rows:
+            if (value := scores.values[row]) is not None and not 0 <= value <= 1:
                 problem = (
                     "is not from 0 to 1, as success is. If these are scores on another scale, "
                     "name it, as in --metric points --goal increase"
                 )
-                self._table.refuse(row, column, problem)
+                self._table.refuse(row, scores.column, problem)
                 self._table.raise_problems()
 
-    def _stand_in(self, errors: str | None) -> float | None:
-        """What a run that broke counts as: the worst score, or None to leave it out."""
-        treated = list(_broken(task.treated for task in self._tasks))
-        control = list(_broken(task.control for task in self._tasks))
+    def _stand_in(self, treated: list[int], control: list[int], errors: str | None) -> float | None:
+        """What the runs in these rows, which broke, count as: the worst score, or None to skip."""
         if not (treated or control) or not self._values:
             return None
-        row = (treated or control)[0].row
+        row = (treated or control)[0]
         cause = self._table.columns["error"][row] if "error" in self._table.columns else ""
         broke = (
             f"Runs that ended with no score: {len(treated):,} with the lesson and {len(control):,} "
@@ -166,10 +170,6 @@ class Comparison:
         return worst
 
 
-def _broken(tasks: Iterator[list[Score]]) -> Iterator[Score]:
-    return (score for scores in tasks for score in scores if score.value is None)
-
-
-def _values(scores: list[Score], stand_in: float | None) -> list[float]:
-    values = (stand_in if score.value is None else score.value for score in scores)
-    return [value for value in values if value is not None]
+def _values(scores: Scores, rows: list[int], stand_in: float | None) -> list[float]:
+    values = [scores.values[row] for row in rows]
+    return [kept for value in values if (kept := stand_in if value is None else value) is not None]

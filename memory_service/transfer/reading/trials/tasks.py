@@ -66,7 +66,8 @@ class TaskTable:
         self._arms = table.columns.pop(ARM, [])
         scored = [naming.score(table.columns) or ""] if self._arms else list(PER_TASK)
         numbers = Numbers(table, scores=scored)
-        self._scores = [read_scores(table, n, numbers, gaps_broke=bool(errors)) for n in scored]
+        scores = [read_scores(table, name, numbers, gaps_broke=bool(errors)) for name in scored]
+        self._scores = scores[0], scores[-1]
         aside = [*scored, "error"] if self._arms else []
         others = {name: cells for name, cells in table.columns.items() if name not in aside}
         self._details = Details(replace(table, columns=others), numbers, defaults)
@@ -114,7 +115,7 @@ class TaskTable:
         fields = _shared(described) | {
             name: described[name][0] for name in ("model", "dataset") if name in described
         }
-        comparison = Comparison(self._table, tasks, fields, self._errors)
+        comparison = Comparison(self._table, tasks, self._scores, fields, self._errors)
         fields |= comparison.measurements()
         fields["conditions"] = dict(sorted(_shared(conditions).items()))
         if "at" in described:
@@ -123,14 +124,13 @@ class TaskTable:
         self._table.raise_problems()
         if self._arms:
             # A task's runs pair up in no order, so each task is kept as one row of its two means.
-            outcomes = [_outcome(*map(_mean, arms)) for arms in comparison.by_task]
-            firsts = [task.treated[0].row for task in tasks]
+            outcomes = list(map(_outcome, *(map(_mean, arm) for arm in comparison.by_task)))
+            firsts = [task.treated[0] for task in tasks]
             described = _only(firsts, {n: c for n, c in self._details.fields.items() if n != "at"})
             kept = (*naming, *fields["conditions"])
             conditions = _only(firsts, {name: self._conditions[name] for name in kept})
         else:
-            treated, control = self._scores
-            outcomes = [_outcome(treated[row].value, control[row].value) for row in rows]
+            outcomes = list(map(_outcome, *(_cut(each.values, rows) for each in self._scores)))
         known = Tasks(outcomes, _fingerprints(described, conditions), list(map(_short, naming)))
         name = fields.get("dataset") or fields["conditions"].get("benchmark")
         subject = f"{name}, {fields['model']}" if name else fields["model"]
@@ -141,22 +141,37 @@ class TaskTable:
             raise ReadError(
                 "No column names the task, to pair the runs by. Pass --column task=NAME."
             )
-        tasks: dict[Hashable, Task] = defaultdict(Task)
+        for row in rows if naming else ():
+            if self._conditions[naming[0]][row] is None:
+                self._table.refuse(row, naming[0], "is empty. Name the row's task")
+        self._table.raise_problems()
+        runs: dict[Hashable, list[int]] = defaultdict(list)
         names: Sequence[Hashable] = task_names(conditions, naming) or rows
         for row, name in zip(rows, names, strict=True):
-            if naming and self._conditions[naming[0]][row] is None:
-                self._table.refuse(row, naming[0], "is empty. Name the row's task")
-            if not self._arms or self._arms[row]:
-                tasks[name].treated.append(self._scores[0][row])
-            if not self._arms or not self._arms[row]:
-                tasks[name].control.append(self._scores[-1][row])
-        self._table.raise_problems()
-        return self._in_both_arms(list(tasks.values()), naming)
+            runs[name].append(row)
+        if not self._arms:
+            return [Task(each, each) for each in runs.values()]
+        self._note_other_differences(rows, conditions)
+        arms = self._arms
+        tasks = [
+            Task([row for row in each if arms[row]], [row for row in each if not arms[row]])
+            for each in runs.values()
+        ]
+        return self._in_both_arms(tasks, naming)
+
+    def _note_other_differences(self, rows: list[int], conditions: Columns) -> None:
+        for name, cells in conditions.items():
+            found = dict.fromkeys(zip(_cut(self._arms, rows), cells, strict=True))
+            if len(found) == len(set(cells)) == 2 and None not in cells:
+                self._table.warnings.append(
+                    f"The arms also differ in {name} ({listed(cell for _, cell in found)}). "
+                    "Whatever that did is put down to the lesson."
+                )
 
     def _in_both_arms(self, tasks: list[Task], naming: list[str]) -> list[Task]:
         def shown(some: list[Task]) -> str:
             cells = self._conditions[naming[0]]
-            return listed((cells[(task.treated or task.control)[0].row] for task in some), most=3)
+            return listed((cells[(task.treated or task.control)[0]] for task in some), most=3)
 
         treated_only = [task for task in tasks if not task.control]
         control_only = [task for task in tasks if not task.treated]

@@ -16,6 +16,7 @@ _REPEAT = re.compile(
 _GROUP = re.compile(r"benchmark|suite|subset|split|subject|category|domain|repo|topic")
 _TRAIT = re.compile(r"difficulty|level|type|kind|tags?|language|scorer")
 _NUMBERING = ("id", "idx", "index")
+_FEWEST_TASKS, _MOST_REPEATS = 5, 32
 
 Columns = Mapping[str, Sequence[Any]]
 
@@ -70,6 +71,21 @@ class _Clues:
         cells = [self._columns[name] for name in (*self.groups, *names)]
         rows = zip(*cells, self._arms or [None] * len(cells[0]), strict=True)
         return len(set(rows)) == len(cells[0])
+
+
+def refuse_counts_of_repeats(trials: Sequence[Mapping[str, Any]]) -> None:
+    """A row for each task, with a few runs in each arm, would count those runs as tasks."""
+    names = _matching(TASK, trials[0]["conditions"]) if len(trials) >= _FEWEST_TASKS else []
+    if not names or not all("treated" in trial for trial in trials):
+        return
+    sizes = {trial[arm].total for trial in trials for arm in ("treated", "control")}
+    tasks = {(t["text"], t["model"], *map(t["conditions"].get, names)) for t in trials}
+    if len(tasks) == len(trials) and 1 < max(sizes) <= _MOST_REPEATS:
+        raise ReadError(
+            f"Each row seems to be one {names[0]}, run up to {max(sizes)} times in each arm, and a "
+            "task counts once. Give each one's pass rate or mean instead, in the columns task, "
+            "treated and control. If each run was of another task, pass --column task= with no name."
+        )
 
 
 def task_names(columns: Columns, names: Sequence[str]) -> list[tuple[Hashable, ...]]:
