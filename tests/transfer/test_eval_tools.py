@@ -50,8 +50,12 @@ def test_an_errored_sample_fails_unless_it_is_left_out_as_inspect_does(bring):
 def edited_log(**changes):
     log = json.loads((EVALS / "inspect_without.json").read_text())
     log["eval"] |= changes.pop("eval", {})
-    Path("edited.json").write_text(json.dumps(log | changes))
+    Path("edited.json").write_text(json.dumps(log | changes, sort_keys=True))
     return "edited.json"
+
+
+def test_the_main_scorer_is_the_one_that_the_task_lists_first(bring):
+    assert "The score read is 'match'" in bring(WITH, "--control", edited_log())
 
 
 @pytest.mark.parametrize(

@@ -177,18 +177,24 @@ def test_shards_count_apart_until_one_file_holds_them_all(run_import):
 
 
 @pytest.mark.parametrize("changed", [tasks(range(40), flipped=[3]), tasks(range(10, 40))])
-def test_a_run_that_was_touched_up_is_refused_until_the_first_is_retracted(run_import, changed):
+def test_a_run_that_was_touched_up_counts_once_the_first_is_retracted(run_import, changed):
     run_import(tasks(range(30)))
-    assert "retract event 3 first" in run_import(changed, status=1)
+    assert "If it is a correction, retract event 3" in run_import(changed)
+    assert counted() == (1, 30)
     with Memory.open("memory.db") as memory:
         memory.retract(3)
-    run_import(changed)
     assert counted() == (1, changed.count("\n") - 1)
 
 
-def test_the_same_tasks_with_other_results_are_a_separate_run(run_import):
+def test_the_same_tasks_with_other_results_are_a_rerun(run_import):
     run_import(tasks(range(30)))
-    assert "a separate run" in run_import(tasks(range(30), flipped=range(10)))
+    assert "is a rerun" in run_import(tasks(range(30), flipped=range(10)))
+    assert counted() == (1, 30)
+
+
+def test_a_run_that_shares_only_a_few_tasks_is_another(run_import):
+    run_import(tasks(range(30)))
+    assert "shares 2 tasks with event 3" in run_import(tasks(range(28, 58)))
     assert counted() == (2, 60)
 
 
@@ -226,10 +232,11 @@ def test_rows_that_agree_by_chance_with_another_table_all_count(run_import):
     assert counted() == (5, 100)
 
 
-def test_runs_that_a_shared_column_tells_apart_both_count(run_import):
-    run_import(with_column(tasks(range(30)), "run", lambda _: 1))
-    run_import(with_column(tasks(range(30)), "run", lambda _: 2))
-    assert counted() == (2, 60)
+@pytest.mark.parametrize(("column", "expected"), [("suite", (2, 60)), ("run", (1, 30))])
+def test_another_suite_has_other_tasks_but_another_run_has_not(run_import, column, expected):
+    run_import(with_column(tasks(range(30)), column, lambda _: 1))
+    run_import(with_column(tasks(range(30)), column, lambda _: 2))
+    assert counted() == expected
 
 
 def test_samples_of_one_task_may_be_reordered_as_a_run_grows(run_import):

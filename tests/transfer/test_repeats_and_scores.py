@@ -62,6 +62,48 @@ def test_eight_tasks_prove_nothing_however_often_they_run(run_import, place):
     assert (group.treated, group.treated_mean) == (8, pytest.approx(59 / 80))
 
 
+def test_nor_do_they_when_each_epoch_comes_in_a_file_of_its_own(run_import):
+    for epoch in range(10):
+        told = run_import(table("task,epoch,treated,control", RUNS[8 * epoch : 8 * epoch + 8]))
+    assert "so this is a rerun" in told
+    assert (decision().action, decision().evidence.treated) == ("trial", 8)
+    with Memory.open("memory.db") as memory:
+        assert sum(event["kind"] == "trial" for event in memory.events()) == 10
+
+
+def test_a_rerun_in_which_the_lesson_broke_withdraws_its_proof(run_import):
+    run_import(table("task,treated,control", [(n, 1, int(n > 30)) for n in range(100)]))
+    assert decision().action == "act"
+    run_import(table("task,treated,control", [(n, int(n > 60), 1) for n in range(100)]))
+    assert decision().action != "act"
+
+
+def test_other_tasks_with_the_same_names_count_under_a_dataset(run_import):
+    run_import(LONG)
+    run_import(LONG.replace(",1", ",0"), "--dataset", "second")
+    assert decision().evidence.treated == 16
+
+
+def test_a_full_run_replaces_its_pilot(run_import):
+    run_import(LONG)
+    full = [(f"t{n}", 0, 1) for n in range(16)]
+    assert "grown to 16 tasks from the 8" in run_import(table("task,treated,control", full))
+    assert (decision().evidence.treated, decision().effect.estimate) == (16, -1)
+
+
+@pytest.mark.parametrize("name", ["once", "repeats"])
+def test_what_release_0_1_imported_counts_once_and_by_its_tasks(run_import, name):
+    """The requests are those that its `read_file` made of the two files."""
+    text = table("task,epoch,treated,control", RUNS[: 8 if name == "once" else 80])
+    released = json.loads(Path(__file__).with_name("imports_of_0_1.json").read_text())
+    with Memory.open("memory.db") as memory:
+        memory.import_items(**released[name])
+    assert decision().action == ("trial" if name == "once" else "act")
+    assert ("1 already there" if name == "once" else "has 8 tasks where") in run_import(text)
+    assert "1 already there" in run_import(text)
+    assert (decision().action, decision().evidence.treated) == ("trial", 8)
+
+
 @pytest.mark.parametrize(
     ("header", "rows", "columns", "tasks"),
     [

@@ -19,10 +19,16 @@ from memory_service.views.project import Views
 
 from .. import lookup
 from .rows import Columns, Row, repeated_rows
-from .tasks import SAME_RESULTS, Tasks, overlap
+from .tasks import SAME_RESULTS, Overlap, Tasks, overlap, tasks_run_again
 
 TASKS = "tasks"
 """Where in a trial's metadata its tasks are kept."""
+
+_MADE_UP = "tasks:"
+"""Begins the dataset of a run that named none."""
+
+_FEW_TASKS_AGAIN = 0.1
+"""A run with no more than this share of its tasks in earlier runs is still a new one."""
 
 Subject = tuple[str, str, str]
 """A lesson, a model and a metric."""
@@ -31,6 +37,8 @@ Subject = tuple[str, str, str]
 class _Run(NamedTuple):
     seq: int
     agent: str
+    dataset: str | None
+    size: int
     tasks: Tasks
 
 
@@ -41,6 +49,8 @@ class Recognised:
         self.repeats: set[int] = set()
         self.outgrown: dict[int, str] = {}
         """The events that a longer run replaces, each with its agent."""
+        self.datasets = dict(_made_up_datasets(request, items))
+        """For runs of named tasks that name no dataset: one that their reruns will share."""
         self.remarks: list[Remark] = []
         self._views = views
         self._request = request
@@ -86,8 +96,8 @@ class Recognised:
             if isinstance(fact := event.fact, TrialRun) and event.seq not in rulings.retracted:
                 subject = self._subject(fact.wording or fact.lesson, fact)
                 if tasks := event.prose.metadata.get(TASKS):
-                    run = _Run(event.seq, fact.agent, Tasks.parse(tasks))
-                    self._runs[subject].setdefault(fact.dataset, []).append(run)
+                    run = _Run(event.seq, fact.agent, fact.dataset, _size(fact), Tasks.parse(tasks))
+                    self._runs[subject].setdefault(given_name(fact.dataset), []).append(run)
                     continue
                 row = Row.of(subject, fact, fact.ran_at, event.prose.note)
                 if row.cells.keys() != columns:
@@ -112,7 +122,7 @@ class Recognised:
     def _runs_like(self, trial: NewTrial, subject: Subject) -> list[_Run]:
         """Those that name no other dataset and no other agent."""
         runs = self._runs[subject]
-        datasets = runs if trial.dataset is None else (trial.dataset, None)
+        datasets = runs if trial.dataset is None else (given_name(trial.dataset), None)
         return sorted(
             run
             for dataset in datasets
@@ -121,32 +131,92 @@ class Recognised:
         )
 
     def _compare_run(self, item: int, new: Tasks, earlier: list[_Run]) -> None:
+        trial, rows = self._request.trials[item], len(new.outcomes)
         overlaps = [(run, overlap(run.tasks, new)) for run in earlier]
-        agent, size = self._request.trials[item].agent, len(new.outcomes)
-        if within := [run.seq for run, each in overlaps if each.agreeing == size]:
-            self.repeats.add(item)
-            self.remarks.append(Remark(item, f"these tasks are already part of event {within[0]}."))
-            return
-        room = size
-        for (seq, author, old), (shared, agreeing, doubtful) in overlaps:
-            if agreeing == len(old.outcomes) <= room and author == agent:
-                room -= agreeing
-                self.outgrown[seq] = agent
-                remark = (
-                    f"the run has grown to {size:,} tasks from the {agreeing:,} of event {seq}, "
-                    "and replaces it, so each task counts once."
+        for run in (run for run, each in overlaps if each.agreeing == rows):
+            is_same_file = len(run.tasks.outcomes) == rows and run.agent == trial.agent
+            if not is_same_file or run.size == _size(trial):
+                self.repeats.add(item)
+                self._remark(item, f"these tasks are already part of event {run.seq}.")
+                return
+        again = {run.seq: tasks_run_again(run.tasks, new) for run in earlier}
+        is_rerun = sum(again.values()) > _FEW_TASKS_AGAIN * _size(trial)
+        room, datasets = rows, list[str | None]()
+        for run, each in overlaps:
+            is_within = each.agreeing == len(run.tasks.outcomes) <= room
+            # Replacing a run by one that is little longer would let luck be drawn again and again.
+            was_pilot = again[run.seq] == run.size <= _size(trial) / 2
+            if run.agent == trial.agent and (is_within or was_pilot):
+                room -= each.agreeing
+                self._replace(item, run)
+                datasets.append(run.dataset)
+            elif again[run.seq] and not (is_rerun or is_within or trial.dataset):
+                shared = counted(again[run.seq], "task")
+                self._remark(item, f"shares {shared} with event {run.seq}, too few to be a rerun.")
+            elif is_within or not self._is_linked(trial, run, again[run.seq] > 0):
+                self._keep_apart(item, run, each)
+            elif again[run.seq]:
+                datasets.insert(0, run.dataset)
+                self._remark(
+                    item,
+                    f"event {run.seq} has {again[run.seq]:,} of these {_size(trial):,} tasks, so "
+                    f"this is a rerun. If it is a correction, retract event {run.seq}. If these "
+                    "are other tasks with the same names, name them with --dataset.",
                 )
-                self.remarks.append(Remark(item, remark))
-            elif doubtful or (shared and agreeing >= SAME_RESULTS * shared):
-                raise ConflictError(
-                    f"these tasks seem to repeat results in event {seq}, but are not plainly more "
-                    f"of that run. If this file replaces it, retract event {seq} first. If it is "
-                    "a separate run, put both in one file, the earlier first"
-                ).at(item, "trials")
-            elif shared:
-                remark = (
-                    f"event {seq} has {shared:,} of these tasks, {shared - agreeing:,} of them "
-                    "with other results, so this is a separate run. If it is a correction, "
-                    f"retract event {seq}."
-                )
-                self.remarks.append(Remark(item, remark))
+        if item in self.datasets:
+            self.datasets[item] = next(filter(None, datasets), self.datasets[item])
+
+    def _is_linked(self, trial: NewTrial, run: _Run, has_its_tasks: bool) -> bool:
+        """Whether the two will have one dataset, so that only the first adds to a proof."""
+        if trial.dataset is None:
+            return has_its_tasks and run.dataset is not None
+        return given_name(trial.dataset) == given_name(run.dataset)
+
+    def _replace(self, item: int, run: _Run) -> None:
+        size = _size(self._request.trials[item])
+        self.outgrown[run.seq] = run.agent
+        if size > run.size:
+            change = f"the run has grown to {size:,} tasks from the {run.size:,} of event {run.seq}"
+        else:
+            change = f"this has {counted(size, 'task')} where event {run.seq} counted {run.size:,}"
+        self._remark(item, f"{change}, and replaces it, so each task counts once.")
+
+    def _keep_apart(self, item: int, run: _Run, found: Overlap) -> None:
+        shared, agreeing, doubtful = found
+        if doubtful or (shared and agreeing >= SAME_RESULTS * shared):
+            raise ConflictError(
+                f"these tasks seem to repeat results in event {run.seq}, but are not plainly more "
+                f"of that run. If this file replaces it, retract event {run.seq} first. If it is "
+                "a separate run, put both in one file, the earlier first"
+            ).at(item, "trials")
+        if shared:
+            self._remark(
+                item,
+                f"event {run.seq} has {shared:,} of these tasks, {shared - agreeing:,} of them "
+                "with other results, so this is a separate run. If it is a correction, "
+                f"retract event {run.seq}.",
+            )
+
+    def _remark(self, item: int, text: str) -> None:
+        self.remarks.append(Remark(item, text))
+
+
+def _made_up_datasets(request: Import, items: list[int]) -> Iterator[tuple[int, str]]:
+    for item in items:
+        trial, key = request.trials[item], request.trials[item].key or ""
+        if (
+            trial.dataset is None
+            and key in request.tasks
+            and Tasks.parse(request.tasks[key]).naming
+        ):
+            yield item, _MADE_UP + key.removeprefix(IMPORT_KEY)
+
+
+def _size(trial: NewTrial | TrialRun) -> int:
+    """How many tasks a trial of per-task results has."""
+    return trial.paired.tasks if trial.paired else trial.treated.total if trial.treated else 0
+
+
+def given_name(dataset: str | None) -> str | None:
+    """As the user's names compare. None for one that an import made up."""
+    return None if dataset is None or dataset.startswith(_MADE_UP) else dataset.casefold()

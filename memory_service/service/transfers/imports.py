@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from lessonledger.errors import ConflictError, LedgerError
 from lessonledger.wire.common import Write
 from lessonledger.wire.lessons import NewLesson
@@ -21,13 +23,13 @@ from ..project import Project
 from ..revisions import Editor
 from ..rule_files.syncing import import_files
 from ..trials import write_trials
-from .earlier import TASKS, Recognised
+from .earlier import TASKS, Recognised, given_name
 from .rehearsal import Rehearsal
 
 _CHUNK = 2_000
 _ORIGIN = ("source", "id")
 _WHY_RETIRED = "The memory has expired, or belongs to one owner."
-_WHY_RETRACTED = Prose(reason="The same run was imported again with more tasks.")
+_WHY_RETRACTED = Prose(reason="The same run was imported again, and replaces this.")
 
 Progress = Callable[[int], object]
 
@@ -54,6 +56,9 @@ def _import_trials(views: Views, request: Import, progress: Progress) -> Importe
     trials = request.trials
     new = list(_with_new_keys(views.log, trials))
     earlier = Recognised(views, request, new)
+    trials = trials.copy()
+    for item, dataset in earlier.datasets.items():
+        trials[item] = replace(trials[item], dataset=dataset)
     new = [item for item in new if item not in earlier.repeats]
     _check_goals(views, trials, skipping=set(new))
     for count, (seq, agent) in enumerate(earlier.outgrown.items(), start=1):
@@ -95,8 +100,12 @@ def _write(
         receipts = write_trials(views, [trials[item] for item in items], metadata)
     assert isinstance(receipts, list)
     uncounted = (item for item, each in zip(items, receipts, strict=True) if not each.counted)
-    why = "does not count, as an earlier trial has its dataset"
-    return [Remark(item, f"{why}, {trials[item].dataset!r}.") for item in uncounted]
+    return [Remark(item, _why_uncounted(trials[item].dataset)) for item in uncounted]
+
+
+def _why_uncounted(dataset: str | None) -> str:
+    shared = f"dataset, {dataset!r}" if given_name(dataset) else "tasks"
+    return f"does not count, as an earlier trial has its {shared}. It can still withdraw a proof."
 
 
 def _retire_outdated(project: Project, request: Import) -> list[RuleChange]:

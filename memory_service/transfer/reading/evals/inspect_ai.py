@@ -42,10 +42,15 @@ class _Config(Struct):
     epochs_reducer: list[str] | None = None
 
 
+class _Scorer(Struct):
+    name: str
+
+
 class _Eval(Struct):
     task: str
     model: str
     created: str = ""
+    scorers: list[_Scorer] | None = None
     config: _Config = field(default_factory=_Config)
 
 
@@ -91,8 +96,9 @@ def read_log(document: Any) -> Run:
 
 
 def _sample(sample: _Sample, about: _Eval) -> Sample:
-    scores = {}
-    for scorer, score in (sample.scores or {}).items():
+    scores, order = {}, [scorer.name for scorer in about.scorers or ()]
+    given = (sample.scores or {}).items()
+    for scorer, score in sorted(given, key=lambda each: [*order, each[0]].index(each[0])):
         parts = score.value if isinstance(score.value, dict) else {"": score.value}
         for part, value in parts.items():
             name = f"{scorer}.{part}" if part else scorer

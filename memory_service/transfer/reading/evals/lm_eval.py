@@ -132,8 +132,10 @@ def _samples(records: Iterable[Record], task: str, results: _Results) -> Iterato
         new = Sample(f"{task} {place}".strip(), line.doc_id, {}, model=results.model, dataset=task)
         scores = questions.setdefault(line.doc_id, new).scores
         # Before `metrics` was logged, a line's only other numbers were its scores.
-        for metric in line.metrics or [name for name in record if name not in ("doc_id", "target")]:
-            if isinstance(record.get(metric), int | float) and results.is_mean(task, metric):
+        numbers = (name for name, value in record.items() if isinstance(value, int | float))
+        for metric in line.metrics or [n for n in numbers if n not in ("doc_id", "target")]:
+            # A list is the material of a metric over the whole corpus, such as BLEU.
+            if not isinstance(record.get(metric), list | dict) and results.is_mean(task, metric):
                 name = metric if line.filter == "none" else f"{metric},{line.filter}"
-                scores[name] = record[metric]
+                scores[name] = record.get(metric)
     return iter(questions.values())

@@ -84,7 +84,7 @@ def refuse_counts_of_repeats(trials: Sequence[Mapping[str, Any]]) -> None:
         raise ReadError(
             f"Each row seems to be one {names[0]}, run up to {max(sizes)} times in each arm, and a "
             "task counts once. Give each one's pass rate or mean instead, in the columns task, "
-            "treated and control. If each run was of another task, pass --column task= with no name."
+            "treated and control. If each run was of another task, pass --column task= alone."
         )
 
 
