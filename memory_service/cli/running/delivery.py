@@ -10,6 +10,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
@@ -26,6 +27,12 @@ _AGENTS = {
     "gemini": re.compile(r"/GEMINI\.md$"),
 }
 """Programs that take no notice of our variables, and the files that they read unasked."""
+_LEADS_UP = re.compile(
+    r"\w*sh|bunx|env|exec|nice|nohup|npx|sudo|time|timeout|-.*|[\d.]+[smhd]?|\w+=.*"
+)
+"""A program that runs another, or one of its options."""
+_THEN = ("&", "|", ";")
+_DATE = re.compile(r"-(?:\d{8}|\d{4}-\d\d-\d\d|latest)$|\[.*")
 _SKIP_HOOKS = {"--bare", "--safe-mode"}
 _WORK_ELSEWHERE = {"--worktree", "-w", "--cloud"}
 _OUR_HOOK = re.compile(r"lessonledger\b.*\brun\b.*--hook\b")
@@ -78,6 +85,18 @@ def refuse_blind_check(check: str, command: Sequence[str] = ()) -> None:
             raise InvalidInputError(f"--check: there is no program {program[1]!r} on the PATH")
 
 
+def refuse_other_model(model: str, command: Sequence[str]) -> None:
+    """Only between two names of one maker's: an alias, or the user's own label, may be right."""
+    words = [part for word in _words(command) for part in word.lower().split("=", 1)]
+    for flag, theirs in pairwise(words if agent_of(command) else ()):
+        one, other = (_DATE.sub("", name) for name in (model.lower(), theirs))
+        if flag in ("-m", "--model") and one != other and one.split("-")[0] == other.split("-")[0]:
+            raise InvalidInputError(
+                f"The command uses {theirs}, but its evidence would go to {model}. "
+                "Give `lessonledger run` the same --model"
+            )
+
+
 def never_started(command: Sequence[str], status: int, seconds: float, *, checked: bool) -> bool:
     """Whether an exit means a wrong flag or no login, provided that no file was changed.
 
@@ -105,11 +124,14 @@ def _words(command: Sequence[str]) -> Iterator[str]:
 
 def agent_of(command: Sequence[str]) -> str | None:
     """The agent that is run, directly or through a program such as `timeout` or `npx`."""
-    words = list(_words(command))
-    for before, word in zip(["", *words], words, strict=False):
-        is_a_value = before.startswith("--") and before != "--" and "=" not in before
-        if not is_a_value and " " not in word and (name := child.program_name(word)) in _AGENTS:
+    is_a_program = True
+    for word in _words(command):
+        name = child.program_name(word)
+        if is_a_program and name in _AGENTS:
             return name
+        is_a_program = word.endswith(_THEN) or (
+            is_a_program and bool(_LEADS_UP.fullmatch(word if "=" in word else name))
+        )
     return None
 
 

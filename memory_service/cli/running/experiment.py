@@ -56,6 +56,7 @@ class Experiment:
         """Returns the status to exit with, which is the one that was reported."""
         folder = Path.cwd()
         channel = "variable" if assume_delivery else self._channel(command, file, folder)
+        delivery.refuse_other_model(self.memory.model or "", command)
         if self.check is not None:
             delivery.refuse_blind_check(self.check, command)
         if channel in ("argument", "variable", "unknown"):
