@@ -144,6 +144,10 @@ class Session:
     def command(self, sql: str) -> None:
         self._cursor.execute(sql)
 
+    def value(self, sql: str) -> Any:
+        self._cursor.execute(sql)
+        return self._cursor.fetchall()[0][0]
+
     def flush(self) -> None:
         pending, self._pending = self._pending, {}
         for statement, rows in pending.items():

@@ -20,7 +20,14 @@ from lessonledger.errors import UnavailableError
 from .database import Database
 from .file_lock import FileLock
 from .sql import Session
-from .sqlite_connection import WAIT_SECONDS, SqliteConnection, after_fork_in_child, no_fork
+from .sqlite_connection import (
+    WAIT_SECONDS,
+    SqliteConnection,
+    after_fork_in_child,
+    no_fork,
+    number_commit,
+    void_foreign_wal,
+)
 
 _READ = "BEGIN"
 _CHECKPOINT_SECONDS = 0.4
@@ -75,6 +82,7 @@ class SqliteDatabase(Database):
         with self._lock.held():
             with self._transaction("BEGIN IMMEDIATE") as session:
                 yield session
+                number_commit(session)
             self._checkpoint_soon()
 
     def lock_name(self, project: str) -> str:
@@ -145,6 +153,16 @@ class SqliteDatabase(Database):
             raise
         return connection
 
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Session]:
+        try:
+            with super()._transaction(begin) as session:
+                yield session
+        except sqlite3.DatabaseError as error:
+            if type(error) is not sqlite3.DatabaseError:
+                raise
+            raise self._unavailable(error) from error  # it is damaged, or half copied
+
     def _begin(self, begin: str) -> tuple[DBAPIConnection, Session]:
         self._notice_replacement()
         if begin == _READ and self._is_protected():
@@ -187,7 +205,9 @@ class SqliteDatabase(Database):
                 # Into the file that was moved away. SQLite skips this when it closes such a file.
                 _checkpoint(cast(SqliteConnection, old), "TRUNCATE")
             self.let_go()
-        elif not _FileState.of(self._wal).size:
+            return
+        void_foreign_wal(self._path, now.inode)
+        if not _FileState.of(self._wal).size:
             self.let_go()
 
     def _checkpoint_soon(self) -> None:

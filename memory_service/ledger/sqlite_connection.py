@@ -3,6 +3,8 @@
 SQLite tells other processes that a file is in use with POSIX locks. A child does not inherit
 those, and a process drops them all when it closes any descriptor of the file, as `shutil.copy`
 does. The next process to finish then believes that it is the last, and deletes the live WAL.
+
+Nor does SQLite ask whose WAL lies beside a file, so it would replay one over a restored backup.
 """
 
 import os
@@ -17,6 +19,8 @@ from weakref import WeakKeyDictionary, WeakSet, WeakValueDictionary
 
 from lessonledger.errors import UnavailableError
 
+from .sql import Session
+
 if sys.platform != "win32":
     import fcntl
 
@@ -24,6 +28,8 @@ WAIT_SECONDS = 60
 # The start and length of the locks that mean "in use": https://sqlite.org/walformat.html#locks
 _DATABASE_IN_USE = (0x4000_0002, 510)
 _INDEX_IN_USE = (128, 1)
+_FIRST_PAGE_IN_WAL = 56
+_USER_VERSION = slice(60, 64)
 _HAS_LASTING_LOCKS = sys.platform in ("linux", "darwin")  # Windows' ordinary ones last
 _SETTINGS = (
     "synchronous = FULL",
@@ -50,7 +56,7 @@ class SqliteConnection(sqlite3.Connection):
             )
         self.inode: int | None = None
         """Of the file that it writes to. None if it only reads the file as it lies."""
-        self._locks: _LastingLocks | None = None
+        self._file: _SharedFile | None = None
         with no_fork:
             super().__init__(
                 f"{path.as_uri()}?{options}",
@@ -67,28 +73,28 @@ class SqliteConnection(sqlite3.Connection):
             self.inode = path.stat().st_ino
             if _HAS_LASTING_LOCKS:
                 key = (path, self.inode)
-                self._locks = _locks[key] = _locks.get(key) or _LastingLocks(path)
-                self._locks.users.add(self)
+                self._file = _shared[key] = _shared.get(key) or _SharedFile(path)
+                self._file.users.add(self)
         for setting in _SETTINGS:
             self.execute(f"PRAGMA {setting}")
-        if self._locks and self.execute("PRAGMA journal_mode").fetchone() == ("wal",):
+        if self._file and self.execute("PRAGMA journal_mode").fetchone() == ("wal",):
             with no_fork:
-                self._locks.hold()
+                self._file.hold()
 
     def close(self) -> None:
         with no_fork:
-            locks, self._locks = self._locks, None
-            if locks is not None:
-                locks.leave(self)
+            file, self._file = self._file, None
+            if file is not None:
+                file.leave(self)
             super().close()
             _open.pop(self, None)
-            del locks  # only now, since closing its files drops the connection's own locks
+            del file  # only now, since closing its descriptors drops the connection's own locks
 
 
-class _LastingLocks:
-    """SQLite's "in use" locks once more, as locks that belong to one open file description.
+class _SharedFile:
+    """What this process holds of one file, until its last connection to it has closed.
 
-    One for each file, kept until the process's last connection to it has closed.
+    It takes SQLite's "in use" locks once more, as locks that belong to one open file description.
     """
 
     def __init__(self, path: Path) -> None:
@@ -96,8 +102,9 @@ class _LastingLocks:
         self._path = path
         self._files: list[FileIO] = []
         self._is_held = False
-        with suppress(OSError):
-            self._disown_foreign_wal()
+        self._database = self._open("", "r+" if os.access(path, os.W_OK) else "r")
+        with suppress(OSError):  # as when another process is using the file, and so has looked
+            self._remove_foreign_wal()
 
     def __del__(self) -> None:
         for file in self._files:
@@ -105,11 +112,10 @@ class _LastingLocks:
 
     def hold(self) -> None:
         if not self._is_held:
-            self._is_held = True
-            for suffix, place in (("", _DATABASE_IN_USE), ("-shm", _INDEX_IN_USE)):
-                self._files.append(file := FileIO(f"{self._path}{suffix}"))
-                with suppress(OSError):  # a file system may have no such locks
-                    _lock(file, fcntl.F_RDLCK, *place)
+            self._is_held, index = True, self._open("-shm", "r")
+            with suppress(OSError):  # a file system may have no such locks
+                _lock(self._database, fcntl.F_RDLCK, *_DATABASE_IN_USE)
+                _lock(index, fcntl.F_RDLCK, *_INDEX_IN_USE)
 
     def leave(self, user: SqliteConnection) -> None:
         """The last lets go first, so that SQLite can tidy up if no other process is left."""
@@ -120,23 +126,54 @@ class _LastingLocks:
                 with suppress(OSError):
                     _lock(file, fcntl.F_UNLCK, 0, 0)
 
-    def _disown_foreign_wal(self) -> None:
-        """A WAL that is in use while the database is not belongs to a file that was replaced.
+    def is_behind_wal(self) -> bool:
+        """Whether commits are missing between the file and its WAL: an older copy is in its place.
 
-        Its users keep their descriptors, and move over at their next transaction.
+        Each commit is numbered in the first page, which so comes first in the WAL. That is read
+        before the file, whose number only grows.
         """
-        self._files.append(index := FileIO(f"{self._path}-shm", "r+"))
-        self._files.append(database := FileIO(self._path, "r+"))
-        _lock(database, fcntl.F_WRLCK, *_DATABASE_IN_USE)
         try:
-            _lock(index, fcntl.F_WRLCK, *_INDEX_IN_USE)
-            _lock(index, fcntl.F_UNLCK, *_INDEX_IN_USE)
-        except BlockingIOError:
-            if os.path.samestat(os.fstat(index.fileno()), os.stat(index.name)):  # noqa: PTH116
+            with Path(f"{self._path}-wal").open("rb", buffering=0) as wal:
+                page = wal.read(_FIRST_PAGE_IN_WAL + 100)[_FIRST_PAGE_IN_WAL:]
+        except FileNotFoundError:
+            return False
+        headers = (page, os.pread(self._database.fileno(), 100, 0))
+        in_wal, in_file = (int.from_bytes(header[_USER_VERSION]) for header in headers)
+        return page.startswith(b"SQLite format 3\0") and in_wal > in_file + 1
+
+    def _remove_foreign_wal(self) -> None:
+        _lock(self._database, fcntl.F_WRLCK, *_DATABASE_IN_USE)
+        try:
+            if self.is_behind_wal() or self._is_wal_in_use():
                 for suffix in ("-wal", "-shm"):
                     Path(f"{self._path}{suffix}").unlink(missing_ok=True)
         finally:
-            _lock(database, fcntl.F_UNLCK, *_DATABASE_IN_USE)
+            _lock(self._database, fcntl.F_UNLCK, *_DATABASE_IN_USE)
+
+    def _is_wal_in_use(self) -> bool:
+        """While the database is not, its users have a file that was moved away from this name."""
+        index = self._open("-shm", "r+")
+        try:
+            _lock(index, fcntl.F_WRLCK, *_INDEX_IN_USE)
+        except BlockingIOError:
+            return os.path.samestat(os.fstat(self._database.fileno()), self._path.stat())
+        _lock(index, fcntl.F_UNLCK, *_INDEX_IN_USE)
+        return False
+
+    def _open(self, suffix: str, mode: str) -> FileIO:
+        self._files.append(file := FileIO(f"{self._path}{suffix}", mode))
+        return file
+
+
+def number_commit(session: Session) -> None:
+    session.command(f"PRAGMA user_version = {(session.value('PRAGMA user_version') + 1) % 2**31}")
+
+
+def void_foreign_wal(path: Path, inode: int) -> None:
+    """For a file in use that was overwritten. Closing a connection would copy the WAL into it."""
+    with no_fork, suppress(OSError):
+        if (file := _shared.get((path, inode))) and file.is_behind_wal():
+            os.truncate(f"{path}-wal", 0)
 
 
 def _lock(file: FileIO, kind: int, start: int, length: int) -> None:
@@ -147,7 +184,7 @@ def _lock(file: FileIO, kind: int, start: int, length: int) -> None:
         fcntl.fcntl(file, fcntl.F_OFD_SETLK, struct.pack("hhqqi4x", kind, 0, start, length, 0))
 
 
-_locks = WeakValueDictionary[tuple[Path, int], _LastingLocks]()
+_shared = WeakValueDictionary[tuple[Path, int], _SharedFile]()
 _open = WeakKeyDictionary[SqliteConnection, Path]()
 _inherited: dict[SqliteConnection, Path] = {}
 """Open across a fork. The child's SQLite counts on their locks, which only the parent has."""

@@ -96,9 +96,20 @@ class Tokens:
             return [Token(*row) for row in session.rows(_ALL)]
 
     def exist(self) -> bool:
-        """Revoked ones count, or revoking the last would throw the server open."""
         with self._database.reading() as session:
-            return _last_number(session) > 0
+            return exist(session)
+
+
+def exist(session: Session) -> bool:
+    """Revoked ones count, or revoking the last would throw the server open."""
+    return _last_number(session) > 0
+
+
+def require_from_now_on(session: Session, why: str) -> None:
+    """By a token that is revoked from the start."""
+    if not exist(session):
+        token = Token(1, None, "read", None, why, now(), revoked=now())
+        session.add(_ADD, (_hash(secrets.token_hex(32)), *token))
 
 
 def _find(session: Session, secret: str) -> Token | None:

@@ -2,6 +2,7 @@
 
 import itertools
 import multiprocessing
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -106,6 +107,16 @@ def test_a_child_forked_while_the_file_is_in_use_refuses_rather_than_lose_writes
         process.join(60)
         assert process.exitcode == 0
         assert ("was forked" if in_use else "les_2") in answers.get()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_one_of_each_accident_under_four_writers(tmp_path):
+    from benchmarks.durability import ACCIDENTS, FAULTS, Soak
+
+    figures = Soak(tmp_path, seed=1).run(len(ACCIDENTS))
+    assert figures["writes acknowledged"] > 100
+    assert figures["writes refused, and tried again"] > 0
+    assert {fault: figures[fault] for fault in FAULTS} == dict.fromkeys(FAULTS, 0)
 
 
 def test_the_client_retries_across_a_restart(tmp_path):

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
@@ -15,6 +15,8 @@ import pytest
 
 from lessonledger import InvalidInputError, Memory, UnavailableError
 from memory_service.ledger import sqlite
+from memory_service.ledger.opening import open_database
+from memory_service.service.tokens import Tokens
 from tests.client.outage import eventually
 from tests.ledger.test_append_only import run_sql
 from tests.servers import Server, new_token
@@ -83,6 +85,16 @@ def test_a_plain_copy_is_closed_at_once_and_has_the_latest_writes_soon(path, tmp
         assert httpx.get(f"{copy.url}/v1/projects").status_code == 401
 
 
+def test_so_is_a_store_restored_from_its_export(path, cli, new_database):
+    with opened(path) as memory:
+        memory.remember("Private.")
+    new_token(path, "default")
+    export, location = cli("export", "--db", path), new_database()
+    assert "token create" in cli("restore", "-", "--db", location, input=export)
+    with closing(open_database(location)) as database:
+        assert Tokens(database).exist()
+
+
 def test_a_command_leaves_its_write_in_the_main_file_of_a_store_in_use(path, cli, no_checkpoints):
     with opened(path) as memory:
         memory.lessons()
@@ -108,15 +120,21 @@ def test_a_backup_may_be_moved_over_a_store_in_use(path, cli, first, no_checkpoi
     assert len(texts("replaced.db")) == 51
 
 
-def test_a_backup_may_be_copied_over_a_store_that_is_open_but_idle(path, cli):
+@pytest.mark.parametrize("state", ["idle", "busy", "killed"])
+def test_or_copied_over_it(path, cli, state, no_checkpoints):
     with opened(path) as memory:
         memory.remember("Backed up.")
         cli("backup", "backup.db", "--db", path)
         memory.remember_all(f"Rolled back {n}." for n in range(500))
-        eventually(lambda: Path(f"{path}-wal").stat().st_size == 0)
-        assert len(memory.lessons()) == 501
+        memory._transport.service.database.checkpoint()
+        if state != "idle":
+            memory.remember("Only in the WAL.")
+        assert len(memory.lessons()) > 500
+        if state == "killed":
+            path = shutil.copytree(path.parent, Path("left")) / path.name
         shutil.copy("backup.db", path)
-        memory.remember("Second.")
+        with opened(path) if state == "killed" else memory as next_user:
+            next_user.remember("Second.")
     assert texts(path) == ["Backed up.", "Second."]
 
 

@@ -23,5 +23,9 @@ def command(file: BinaryIO, db: str, project: str | None) -> None:
         restore(database, reader, names, bar.update)
     for name in names:
         click.echo(f"{name}: restored {sizes[name]:,} events")
+    if any(end.needs_token for end in reader.ends):
+        click.echo(
+            "The exported store needed tokens, so this one does: `lessonledger token create`."
+        )
     if not names:
         click.echo("The file holds no projects.")

@@ -7,6 +7,7 @@ from lessonledger.wire.common import Page, Request
 from memory_service.ledger.chain import Head, Record
 from memory_service.ledger.log import Log, as_datetime, project_names
 
+from .. import tokens
 from ..dispatch import handles
 from ..project import Project
 
@@ -60,4 +61,6 @@ def _end_of(log: Log) -> wire.ChainEnd:
     last: Head | Record = log.head
     for record in log.records(log.head.seq):
         last = record
-    return wire.ChainEnd(log.project, last.seq, as_datetime(last.at), last.hash)
+    return wire.ChainEnd(
+        log.project, last.seq, as_datetime(last.at), last.hash, tokens.exist(log.session)
+    )

@@ -11,6 +11,7 @@ from memory_service.ledger import chain
 from memory_service.ledger.chain import Record
 from memory_service.ledger.database import Database
 from memory_service.ledger.log import Log, project_names
+from memory_service.service import tokens
 from memory_service.views.project import rebuild
 
 from ..progress import Progress
@@ -41,6 +42,8 @@ def restore(
         for log in logs.values():
             log.save()
             _make_views(log)
+        if any(end.needs_token for end in reader.ends):
+            tokens.require_from_now_on(session, "The exported store needed tokens.")
 
 
 def _read_project(reader: LogReader, end: ChainEnd, log: Log | None, progress: Progress) -> None:

@@ -76,13 +76,15 @@ class Imported(Struct, kw_only=True):
     notes: list[str] = []
 
 
-class ChainEnd(Struct, frozen=True, forbid_unknown_fields=True):
+class ChainEnd(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """The last event of a project. Its hash vouches for every event before it."""
 
     project: str
     events: Seq
     at: Annotated[datetime, Meta(tz=True)]
     hash: str
+    needs_token: bool = False
+    """Whether its store does. One that it is restored into will too."""
 
 
 class ExportedEvent(

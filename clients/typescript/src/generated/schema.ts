@@ -586,6 +586,8 @@ export interface components {
             at: string;
             events: number;
             hash: string;
+            /** @default false */
+            needs_token?: boolean;
             project: string;
         };
         /** Claim */
