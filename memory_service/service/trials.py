@@ -27,7 +27,7 @@ from .project import Project
 from .writing import append, as_list, write_each
 
 
-@handles(RECORD_TRIALS, "write", quick=lambda request: not isinstance(request, list))
+@handles(RECORD_TRIALS, "write")
 def record_trials(project: Project, request: NewTrials) -> TrialReceipt | list[TrialReceipt]:
     return project.write(lambda views: write_trials(views, request))
 
@@ -46,7 +46,7 @@ def write_trials(
     return write_each(views, request, partial(_write_trial, metadata=metadata or {}), _receipt)
 
 
-@handles(RECORD_VERDICT, "write", quick=lambda _: True)
+@handles(RECORD_VERDICT, "write")
 def record_verdict(project: Project, request: NewVerdict) -> Receipt:
     def work(views: Views) -> Event:
         return views.log.already_written(request) or _write_verdict(views, request)

@@ -16,7 +16,7 @@ from ..writing import append
 from .details import find_episode
 
 
-@handles(REPORT_OUTCOME, "write", quick=lambda _: True)
+@handles(REPORT_OUTCOME, "write")
 def report_outcome(project: Project, outcome: Outcome, id: str) -> Receipt:
     def work(views: Views) -> int:
         episode = find_episode(views, id)
