@@ -6,7 +6,7 @@ The agent is simulated. The pieces, the chances and the decisions are the gate's
 import numpy as np
 
 from benchmarks.calibration.ledgers import AGENT, cases_of
-from memory_service.evidence import allocation, gate, pieces
+from memory_service.evidence import gate, pieces, policy
 from memory_service.evidence.baseline import Baseline
 from memory_service.evidence.pool import Pool
 
@@ -22,7 +22,7 @@ def whole_file(_case, _judgement):
 
 
 def one_line(case, judgement):
-    return allocation.chance(case, judgement, incumbent=True)
+    return policy.believe([policy.Prospect(case, judgement, incumbent=True)], numeric=False)[0]
 
 
 def first_answer(chance_of, attempt, look_every=LOOK_EVERY):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from lessonledger import Memory
-from memory_service.evidence import allocation, gate, pieces
+from memory_service.evidence import gate, pieces, policy
 from memory_service.evidence.baseline import Baseline, Forecast
 from memory_service.evidence.failures import OutageDetector
 from memory_service.evidence.family import Family
@@ -53,7 +53,7 @@ class Ledger(Episodic):
         *,
         numeric=False,
         refresh_every=REFRESH_EVERY,
-        proven_chance=allocation.PROVEN_CHANCE,
+        proven_chance=policy.PROVEN_CHANCE,
     ):
         self.pools = [Pool() for _ in range(lessons)]
         self.ever_proven = np.zeros(lessons, dtype=bool)
@@ -108,10 +108,9 @@ class Ledger(Episodic):
     def _refresh(self):
         cases = cases_of(self.pools)
         gate.weigh_beliefs(cases)
-        self.chances = [
-            allocation.chance(case, gate.judge(case), proven_chance=self._proven_chance)
-            for case in cases
-        ]
+        prospects = [policy.Prospect(case, gate.judge(case)) for case in cases]
+        wishes = policy.believe(prospects, numeric=self._numeric, proven_chance=self._proven_chance)
+        self.chances = [round(wish, 4) for wish in wishes]
 
 
 class Twin(Ledger):
@@ -123,7 +122,7 @@ class Twin(Ledger):
 
     def _flip(self, number):
         key, coins = self._service.key(number), zip(self.chances, self._service.ids, strict=True)
-        return [allocation.flip(chance, key, AGENT, id) for chance, id in coins]
+        return [policy.flip(chance, key, AGENT, id) for chance, id in coins]
 
 
 class Service(Episodic):

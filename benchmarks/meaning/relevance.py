@@ -1,14 +1,16 @@
 """Which lessons a task is given, in projects from one lesson to hundreds on many subjects."""
 
 import json
-import math
 from collections import Counter
 from itertools import product
 from pathlib import Path
 
+import numpy as np
+
 from memory_service.similarity.catalogue import Entry, Filter
 from memory_service.similarity.index import LessonIndex
-from memory_service.similarity.relevance import VOTERS, relevant
+from memory_service.similarity.relevance import RELEVANT, is_on_subject
+from memory_service.similarity.topics import Topics, directions
 
 DATA = Path(__file__).parent / "data"
 SETS = {"Development": "tasks.json", "Fresh": "fresh_tasks.json"}
@@ -19,21 +21,24 @@ COLUMNS = {
     "other": "Lessons on other subjects",
     "stray": "Unrelated tasks given any",
 }
+_HITS = 32
 
 
-def by_own_score(hits, _index, lessons):
-    """The rule in use without its votes, with thresholds to suit."""
-    best = hits[0].score
-    if best < min(0.15 + 0.03 * math.log(lessons), 0.3):
+def in_use(task, hits, index, lessons):
+    """As for a project's first task, with no earlier ones to go by."""
+    scores, vectors = np.array([hit.score for hit in hits]), index.vectors([h.id for h in hits])
+    if not hits or not is_on_subject(
+        directions(task.sum(axis=0)), scores, vectors, lessons, Topics()
+    ):
         return []
-    return [hit for hit in hits if hit.score >= max(0.1, 0.3 * best)]
+    return [hit for hit in hits if hit is hits[0] or hit.score >= RELEVANT]
 
 
-def by_threshold(hits, _index, _lessons):
+def by_threshold(_task, hits, _index, _lessons):
     return [hit for hit in hits if hit.score >= 0.25]
 
 
-RULES = {"In use": relevant, "Own score alone": by_own_score, "Score ≥ 0.25": by_threshold}
+RULES = {"In use": in_use, "Score ≥ 0.25": by_threshold}
 
 
 class Labelled:
@@ -59,17 +64,18 @@ class Labelled:
         return [[id for id, name in enumerate(self.subject_of) if name in each] for each in groups]
 
     def searches(self, size):
-        """Search each project for each task. Yield it, the task's own lessons, and the hits."""
+        """Yields a project, a task's own lessons in it, the task's vectors, and the hits."""
         for project, (subject, task, vectors) in product(self.projects(size), self.tasks):
             own = {id for id in project if self.subject_of[id] == subject}
-            yield project, own, self.index.search(task, vectors, VOTERS, Filter(among=project))
+            hits = self.index.search(task, vectors, _HITS, Filter(among=project))
+            yield project, own, vectors, hits
 
 
 def measure(rule, index, searches):
     """Return a share for each of `COLUMNS`. A task is unrelated if no lesson is its own."""
     given, possible = Counter(), Counter()
-    for project, own, hits in searches:
-        chosen = {hit.id for hit in rule(hits, index, len(project))}
+    for project, own, task, hits in searches:
+        chosen = {hit.id for hit in rule(task, hits, index, len(project))}
         if own:
             given.update(own=len(chosen & own), served=bool(chosen & own), other=len(chosen - own))
             possible.update(own=len(own), served=1, other=len(project) - len(own))

@@ -59,10 +59,7 @@ def _assemble(
         for finish in (authenticator.stop, lanes.close, model_lanes.close, service.close):
             finish()
 
-    operations = [
-        route(service, model_lanes if handler.waits_for_models else lanes, operation)
-        for operation, handler in HANDLERS.items()
-    ]
+    operations = [route(service, lanes, model_lanes, operation) for operation in HANDLERS]
     return Litestar(
         [
             openapi,

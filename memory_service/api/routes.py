@@ -25,7 +25,9 @@ _MOST_EXPECTATIONS = 100
 _encode = msgspec.json.Encoder().encode
 
 
-def route(service: Service, lanes: Lanes, operation: Operation[Any, Any]) -> HTTPRouteHandler:
+def route(
+    service: Service, lanes: Lanes, model_lanes: Lanes, operation: Operation[Any, Any]
+) -> HTTPRouteHandler:
     handler, is_query = HANDLERS[operation], operation.method == "GET"
 
     def perform(act: Act, project: str, body: bytes, ids: list[str], expects: str) -> bytes:
@@ -39,7 +41,8 @@ def route(service: Service, lanes: Lanes, operation: Operation[Any, Any]) -> HTT
         act: Act = handler.run if token is None else partial(perform_as, token, operation)
         work = partial(perform, act, project, body, ids, request.headers.get(EXPECTS, ""))
         # Two lanes a project, so that its reads pass its waiting writes.
-        answer = await lanes.run((project, is_query), work)
+        may_wait = handler.waits_for_models or (is_query and "task" in request.query_params)
+        answer = await (model_lanes if may_wait else lanes).run((project, is_query), work)
         return ASGIResponse(body=answer, media_type="application/json")
 
     path = operation.route.replace("}", ":str}")

@@ -17,6 +17,7 @@ Action = Literal["act", "trial", "avoid", "inert"]
 Basis = Literal["own", "family", "recent", "pinned", "archived"]
 
 CONFIDENT = 0.8
+_ONLY_SOMEWHERE = 1.0
 NEGLIGIBLE = 0.08
 """In outcome sds: 4 points at a 50% rate."""
 
@@ -69,6 +70,8 @@ class Judgement(NamedTuple):
     """Set when harm on this metric keeps the gate shut."""
     overdue: bool = False
     """Set when outcomes that are still overdue could undo the benefit."""
+    is_local: bool = False
+    """Set when it rests on a proof about a part of the tasks."""
 
     @property
     def held_back(self) -> bool:
@@ -96,20 +99,16 @@ def judge(case: Case, *, strict: bool = False) -> Judgement:
     return Judgement("trial")
 
 
-def judge_slice(case: Case, overall: Judgement, part: Tally, slices: int) -> Judgement | None:
-    """The answer under some conditions, or None where the overall answer stands.
-
-    The bar rises with the number of slices that could have been asked about, since one of many
-    will look good by luck.
-    """
+def judge_part(case: Case, overall: Judgement, part: Tally, bar: float) -> Judgement | None:
+    """The answer on a part of the tasks, or None where the overall answer stands."""
     retired = case.pool.retired_at is not None and not case.pool.helps
     if case.pinned or case.archived or retired:
         return None
     e_benefit, e_harm = case.pool.e_values(part)
-    if e_harm >= PROOF * slices:
-        return Judgement("avoid", "own")
-    if e_benefit >= PROOF * slices and not overall.held_back:
-        return _guarded_proof(case, part, PROOF * slices)
+    if e_harm >= bar:
+        return Judgement("avoid", "own", is_local=True)
+    if e_benefit >= bar and not overall.held_back:
+        return _guarded_proof(case, part, bar)._replace(is_local=True)
     return None
 
 
@@ -143,7 +142,7 @@ def promise(pool: Pool, *, in_family: bool) -> float | None:
     """A rank, highest first, for the pools that could be `act`; None for all the others."""
     sums = pool.own.sums
     if pool.harms or not (pool.helps or (in_family and _may_follow_family(pool))):
-        return None
+        return _ONLY_SOMEWHERE if pool.has_helped_somewhere else None
     cautious_effect = (sums.z - 1) / math.sqrt(sums.weight)
     return math.tanh(cautious_effect) + 2 * pool.helps
 

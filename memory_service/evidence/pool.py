@@ -13,7 +13,10 @@ from .segments import (
     LONGEST_VALUE,
     MOST_KEYS,
     MOST_VALUES,
+    NEARNESS,
+    NEARNESS_SHARES,
     NOWHERE,
+    TOPIC,
     Placement,
     SegmentEvidence,
     is_condition,
@@ -25,6 +28,9 @@ Position = tuple[int, int]
 """A piece's place in the order: the event at which it counted, then the event that began it."""
 
 FEW_TASKS = 50
+Z_TO_LOOK = 1.7
+"""No segment is proven with less, so most need not be looked at."""
+_EARLY_TOPICS = 16
 _Z_TO_DIFFER = 2.0
 
 
@@ -54,6 +60,8 @@ class Pool(Struct, array_like=True):
     """Every segment's score and variance, with its queued outcomes."""
     overflowed: set[str] = set()
     """The conditions that have shown more values than get segments."""
+    has_helped_somewhere: bool = False
+    """Whether benefit has ever been proven in one of its segments."""
     segments: dict[Segment, SegmentEvidence] = {}
     """What each segment has counted. A stored pool has only those that were asked for."""
 
@@ -112,6 +120,22 @@ class Pool(Struct, array_like=True):
         """Those that have segments, each with its place in the order in which they came."""
         found = self.profile.partitions.get(partition)
         return {} if found is None else found.rows
+
+    def bar(self, segment: Segment, slices: int | None = None) -> float:
+        """The e-value that proves something of one segment, since one of many looks good by luck.
+
+        Topics, nearness and conditions each get a third of the 5%, and conditions all of it if
+        there is nothing else. `slices` counts the combinations, where conditions are combined.
+        """
+        name, label = segment
+        if name == TOPIC:
+            place = self.labels(name).get(label, 0) + _EARLY_TOPICS
+            return 3 * PROOF * place * (place + 1) / _EARLY_TOPICS
+        if name == NEARNESS:
+            return 3 * PROOF / NEARNESS_SHARES[label]
+        keys = sum(map(is_condition, self.profile.partitions))
+        kinds = 3 if keys < len(self.profile.partitions) else 1
+        return PROOF * kinds * max(keys, 1) * (slices or max(len(self.labels(name)), 1))
 
     def all_segments(self) -> Iterator[Segment]:
         return ((each, label) for each in self.profile.partitions for label in self.labels(each))
@@ -211,6 +235,12 @@ class Pool(Struct, array_like=True):
             part.own.add(piece, agent)
             part.trials += trials
             part.episodes += episodes
+        self.has_helped_somewhere = self.has_helped_somewhere or any(
+            (found := self.segments.get(each)) is not None
+            and found.own.sums.z >= Z_TO_LOOK
+            and found.own.e_values()[0] >= self.bar(each)
+            for each in place.segments
+        )
         if self.discounted is not None:
             self.discounted.add(piece * (1 / shared_control), agent)
         self._weigh()

@@ -4,6 +4,7 @@ A partition is one way to cut the tasks into segments: by topic, by a condition'
 near each is to the lesson. Beliefs are worked out from these sums alone.
 """
 
+import math
 import struct
 from collections.abc import Iterable
 
@@ -37,6 +38,9 @@ class Profile(Struct, array_like=True):
             near += nearness * sums.variance
             ROW.pack_into(part.numbers, at, score + sums.score, variance + sums.variance, near)
 
-    def copy(self) -> "Profile":
-        parts = self.partitions.items()
-        return Profile({name: Partition(p.rows.copy(), p.numbers.copy()) for name, p in parts})
+    def z(self, segment: Segment) -> float:
+        part = self.partitions.get(segment[0])
+        if part is None or (row := part.rows.get(segment[1])) is None:
+            return 0.0
+        score, variance, _ = ROW.unpack_from(part.numbers, row * ROW.size)
+        return score / math.sqrt(variance) if variance > 0 else 0.0

@@ -1,14 +1,23 @@
 """A decision in words that a person or a model can read."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .effect import Interval
-from .gate import Case, Judgement
+from .gate import Action, Case, Judgement
 from .pool import Pool
+from .profile import Segment
+from .segments import NEARNESS, TOPIC
 
 _WIDELY_DIFFERENT = 4.0
 _FEWEST_REPEATS = 3
+_NEARNESS = {
+    "nearest": "on the tasks nearest to it",
+    "near": "on tasks fairly near to it",
+    "far": "on tasks some way from it",
+    "farthest": "on tasks far from it",
+}
 
 
 @dataclass(frozen=True)
@@ -21,18 +30,23 @@ class Finding:
     metric: str
 
     def __str__(self) -> str:
-        estimate, low, high = self.effect
         if not self.pool.own.by_agent:
             return f"No randomised evidence on {self.metric} for {self.model} yet."
-        if estimate is None:
+        if self.effect.estimate is None:
             side = "without" if self.pool.own.sums.treated == 0 else "with"
             return f"Nothing to compare yet: {self._sources} on {self.model}, all {side} it."
+        return f"{self.change} in {self._sources} on {self.model}."
+
+    @property
+    def change(self) -> str:
+        estimate, low, high = self.effect
+        estimate = estimate or 0.0
         verb = "fell" if estimate < 0 else "rose" if estimate > 0 else "changed"
         size = self._number(abs(estimate))
         change = f"{size} points" if self._is_yes_no else f"by {size}"
         if low is not None and high is not None:
             change += f" ({self._signed(low)} to {self._signed(high)})"
-        return f"{self.metric} {verb} {change} in {self._sources} on {self.model}."
+        return f"{self.metric} {verb} {change}"
 
     def _signed(self, value: float) -> str:
         """Treated minus control, as every page and table has it."""
@@ -61,7 +75,32 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def explain(case: Case, judgement: Judgement, finding: Finding, more_tasks: int | None) -> str:
+def place(segment: Segment, topic_label: str = "") -> str:
+    """Where a segment is, as it would follow "it helps"."""
+    name, label = segment
+    if name == TOPIC:
+        return f"on tasks about “{topic_label}”"
+    return _NEARNESS[label] if name == NEARNESS else f"where {name} is {label}"
+
+
+def local(where: str, action: Action, belief: float, finding: Finding) -> str:
+    """What is proven or believed of one segment."""
+    if action == "trial":
+        return f"It probably {'helps' if belief > 0.5 else 'harms'} {where}, which is not proven."
+    return f"It {'helps' if action == 'act' else 'harms'} {where}: {finding.change}."
+
+
+def believed(belief: float) -> str:
+    return f"Here it is {min(max(round(100 * belief), 1), 99)}% likely to help, which is no proof."
+
+
+def explain(
+    case: Case,
+    judgement: Judgement,
+    finding: Finding,
+    more_tasks: int | None,
+    by_segment: Sequence[str] = (),
+) -> str:
     if judgement.basis == "recent":
         since = f" Since then: {finding}" if finding.pool.own.by_agent else ""
         return (
@@ -70,6 +109,9 @@ def explain(case: Case, judgement: Judgement, finding: Finding, more_tasks: int 
         )
     pool = finding.pool
     sentences = [str(finding), _conclusion(case, judgement, finding)]
+    if by_segment and judgement.action == "inert":
+        sentences[1] = "On average, any benefit is too small to matter."
+    sentences += by_segment
     if reruns := list(case.pool.reruns)[:3]:
         sentences.append(f"A rerun of {', '.join(reruns)} contradicts its first run.")
     if case.pool.is_being_rechecked:

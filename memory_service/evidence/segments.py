@@ -16,6 +16,8 @@ MOST_KEYS = 8
 MOST_VALUES = 32
 LONGEST_VALUE = 200
 
+NEARNESS_SHARES = {"nearest": 0.4, "near": 0.4, "far": 0.1, "farthest": 0.1}
+"""How the bands share their partition's chance of a false proof."""
 _BANDS = ((90, "nearest"), (50, "near"), (10, "far"), (-1, "farthest"))
 
 

@@ -136,7 +136,7 @@ class Coin(Struct, frozen=True, omit_defaults=True, gc=False):
     chance: float
     given: bool
     nearness: int | None = None
-    """The band of the lesson's rank for the task, from 0 for the nearest."""
+    """The modelled chance, in hundredths, that the lesson is meant for a task like this."""
 
 
 class EpisodeOpened(BaseFact, kw_only=True, tag="episode"):

@@ -28,6 +28,7 @@ _USE_CASES = (
     "episodes.playbook",
     "episodes.details",
     "lessons",
+    "topics",
     "events",
     "metrics",
     "failures.observations",

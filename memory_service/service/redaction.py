@@ -12,7 +12,7 @@ from lessonledger.errors import InvalidInputError, NotFoundError
 from lessonledger.wire.common import LESSON_ID, Scalar, as_term
 from memory_service.ledger import labels
 from memory_service.ledger.chain import Record
-from memory_service.ledger.facts import LessonWritten, Prose, Redacted
+from memory_service.ledger.facts import EpisodeOpened, LessonWritten, Prose, Redacted
 from memory_service.ledger.log import NO_PROSE, Event, Log, decode_fact
 from memory_service.views import tables, vectors
 from memory_service.views.project import Views, rebuild
@@ -60,6 +60,8 @@ def redact(
             log.blank(seq)
         for wording in _wordings(views, blanked):
             vectors.erase(log, wording)
+        if any(isinstance(log[seq].fact, EpisodeOpened) for seq in blanked):
+            views.topics.forget()
         fact = Redacted(agent=agent, events=blanked, labels=log.relabel(search.relabelled))
         event = append(views, fact, Prose(reason=reason))
         views.save()

@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -41,6 +41,9 @@ class Filter:
 
 
 EVERYTHING = Filter()
+
+Ranker = Callable[[int, Filter], list[Hit]]
+"""Takes a limit and a filter, and gives the best lessons that pass it."""
 
 
 class Catalogue:

@@ -89,3 +89,7 @@ class LessonIndex:
                 for row in rows.tolist():
                     gaps[row] = gaps.get(row, 1.0) * left
         return gaps
+
+
+class ExampleIndex(LessonIndex):
+    """The same, of the tasks that lessons are meant for. A search by text never finds these."""

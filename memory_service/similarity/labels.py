@@ -3,13 +3,11 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import TypeVar
-
-Key = TypeVar("Key")
+from collections.abc import Sequence
 
 _WORD = re.compile(r"[^\W\d_]{3,24}")
 _WORDS_IN_LABEL = 3
+_RARE = 0.05
 _READ = 4_000
 _STOP_WORDS = frozenset(
     """about after all also and any are aren because been before being but can cannot could couldn
@@ -20,22 +18,17 @@ _STOP_WORDS = frozenset(
 )
 
 
-def labels(groups: Mapping[Key, Sequence[str]]) -> dict[Key, str]:
-    """A word scores by its share of the group's texts, and by how few other groups use it."""
-    shares = {key: _shares(texts) for key, texts in groups.items()}
-    usual = Counter[str]()
-    for words in shares.values():
-        for word, share in words.items():
-            usual[word] += share
-
-    def label(words: dict[str, float]) -> str:
-        scores = {w: s * math.log((len(groups) + 0.1) / usual[w]) for w, s in words.items()}
-        best: dict[str, str] = {}
-        for word in sorted(scores, key=lambda word: -scores[word]):
-            best.setdefault(word[:5].rstrip("s"), word)  # "charged" adds nothing to "charge"
-        return ", ".join(list(best.values())[:_WORDS_IN_LABEL])
-
-    return {key: label(words) for key, words in shares.items()}
+def label(texts: Sequence[str], others: Sequence[str]) -> str:
+    """A word scores by its share of the group's texts, and by its rarity in a sample of others."""
+    usual = _shares(others)
+    scores = {
+        word: share * math.log(1.01 / (usual.get(word, 0) + _RARE))
+        for word, share in _shares(texts).items()
+    }
+    best: dict[str, str] = {}
+    for word in sorted(scores, key=lambda word: -scores[word]):
+        best.setdefault(word[:5].rstrip("s"), word)  # "charged" adds nothing to "charge"
+    return ", ".join(list(best.values())[:_WORDS_IN_LABEL])
 
 
 def _shares(texts: Sequence[str]) -> dict[str, float]:

@@ -1,51 +1,79 @@
-"""Which of a task's nearest lessons are worth trying on it.
+"""Whether a task is on a project's subject, and how near each lesson is to it.
 
-One score says little: useful advice often shares no word with its task, and unrelated advice
-sometimes does. But lessons on one subject resemble each other, and tend to suit the same tasks.
-So each is judged by its own score together with the scores of the lessons like it.
+A cosine's scale differs from one subject and one lesson to the next. So a lesson is near a task
+when it is much closer to that task than to the project's other tasks, which the topics stand for.
 """
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
 
-from memory_service.similarity.index import LessonIndex
-from memory_service.similarity.ranking import Hit
 from memory_service.similarity.runtimes import Vectors
+from memory_service.similarity.topics import Topics, directions
 
-VOTERS = 200
-"""How many of the best hits have a say in the others' scores."""
+RELEVANT = 0.08
+"""The least score of a lesson that is worth a thought, once the task is on the subject."""
 
-_ALIKE_FROM = 0.1  # a voter weighs as much as its cosine with the lesson exceeds this
-_OWN_VOTE = 0.1
-_BAR_FOR_ONE, _RISE = 0.15, 0.011
-_RELEVANT = 0.08
-_SHARE_OF_BEST = 0.4
+_BAR_FOR_FEW, _RISE, _HIGHEST_BAR = 0.15, 0.026, 0.3
+_LIKE_EARLIER_TASKS = 0.2
+_SOFTNESS = 0.15
+_USUAL_SPREAD, _TASKS_TO_KNOW_SPREAD, _LEAST_SPREAD = 0.2, 5, 0.07
+# Log-odds that a lesson is meant for the task: a constant, then per z and per log rank.
+_BY_Z_AND_RANK = (-3.55, 3.1, -1.3)
+_BY_RANK_ALONE = (0.6, -2.0)
 
 
-def relevant(hits: Sequence[Hit], index: LessonIndex, lessons: int) -> list[Hit]:
-    """Keep the hits on the task's subject. They come best first, from a search of `lessons`.
+def is_on_subject(
+    task: Vectors, scores: Vectors, nearest: Vectors, lessons: int, topics: Topics
+) -> bool:
+    """`scores` and `nearest` are of the best hits, best first, in a search of so many `lessons`.
 
-    The best must clear a bar that rises with the number of lessons, since the best of many scores
-    higher by chance. Then weak matches count too: a needless candidate costs less than a miss.
+    Useful advice often shares nothing with its task, so a task that matches no lesson still counts
+    if it is like earlier tasks that do, taken together.
     """
-    if not hits:
-        return []
-    own = np.array([hit.score for hit in hits], dtype=np.float32)
-    scores = (own + _votes(own, index.vectors([hit.id for hit in hits]))) / 2
-    best = float(scores.max())
-    if best < _BAR_FOR_ONE + _RISE * math.log(lessons):
-        return []
-    least = max(_RELEVANT, _SHARE_OF_BEST * best)
-    return [hit for hit, score in zip(hits, scores.tolist(), strict=True) if score >= least]
+    if _clears_bar(scores, lessons):
+        return True
+    return any(
+        np.vecdot(company, task) >= _LIKE_EARLIER_TASKS
+        and _clears_bar(-np.sort(-np.vecdot(nearest, company)) - _BAR_FOR_FEW / 3, lessons)
+        for company in topics.company(task)
+    )
 
 
-def _votes(scores: Vectors, vectors: Vectors) -> Vectors:
-    """Average, for each lesson, the scores of the voters that resemble it."""
-    # A matrix product would wake BLAS's threads, which cost ten times the work on a busy machine.
-    weights = (np.vecdot(vectors[:, None], vectors[:VOTERS]) - _ALIKE_FROM).clip(0)
-    np.fill_diagonal(weights, 0)
-    total = np.vecdot(weights, scores[:VOTERS]) + _OWN_VOTE * scores
-    mean: Vectors = total / (weights.sum(axis=1) + _OWN_VOTE)
-    return mean
+def _clears_bar(scores: Vectors, lessons: int) -> bool:
+    """One good match will do, or three fair ones. The best of many scores higher by chance."""
+    alone = scores[0] - min(0.03 * math.log(lessons), 0.1)
+    bar = min(_BAR_FOR_FEW + _RISE * math.log(max(lessons / 4, 1)), _HIGHEST_BAR)
+    return bool(max(alone, scores[:3].mean()) >= bar)
+
+
+def closeness(task: Vectors, scores: Vectors, lessons: Vectors, topics: Topics) -> Vectors:
+    """For each lesson, how many sds closer it is to this task than to the usual one."""
+    centre, means, weights = topics.geometry()
+    here, aims = directions(task - centre), directions(lessons - centre)
+    # A task is one noisy sample of its kind, so it is blended with the topics around it.
+    around = np.einsum("t,td->d", weights * np.exp(np.vecdot(means, here) / _SOFTNESS), means)
+    cosines = np.vecdot(aims, directions(here + directions(around)))
+    # A search also scores a shared identifier, or one passage of a long task.
+    extra = scores - np.vecdot(lessons, task)
+    cosines += (extra - np.median(extra)).clip(0) if len(extra) > 2 else 0
+    squares = np.vecdot(np.vecdot(aims[:, None], means) ** 2, weights)
+    known = _TASKS_TO_KNOW_SPREAD
+    variances = (squares + known * _USUAL_SPREAD**2) / (weights.sum() + known) + _LEAST_SPREAD**2
+    z: Vectors = cosines / np.sqrt(variances)
+    return z
+
+
+def nearness(closenesses: Sequence[float]) -> list[int]:
+    """The chance, in hundredths, that each lesson is meant for a task like this. Closest first.
+
+    The first few have a fair chance whatever their z, which says nothing if all tasks are alike.
+    """
+    z, ranks = np.array(closenesses), np.log1p(np.arange(len(closenesses)))
+    (a, b, c), (d, e) = _BY_Z_AND_RANK, _BY_RANK_ALONE
+    chances: NDArray[np.float64] = expit(np.maximum(a + b * z + c * ranks, d + e * ranks))
+    percents: list[int] = np.rint(100 * chances).astype(int).tolist()
+    return percents

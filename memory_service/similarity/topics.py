@@ -79,6 +79,14 @@ class Topics:
         least = _LOOSELY if self._is_full else self._bar
         return int(self._ids[place]) if cosine >= least else None
 
+    def company(self, vector: Vectors) -> list[Vectors]:
+        """The direction of all the texts so far, and of those in this one's topic."""
+        if not self._clusters:
+            return []
+        place, cosine = self._nearest(self._cosines(vector), seeds=False)
+        means = [self.geometry()[0], *([self._means[place]] if cosine >= self._bar else [])]
+        return [directions(mean) for mean in means]
+
     def add(self, vector: Vectors) -> int | None:
         """Take in a text. Its topic is None only if all are taken and none is at all like it."""
         if not self._clusters:

@@ -11,9 +11,11 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, field
 from sqlalchemy import BigInteger, bindparam, case, func, select
 
+from lessonledger.wire.common import as_term
 from lessonledger.wire.decisions import Waiting
 from memory_service.evidence.baseline import Baseline, Forecast
 from memory_service.evidence.failures import OutageDetector, prices
+from memory_service.evidence.segments import placement
 from memory_service.ledger import facts
 from memory_service.ledger.log import Event, Log
 from memory_service.ledger.sql import Among, Statement, listed, matching, upsert
@@ -66,7 +68,6 @@ class Seen(NamedTuple):
 class Stream(Struct, array_like=True):
     """One model's outcomes on one metric."""
 
-    opened: int = 0
     queued: int = 0
     """The episodes that do not count yet: the open ones, and any that wait behind them."""
     baseline: Baseline = field(default_factory=Baseline)
@@ -177,7 +178,6 @@ class Episodes:
 
     def open(self, event: Event, fact: facts.EpisodeOpened) -> None:
         stream = self._changing(fact.model, fact.metric)
-        stream.opened += 1
         stream.queued += 1
         self._save(EpisodeState(event.seq, event.at, fact.model, fact.metric, fact.unit))
 
@@ -240,6 +240,10 @@ class Episodes:
             low, high = report.prices = known
             if (logged := fact.value) is not None:
                 report.prices = (low, logged) if metric.goal == "decrease" else (logged, high)
+        opening = self._log[episode.seq].fact
+        assert isinstance(opening, facts.EpisodeOpened)
+        terms = [(key, as_term(value)) for key, value in opening.conditions.items()]
+        segments = placement(terms, opening.topic).segments
         for name, value in self._priced(episode, report, rulings).items():
             stream = self._changing(episode.model, name)
             report.forecasts[name] = stream.forecast.mean if stream.forecast.count else value
@@ -247,7 +251,7 @@ class Episodes:
                 if name in report.values:
                     self._widen(stream, Seen(value, episode.seq, seq))
                 if stream.extremes and not stream.outage.is_on:
-                    stream.forecast.observe(value)
+                    stream.forecast.observe(value, segments)
         return report
 
     @staticmethod

@@ -23,6 +23,7 @@ from .invalidation import HeadStart, LongReplayError
 from .lessons import Lessons
 from .ruling_store import Stamp
 from .rulings import Changes, Rulings
+from .topics import TopicViews
 
 _REBUILD_CHUNK = 20_000
 _REBUILD_BYTES = 50_000_000
@@ -61,6 +62,7 @@ class Views:
         self._saved = summary if log.head.seq else None
         self.lessons = Lessons(log)
         self.episodes = Episodes(log)
+        self.topics = TopicViews(log)
         rulings = ruling_store.load(log, summary.stamp)
         self.pools = StoredEvidence(Reader(log, rulings, summary.repairs), self.lessons)
         self.decisions = Decisions(log, self.lessons, self.pools)
@@ -77,7 +79,8 @@ class Views:
     @property
     def size(self) -> int:
         """About how many bytes of rows are held in memory."""
-        return self.lessons.size + self.pools.size + self.episodes.size + self.decisions.size
+        parts = (self.lessons, self.pools, self.episodes, self.decisions, self.topics)
+        return sum(part.size for part in parts)
 
     def seq_at(self, moment: int | datetime) -> int:
         return self.log.seq_at(moment, self.summary.rewinds)
@@ -112,6 +115,8 @@ class Views:
                     self._note_fractional({fact.metric})
             case facts.EpisodeOpened():
                 self.episodes.open(event, fact)
+                if fact.topic is not None:
+                    self.topics.add(event.seq, fact.topic)
                 self._expire_by(event.at + int(self.rulings.metrics[fact.metric].window * 1e6))
             case facts.OutcomeReported() | facts.EpisodeExpired() | facts.EpisodeDiscarded():
                 self._close_episode(event, fact)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from lessonledger.wire.common import Action
+from lessonledger.wire.lessons import Relation
 from lessonledger.wire.metrics import Metric
 from memory_service.ledger import facts
 from memory_service.ledger.facts import Fact
@@ -67,6 +68,8 @@ class Rulings(Struct):
     """For a wording and a model, the event before which evidence no longer counts."""
     former: dict[tuple[str, str], dict[str, Action]] = {}
     """For a model and a metric, each lesson's action before it was retested."""
+    follows: dict[str, str] = {}
+    """For a model, the one whose beliefs set its first chances."""
 
     approval_required: int | None = None
     """Lessons written after this event wait for approval."""
@@ -118,16 +121,25 @@ class Rulings(Struct):
     def are_distinct(self, lesson: str, other: str) -> bool:
         return _pair(lesson, other) in self.distinct
 
+    def exclude_each_other(self, lesson: LessonRecord, other: LessonRecord) -> bool:
+        """Whether they are versions of one lesson, or contradict and are not of one file."""
+        return lesson.is_version_of(other) or (
+            self._are_related(lesson, other, "contradicts")
+            and not (lesson.place and lesson.place[:1] == other.place[:1])
+        )
+
     def are_rivals(self, lesson: LessonRecord, other: LessonRecord) -> bool:
-        """Whether two lessons are versions of one, contradict each other, or may be one."""
-        if lesson.is_version_of(other):
-            return True
+        """Whether they exclude each other, or may be one lesson."""
+        return self.exclude_each_other(lesson, other) or self._are_related(
+            lesson, other, "likely_same"
+        )
+
+    def _are_related(self, lesson: LessonRecord, other: LessonRecord, how: Relation) -> bool:
         return bool(lesson.related or other.related) and any(
-            self.root(wording) == second.id
-            and (relation == "contradicts" or not self.are_distinct(first.id, second.id))
+            self.root(wording) == second.id and not self.are_distinct(first.id, second.id)
             for first, second in ((lesson, other), (other, lesson))
             for wording, relation in first.related.items()
-            if relation != "similar"
+            if relation == how
         )
 
     def sets_aside(self, seq: int, episode_model: str | None) -> bool:
@@ -231,6 +243,8 @@ class Rulings(Struct):
             models = self.model_names(self.model(fact.model)) if fact.model else [ANY]
             changes.retests = {(lesson, model) for lesson in lessons for model in models}
             self.retests.update(dict.fromkeys(changes.retests, seq))
+        elif fact.model is not None:
+            self.follows[self.model(fact.model)] = fact.follows
         actions: dict[tuple[str, str], dict[str, Action]] = {}
         for was in fact.former:
             actions.setdefault((was.model, was.metric), {})[was.lesson] = was.action

@@ -146,6 +146,12 @@ episodes = _view(
     narrow=False,
 )
 
+topic_episodes = _view(
+    "topic_episodes",
+    {"topic": BigInteger, "number": BigInteger},
+    Column("seq", BigInteger, nullable=False),
+)
+
 failures = _view(
     "failures",
     {"first": BigInteger},
@@ -162,4 +168,12 @@ vectors = Table(
     Column("seq", BigInteger, primary_key=True),
     Column("encoder", Text, primary_key=True),
     Column("vector", LargeBinary, nullable=False),
+)
+topic_means = Table(
+    "topic_means",
+    caches,
+    Column("project", Text, primary_key=True),
+    Column("encoder", Text, primary_key=True),
+    Column("place", BigInteger, primary_key=True),
+    _state(),
 )

@@ -15,7 +15,7 @@ import pytest
 
 from benchmarks import coding_agents as forecast
 from lessonledger import Memory
-from memory_service.evidence.allocation import flip
+from memory_service.evidence.policy import flip
 from memory_service.views.mentions import WHOLE_MEMORY
 from tests.shared_data import REPOSITORY
 

@@ -116,7 +116,7 @@ class TestTypos:
         agent.take_seconds(noticed_after)
         crash = agent.crash(metric="seconds")
         memory.retract(typo) if cure == "retract" else memory.quarantine("careless")
-        agent.take_seconds(40)
+        agent.take_seconds(60)
         assert memory.should_act(LESSON).effect.estimate == pytest.approx(-15, abs=10)
         assert 50 < memory.get_episode(crash).value < 130
         assert 60 < agent.price_of_a_crash(metric="seconds") < 100

@@ -70,25 +70,22 @@ class TestCandidates:
         memory.record_trial(avoided, **BAD)
         memory.record_trial(inert, treated=(4950, 10000), control=(5000, 10000))
         found = chances(memory)
-        assert 0.25 <= found.pop(new) <= 0.5
-        assert found == {proven: 0.95, inert: 0.05}
+        assert 0.5 <= found.pop(new) <= 0.8
+        assert found == {proven: 0.95, inert: 0.01}
 
-    def test_a_third_of_the_places_go_round_the_undecided(self, memory):
+    def test_the_proven_lead_and_the_undecided_share_the_rest(self, memory):
         ids = rules(memory, 60)
         memory.record_trials({"lesson": id, **GOOD} for id in ids[:20])
-        turns = [chances(memory) for _ in range(60)]
-        assert all(
-            sorted(c == 0.95 for c in turn.values()) == [False] * 4 + [True] * 8 for turn in turns
-        )
+        turns = [chances(memory, key=f"e{n}", limit=12) for n in range(60)]
+        assert {len(turn) for turn in turns} == {12}
+        assert 7 * 60 <= sum(c == 0.95 for turn in turns for c in turn.values()) <= 10.5 * 60
         assert {id for turn in turns for id in turn} >= set(ids[20:])
 
     def test_one_place_is_shared_too(self, memory):
         proven, undecided = rules(memory, 2)
         memory.record_trial(proven, **GOOD)
-        assert Counter(id for _ in range(9) for id in chances(memory, limit=1)) == {
-            proven: 6,
-            undecided: 3,
-        }
+        turns = Counter(id for n in range(40) for id in chances(memory, key=f"e{n}", limit=1))
+        assert 3 <= turns[undecided] <= turns[proven] / 2
 
     def test_scope_family_and_names_narrow_them(self, memory):
         everywhere = rules(memory, 200)[7]
@@ -125,9 +122,9 @@ class TestStandingLessons:
         ids = rules(memory, 10, incumbent=True)
         memory.record_trial(ids[0], **BAD)
         tested = set()
-        for _ in range(20):
-            episode = memory.get_episode(memory.episode(limit=2).id)
-            assert [each.chance for each in episode.candidates] == [0.7, 0.7]
+        for number in range(30):
+            episode = memory.get_episode(memory.episode(key=f"e{number}", limit=2).id)
+            assert [0.7 <= each.chance <= 0.8 for each in episode.candidates] == [True, True]
             withheld = {each.lesson for each in episode.candidates if not each.given}
             assert {lesson.id for lesson in episode.lessons} == set(ids[1:]) - withheld
             tested |= {each.lesson for each in episode.candidates}

@@ -35,3 +35,18 @@ def test_a_replacement_takes_the_place_and_the_pin_and_can_be_undone(memory):
     assert memory.revise(new, OLD, replace=True).id == old.id
     assert [each.id for each in memory.playbook().lessons] == [old.id]
     assert not memory.lesson(old).archived
+
+
+@pytest.mark.parametrize("incumbent", [False, True])
+def test_two_versions_compete_and_are_never_given_together(memory, incumbent):
+    old = memory.remember(OLD, incumbent=incumbent, any_task=True)
+    new = memory.revise(old, NEW)
+    given = set()
+    for turn in range(30):
+        with memory.episode(lessons=[old, new] if turn % 2 else None, key=f"e{turn}") as episode:
+            given.add(tuple(each.id for each in episode.lessons))
+            episode.report(True)
+    assert given - {()} == {(old.id,), (new.id,)}
+    for lesson in (old, new):
+        memory.record_trial(lesson, treated=(900, 1000), control=(500, 1000))
+    assert len(memory.playbook().lessons) == 1

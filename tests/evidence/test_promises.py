@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.calibration import agreement, delays, forecasts, loop, replays, trials, useless
 from benchmarks.calibration.ledgers import Ledger, action_of, cases_of
-from memory_service.evidence import allocation, gate, pieces
+from memory_service.evidence import gate, pieces, policy
 from memory_service.evidence.overdue import Overdue
 from memory_service.evidence.pool import Pool
 from tests.shared_data import needs_data
@@ -151,8 +151,7 @@ def test_the_count_of_further_tasks_is_about_right_in_the_middle(numeric):
 @pytest.mark.parametrize(
     ("yeses", "proven_chance", "action", "chance"),
     [
-        (1500, 0.95, "inert", 0.05),
-        (1420, 0.95, "inert", 0.05),
+        (1420, 0.95, "inert", 0.01),
         (1420, 0.99, "inert", 0.01),
         (1585, 0.95, "trial", 0.95),
         (1585, 0.7, "trial", 0.7),
@@ -165,4 +164,5 @@ def test_chances_stop_short_of_certainty_until_there_is_proof(yeses, proven_chan
     (case,) = cases_of([pool])
     judgement = gate.judge(case)
     assert judgement.action == action
-    assert allocation.chance(case, judgement, proven_chance=proven_chance) == chance
+    prospects = [policy.Prospect(case, judgement)]
+    assert policy.believe(prospects, numeric=False, proven_chance=proven_chance) == [chance]

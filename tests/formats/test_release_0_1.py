@@ -27,6 +27,7 @@ from memory_service.service.tokens import Tokens
 
 FROZEN = Path(__file__).with_name("release_0_1")
 SENTENCES = {"reason", "warnings", "prompt"}
+SEGMENT_SENTENCE = r" (It (probably )?(helps|harms) where|Here it is|There is no sign) .*?\.(?= |$)"
 RECORDS = {"events", "verify"}
 
 
@@ -66,12 +67,13 @@ def ask(database, questions=QUESTIONS):
 
 
 def as_released(reason):
-    """Intervals have gained signs, and a retirement a plainer opening."""
+    """Intervals have gained signs, a retirement a plainer opening, and segments sentences."""
 
     def unsigned(found):
         return str(sorted(each.lstrip("+-−") for each in found.groups()))
 
     reason = re.sub(r"\(([-+−\d.,]+) to ([-+−\d.,]+)\)", unsigned, reason)
+    reason = re.sub(SEGMENT_SENTENCE, "", reason).replace("On average, any", "Any")
     return reason.replace("It stopped working: it once", "It once")
 
 
@@ -102,13 +104,18 @@ def aspect(question, path):
     return "where" if "where" in question["options"] else question["project"]
 
 
+def is_playbook_under_conditions(question):
+    """It has gained the lessons that are proven under them, and is tested apart."""
+    return question["method"] == "playbook" and "conditions" in question["options"]
+
+
 def changes(answers, chosen, questions=QUESTIONS):
     return [
         f"{q['project']}: {q['method']}{q['arguments']}{q['options']} at {path}: "
         f"{then!r:.300} became {now!r:.300}"
         for q, answer in zip(questions, answers, strict=True)
         for path, then, now in differences(q["answer"], answer)
-        if aspect(q, path) == chosen
+        if aspect(q, path) == chosen and not is_playbook_under_conditions(q)
     ]
 
 
@@ -133,6 +140,17 @@ def test_the_log_is_whole(answers):
 
 def test_decisions_playbooks_and_reports_are_the_same(answers):
     assert_unchanged(answers, "shop")
+
+
+def test_a_playbook_under_conditions_only_gains_what_is_proven_there(answers):
+    [(question, now)] = [
+        (q, answer)
+        for q, answer in zip(QUESTIONS, answers[0], strict=True)
+        if is_playbook_under_conditions(q)
+    ]
+    before, after = ({each["id"] for each in one["lessons"]} for one in (question["answer"], now))
+    assert before < after
+    assert len(after - before) == 1
 
 
 def test_late_expired_and_queued_outcomes_count_the_same(answers):

@@ -43,8 +43,8 @@ def test_the_best_match_and_the_proven_are_not_lost_in_a_crowd(local):
     task = "Archive the oldest invoice and sign form TX-9 if the customer complains"
     distant = local.search(task, limit=205)[-1]
     settle(local, distant, HELPS)
-    taken = [candidates(local, task, limit=8) for _ in range(12)]
-    assert all({best.id, distant.id} <= each for each in taken)
+    taken = [candidates(local, task, limit=8, key=f"e{n}") for n in range(12)]
+    assert all(sum(lesson.id in each for each in taken) >= 9 for lesson in (best, distant))
     assert set().union(*taken) - {distant.id} - set(ids(local.search(task, limit=30)))
 
 

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from benchmarks.meaning.relevance import in_use
 from memory_service.similarity.catalogue import Entry, Filter
 from memory_service.similarity.index import LessonIndex
-from memory_service.similarity.relevance import relevant
 
 LESSONS = [
     "Read walls from state.walls.",
@@ -29,7 +29,12 @@ LESSONS = [
 def search(encoder):
     index = LessonIndex()
     index.add([Entry(*numbered) for numbered in enumerate(LESSONS)], encoder.encode(LESSONS))
-    return lambda text: relevant(index.search(text, encoder.encode_query(text), 5), index, 11)
+
+    def relevant(text):
+        vectors = encoder.encode_query(text)
+        return in_use(vectors, index.search(text, vectors, 5), index, 11)
+
+    return relevant
 
 
 @pytest.mark.parametrize(

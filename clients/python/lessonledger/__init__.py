@@ -17,6 +17,7 @@ from .queued import Queued, Unrecorded, UnsentWrite
 from .wire.decisions import Decision
 from .wire.episodes import Playbook
 from .wire.lessons import Lesson
+from .wire.topics import Topic
 
 __all__ = [
     "AccessError",
@@ -35,6 +36,7 @@ __all__ = [
     "Queued",
     "SetupError",
     "TooLargeError",
+    "Topic",
     "UnavailableError",
     "Unrecorded",
     "UnsentWrite",

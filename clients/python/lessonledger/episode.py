@@ -24,6 +24,8 @@ class _BaseEpisode:
         """Empty if the episode is `offline`."""
         self.offline = not opened.id
         """Opened while the service was away, so that it tests nothing."""
+        self.topic = opened.topic
+        """The id of its task's topic, if it has one."""
         self.lessons = opened.lessons
         self.prompt = opened.prompt
         """The lessons as a block to add to a prompt; empty if there are none."""

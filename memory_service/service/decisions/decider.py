@@ -1,14 +1,21 @@
 """Putting a lesson's evidence before the gate, and writing up the answer."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
+from lessonledger.wire import decisions as wire
 from lessonledger.wire.decisions import Decision, Effect, Evidence, OtherModel, Waiting
-from memory_service.evidence import gate, reasons
+from memory_service.evidence import gate, posterior, reasons
 from memory_service.evidence.effect import interval, tasks_to_decide
-from memory_service.evidence.gate import Judgement
-from memory_service.evidence.pool import Pool
+from memory_service.evidence.gate import Action, Judgement
+from memory_service.evidence.policy import Prospect
+from memory_service.evidence.pool import Z_TO_LOOK, Pool
+from memory_service.evidence.posterior import Query
+from memory_service.evidence.profile import Segment
 from memory_service.evidence.reasons import Finding, counted
+from memory_service.evidence.segments import TOPIC
+from memory_service.evidence.sums import Sums
 from memory_service.views.decisions import Judge
 from memory_service.views.evidence.reader import PoolKey
 from memory_service.views.evidence.replay import Evidence as EvidenceAt
@@ -16,8 +23,29 @@ from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
 from ..metrics import metric_asked
+from .situation import ANYWHERE, Situation
 
 _MOST_NAMED = 8
+_MOST_IN_WORDS = 2
+_STRONG_BELIEF = 0.9
+
+
+class _Part(NamedTuple):
+    """A lesson's evidence where some segments meet, and the e-value that would prove it."""
+
+    segments: list[Segment]
+    pool: Pool
+    bar: float
+
+
+class _Leaning(NamedTuple):
+    part: _Part
+    action: Action
+    belief: float
+
+    @property
+    def helps(self) -> bool:
+        return self.action == "act" or (self.action == "trial" and self.belief > 0.5)
 
 
 class Decider(Judge):
@@ -38,23 +66,70 @@ class Decider(Judge):
         super().__init__(evidence, model, self.metric.name, strict=strict)
         self.views = views
         self.until = views.log.head.seq if until is None else until
+        self.is_numeric = self.metric.kind == "numeric"
+        self.former = self.rulings.former.get(self._on, {})
+        """Each lesson's action before a retest."""
+
+    def judge_in(self, lesson: LessonRecord, segments: Sequence[Segment]) -> Judgement:
+        """A proof about any of a task's segments governs, and one of harm before all."""
+        overall, profile = self.judge(lesson), self.case(lesson).pool.profile
+        telling = [each for each in segments if abs(profile.z(each)) >= Z_TO_LOOK]
+        proof = self._governing(lesson, self._parts(lesson, telling)) if telling else None
+        return overall if proof is None else proof[0]
+
+    def prospects(
+        self, lessons: Sequence[LessonRecord], situation: Situation, standing: Container[str] = ()
+    ) -> list[Prospect]:
+        found = []
+        for lesson in lessons:
+            segments, nearness = situation.segments(lesson), situation.nearness_of(lesson)
+            prospect = Prospect(
+                self.case(lesson),
+                self.judge_in(lesson, segments),
+                segments,
+                None if nearness is None else nearness / 100,
+                incumbent=lesson.id in standing,
+                before_retest=self.former.get(lesson.id),
+                inherited=self._inherited(lesson),
+            )
+            found.append(prospect)
+        return found
+
+    def _inherited(self, lesson: LessonRecord) -> Pool | None:
+        """What sets its first chances: the model followed, the best-tested one, or its parent."""
+        pools, metric = self.evidence.pools_of(lesson.id), self.metric.name
+        followed = self.rulings.model(self.rulings.follows.get(self.model, self.model))
+        if followed != self.model and (followed, metric) in pools:
+            return pools[followed, metric]
+        tested = (pool for on, pool in pools.items() if on[1] == metric and pool.own.sums.weight)
+        best = max(tested, key=lambda pool: pool.own.sums.weight, default=None)
+        if best is not None and best is not pools.get(self._on):
+            return best
+        if lesson.parent and (parent := self.rulings.root(lesson.parent)) != lesson.id:
+            pool = self.evidence.pools_of(parent).get(self._on)
+            return pool if pool and not pool.harms else None  # a revision may be the cure
+        return None
 
     def decide(
-        self, lesson: LessonRecord, where: Mapping[str, str] | None = None, *, alone: bool = False
+        self, lesson: LessonRecord, situation: Situation = ANYWHERE, *, alone: bool = False
     ) -> Decision:
         """Unless it is `alone`, it tells of the lesson's evidence on other models too."""
         case, judgement = self.case(lesson), self.judge(lesson)
         pool, preface = case.pool, ""
         if self.rulings.awaits_approval(lesson):
             preface = "It is not used until it is approved. "
-        elif where:
-            judgement, pool, preface = self._narrow(lesson, judgement, where)
-        effect = interval(pool.own, decrease=self.metric.goal == "decrease")
-        sums, more_tasks = pool.own.sums, None
+        elif situation.segments(lesson):
+            judgement, pool, preface = self._narrow(lesson, judgement, situation)
+        finding, sums, more_tasks = self._finding(pool), pool.own.sums, None
         if judgement == Judgement("trial") and self.metric.goal is not None:
-            more_tasks = tasks_to_decide(sums, numeric=self.metric.kind == "numeric")
-        finding = Finding(pool, effect, self.model, self.metric.name)
-        reason = reasons.explain(case, judgement, finding, more_tasks)
+            more_tasks = tasks_to_decide(sums, numeric=self.is_numeric)
+        belief, leaning = self._belief(lesson, judgement, situation), self._leaning(lesson)
+        if not situation.segments(lesson):
+            notes = self._in_words(leaning, case.pool)
+        else:
+            is_open = not judgement.is_local and judgement.basis not in ("pinned", "archived")
+            notes = [reasons.believed(belief)] if is_open and sums.weight else []
+        reason = reasons.explain(case, judgement, finding, more_tasks, notes)
         if not (pool.own.by_agent or alone):
             reason += self._elsewhere(lesson)
         return Decision(
@@ -67,7 +142,9 @@ class Decider(Judge):
             action=judgement.action,
             basis=judgement.basis,
             reason=preface + reason + self._remarks,
-            effect=Effect(*effect),
+            effect=Effect(*finding.effect),
+            belief=round(belief, 4),
+            segments=[self._shown(each) for each in leaning],
             evidence=Evidence(
                 trials=pool.trials,
                 episodes=pool.episodes,
@@ -84,22 +161,106 @@ class Decider(Judge):
             seq=self.until,
         )
 
+    def _finding(self, pool: Pool) -> Finding:
+        effect = interval(pool.own, decrease=self.metric.goal == "decrease")
+        return Finding(pool, effect, self.model, self.metric.name)
+
+    def _parts(self, lesson: LessonRecord, segments: Sequence[Segment]) -> list[_Part]:
+        pool = self.case(lesson).pool
+        self.evidence.load_segments([lesson.id], self._on, segments)
+        return [_Part([s], pool.part(pool.segments.get(s)), pool.bar(s)) for s in segments]
+
+    def _governing(
+        self, lesson: LessonRecord, parts: list[_Part]
+    ) -> tuple[Judgement, _Part] | None:
+        case, overall = self.case(lesson), self.judge(lesson)
+        judged = ((gate.judge_part(case, overall, part.pool.own, part.bar), part) for part in parts)
+        proofs = [(judgement, part) for judgement, part in judged if judgement is not None]
+        return min(proofs, key=lambda proof: proof[0].action != "avoid", default=None)
+
     def _narrow(
-        self, lesson: LessonRecord, overall: Judgement, where: Mapping[str, str]
+        self, lesson: LessonRecord, overall: Judgement, situation: Situation
     ) -> tuple[Judgement, Pool, str]:
-        case = self.case(lesson)
-        part, slices = self.evidence.where(PoolKey(lesson.id, self.model, self.metric.name), where)
-        narrowed = gate.judge_slice(case, overall, part.own, slices)
-        conditions = " and ".join(f"{key} is {value}" for key, value in where.items())
-        if narrowed is not None:
-            return narrowed, part, f"Where {conditions}: "
+        whole, parts = self.case(lesson).pool, self._parts(lesson, situation.segments(lesson))
+        if terms := situation.terms:
+            part, slices = self.evidence.where(PoolKey(lesson.id, *self._on), terms)
+            together = list(terms.items())
+            parts.insert(0, _Part(together, part, whole.bar(together[0], slices)))
+        if proof := self._governing(lesson, parts):
+            where = self._place(proof[1].segments)
+            return proof[0], proof[1].pool, f"{where[0].upper()}{where[1:]}: "
+        where = self._place(parts[0].segments)
         if overall.basis in ("pinned", "archived", "recent") or overall.held_back:
-            why = f"Evidence where {conditions} cannot change this"
-        elif part.own.sums.weight == 0:
-            why = f"There is no evidence where {conditions}"
+            why = f"Evidence {where} cannot change this"
+        elif parts[0].pool.own.sums.weight == 0:
+            why = f"There is no evidence {where}"
         else:
-            why = f"Evidence where {conditions} does not decide alone"
-        return overall, case.pool, f"{why}, so this is the overall answer: "
+            why = f"Evidence {where} does not decide alone"
+        return overall, whole, f"{why}, so this is the overall answer: "
+
+    def _place(self, segments: Sequence[Segment]) -> str:
+        first, *more = (reasons.place(each, self._label(each)) for each in segments)
+        return " and ".join([first, *(each.removeprefix("where ") for each in more)])
+
+    def _label(self, segment: Segment) -> str:
+        name, label = segment
+        return self.views.topics.label(int(label), self.until) if name == TOPIC else label
+
+    def _belief(self, lesson: LessonRecord, judgement: Judgement, situation: Situation) -> float:
+        case, nearness = self.case(lesson), situation.nearness_of(lesson)
+        if segments := situation.segments(lesson):
+            query = Query(case.pool, segments, None if nearness is None else nearness / 100)
+            return float(posterior.believe([query], numeric=self.is_numeric).helps[0])
+        if judgement.basis == "family":
+            return case.belief
+        return posterior.on_average(case.pool, numeric=self.is_numeric)
+
+    def _leaning(self, lesson: LessonRecord) -> list[_Leaning]:
+        """The segments whose own evidence is telling, and is proof or is believed."""
+        case, overall = self.case(lesson), self.judge(lesson)
+        z = {each: case.pool.profile.z(each) for each in case.pool.all_segments()}
+        telling = sorted((s for s in z if abs(z[s]) >= Z_TO_LOOK), key=lambda s: -abs(z[s]))
+        if not telling:
+            return []
+        queries = [Query(case.pool, [each], family=each) for each in telling]
+        helps, harms, *_ = posterior.believe(queries, numeric=self.is_numeric)
+        proven, believed = [], []
+        for part, up, down in zip(self._parts(lesson, telling), helps, harms, strict=True):
+            proof = gate.judge_part(case, overall, part.pool.own, part.bar)
+            if proof is not None and proof.action != "trial":
+                proven.append(_Leaning(part, proof.action, float(up)))
+            elif (up if z[part.segments[0]] > 0 else down) >= _STRONG_BELIEF:
+                believed.append(_Leaning(part, "trial", float(up)))
+        return proven + believed[:_MOST_NAMED]
+
+    def _in_words(self, leaning: list[_Leaning], whole: Pool) -> list[str]:
+        """The strongest segments on either side, if they say more than the overall answer does."""
+        sides = [[each for each in leaning if each.helps is side] for side in (True, False)]
+        listed = [each for side in sides for each in side[:_MOST_IN_WORDS]]
+        if not listed:
+            return []
+        name = listed[0].part.segments[0][0]
+        inside = (each.part for each in leaning if each.part.segments[0][0] == name)
+        rest = whole.own.sums - sum((part.pool.own.sums for part in inside), Sums())
+        if not all(sides) and (rest.tasks < 1 or rest.z * (1 if sides[0] else -1) >= Z_TO_LOOK):
+            return []
+        notes = [
+            reasons.local(self._place(part.segments), action, belief, self._finding(part.pool))
+            for part, action, belief in listed
+        ]
+        is_flat = rest.has_enough and abs(rest.z) < Z_TO_LOOK
+        return notes + ["There is no sign of an effect elsewhere."] * is_flat
+
+    def _shown(self, leaning: _Leaning) -> wire.Segment:
+        (segment,) = leaning.part.segments
+        return wire.Segment(
+            partition=segment[0].removeprefix(":"),
+            label=self._label(segment),
+            topic=int(segment[1]) if segment[0] == TOPIC else None,
+            action=leaning.action,
+            belief=round(leaning.belief, 4),
+            effect=Effect(*self._finding(leaning.part.pool).effect),
+        )
 
     def _elsewhere(self, lesson: LessonRecord) -> str:
         """Where the evidence is, for a lesson that has none on this question."""

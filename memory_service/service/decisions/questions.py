@@ -21,25 +21,28 @@ from ..dispatch import handles
 from ..paging import lessons_after, page_of
 from ..project import Project
 from .decider import Decider
+from .situation import Situation, read_task
 
 
-@handles(DECIDE, "read", quick=lambda question: not question.where and question.as_of is None)
+@handles(DECIDE, "read")
 def decide(project: Project, question: Question) -> Decision:
+    task = read_task(project, question)
     with project.reading() as views:
         decider, where = _decider(views, question), parse_where(question.where)
+        situation = Situation.asked(views, question, task)
         if question.text is None:
             wording = lookup.by_id(views, question.lesson or "")
         elif known := lookup.by_text(views, question.text, where, decider.until):
             wording = known
         else:
             return decider.decide(LessonRecord(id="", text=question.text))
-        return decider.decide(views.lessons[decider.rulings.root(wording.id)], where)
+        return decider.decide(views.lessons[decider.rulings.root(wording.id)], situation)
 
 
 @handles(MEASURE_GAIN, "read")
 def measure_gain(project: Project, query: SlicedQuery) -> Decision:
     with project.reading() as views:
-        return _decider(views, query).decide(WHOLE, parse_where(query.where))
+        return _decider(views, query).decide(WHOLE, Situation(parse_where(query.where)))
 
 
 @handles(LIST_DECISIONS, "read")
@@ -56,6 +59,6 @@ def list_decisions(project: Project, query: DecisionQuery) -> Page[Decision]:
         return page_of([decider.decide(each) for each in lessons], query.limit, lambda d: d.lesson)
 
 
-def _decider(views: Views, query: SlicedQuery) -> Decider:
+def _decider(views: Views, query: SlicedQuery | Question) -> Decider:
     until = None if query.as_of is None else views.seq_at(parse_moment(query.as_of))
     return Decider(views, query.model, query.metric, strict=query.strict, until=until)

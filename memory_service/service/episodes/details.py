@@ -42,7 +42,8 @@ def handout(views: Views, event: Event, *, as_opened: bool = False) -> dict[str,
     views.lessons.load(given)
     # In one fixed order, so that a lesson's place does not show whether it is under test.
     lessons, prompt = block([views.lessons[id] for id in sorted(given, key=seq_of)])
-    return {"id": episode_id(event.seq, fact.check), "lessons": lessons, "prompt": prompt}
+    id = episode_id(event.seq, fact.check)
+    return {"id": id, "topic": fact.topic, "lessons": lessons, "prompt": prompt}
 
 
 def _as_corrected(views: Views, seq: int, fact: EpisodeOpened, given: list[str]) -> list[str]:

@@ -1,115 +1,250 @@
-"""Opening an episode: the service chooses the lessons, at random, and logs each chance."""
+"""Opening an episode, from top to bottom: select, predict, assign, append."""
 
+import random
 import secrets
 import zlib
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 
-from lessonledger.wire.episodes import (
-    OPEN_EPISODE,
-    NewEpisode,
-    OpenedEpisode,
-)
-from memory_service.evidence import allocation, gate
-from memory_service.ledger.facts import Coin, EpisodeOpened, Prose
+from lessonledger.wire.common import as_terms
+from lessonledger.wire.episodes import OPEN_EPISODE, NewEpisode, OpenedEpisode
+from memory_service.evidence import policy
+from memory_service.ledger.facts import Coin, EpisodeOpened, Prose, seq_of
 from memory_service.ledger.log import Event
+from memory_service.similarity.catalogue import Filter
+from memory_service.views import scopes
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.mentions import WHOLE_MEMORY
 from memory_service.views.project import Views
 
 from .. import lookup
 from ..decisions.decider import Decider
+from ..decisions.situation import Situation
 from ..dispatch import handles
+from ..matching import tasks
+from ..matching.neighbours import labels
 from ..metrics import use_metric
 from ..project import Project
 from ..writing import append
-from .candidates import Selection
 from .details import check_digits, handout
-from .playbook import standing_lessons
-from .shortlist import Relevant, relevant_to
+from .playbook import in_reach, standing_lessons
+from .prompts import Budget
 
-_FEW = 30
-
-
-def _is_quick(new: NewEpisode) -> bool:
-    return new.task is None and new.limit <= _FEW
-
-
+_FEWEST_WEIGHED = 32
+_SPARE_CHARACTERS = 4_000
 _MOST_FORECASTS = 16
+_EPISODES_RECALLED = 3
 
 
-@handles(OPEN_EPISODE, "write", quick=_is_quick, waits_for_models=True)
+@handles(OPEN_EPISODE, "write", waits_for_models=True)
 def open_episode(project: Project, request: NewEpisode) -> OpenedEpisode:
-    relevant = relevant_to(project, request)
+    seed = (request.unit or request.key or secrets.token_hex(), request.agent)
+    task = _read_task(project, request, "\0".join(seed))
 
     def work(views: Views) -> OpenedEpisode:
         event = views.log.already_written(request)
         if event is None and request.unit and (known := views.episodes.of_unit(request.unit)):
             event = views.log[views.log.repeat(known.seq, request)]
-        event = event or _start(views, request, relevant, project.settings.proven_chance)
+        event = event or _start(views, request, task, seed, project.settings.proven_chance)
         return OpenedEpisode(**handout(views, event))
 
     return project.write(work)
 
 
+def _read_task(project: Project, request: NewEpisode, seed: str) -> tasks.Task | None:
+    """This runs the encoder, so it comes before the write."""
+    if not request.task:
+        return None
+    with project.reading() as views:
+        is_open = request.unit is not None and views.episodes.of_unit(request.unit)
+        if is_open or views.log.already_written(request):
+            return None
+        must_search = request.lessons is None and views.lessons.exist()
+    where = Filter(labels(request.family, []), conditions=as_terms(request.conditions))
+    search = tasks.Search(where, _weighed(request), partial(_promising, request), seed)
+    return tasks.read(project, request.task, search if must_search else None)
+
+
 def _start(
-    views: Views, request: NewEpisode, relevant: Relevant | None, proven_chance: float
+    views: Views,
+    request: NewEpisode,
+    task: tasks.Task | None,
+    seed: tuple[str, str],
+    proven_chance: float,
 ) -> Event:
     use_metric(views, request.metric, request.agent, goal=request.goal)
     decider = Decider(views, request.model, request.metric)
-    standing = standing_lessons(decider, request.conditions)
-    selection = Selection(decider, request, standing)
-    if relevant is None:
-        chosen = selection.among(_named(views, request))
-    else:
-        shortlist = relevant.shortlist(views, request)
-        chosen = selection.among(shortlist, relevant.nearest(views, request))
-    seed = (request.unit or request.key or secrets.token_hex(), request.agent)
-    held_out = not allocation.flip(1 - request.holdout, *seed, WHOLE_MEMORY)
+
+    topic, nearness = tasks.locate(views, task, learn=True) if task else (None, None)
+    if nearness is not None and request.lessons is None:
+        nearness |= {id: near for id, near in _favourites(views, topic) if id not in nearness}
+    situation = Situation(request.conditions, topic, None if request.lessons else nearness)
+    standing = standing_lessons(decider, situation)
+    budget = Budget(standing.values(), request.max_chars, _SPARE_CHARACTERS)
+
+    held_out = not policy.flip(1 - request.holdout, *seed, WHOLE_MEMORY)
     if held_out:
-        chosen, standing = [], {id: r for id, r in standing.items() if id in views.rulings.pinned}
-    chances = _chances(decider, chosen, proven_chance)
+        coins, kept = [], [id for id in standing if id in views.rulings.pinned]
+    else:
+        lessons = _select(decider, request, situation, random.Random("\0".join(seed)))
+        assignment = _Assignment(decider, request, standing, budget)
+        coins = assignment.flip(lessons, situation, seed, proven_chance)
+        kept = assignment.left_standing()
+
     fact = EpisodeOpened(
         agent=request.agent,
         model=request.model,
         metric=request.metric,
         unit=request.unit,
         conditions=request.conditions,
-        standing=[id for id in standing if id not in chances],
-        candidates=[Coin(id, p, allocation.flip(p, *seed, id)) for id, p in chances.items()],
+        standing=kept,
+        candidates=coins,
         holdout=request.holdout,
         held_out=held_out,
         check=check_digits(request.key),
-        expected=_forecasts(views, request),
+        topic=topic,
+        expected=_predict(views, request, situation),
         task_hash=zlib.crc32(request.task.encode()) % 2**20 if request.task else None,
     )
     return append(views, fact, Prose(task=request.task), request)
 
 
-def _forecasts(views: Views, request: NewEpisode) -> dict[str, float]:
-    """For the episode's own metric, and those that may be reported with it."""
-    metrics = [request.metric, *views.rulings.metrics][:_MOST_FORECASTS]
-    found = {
-        name: views.episodes.stream(request.model, name).forecast.predict() for name in metrics
-    }
+def _select(
+    decider: Decider,
+    request: NewEpisode,
+    situation: Situation,
+    dice: random.Random,
+) -> list[LessonRecord]:
+    """The lessons to weigh. Their number is bounded: where there are more, a sample takes part."""
+    views, most = decider.views, _weighed(request)
+    in_scope = scopes.labels_within(request.conditions, views.summary.scope_shapes)
+
+    def some(ids: Sequence[str]) -> Sequence[str]:
+        return ids if len(ids) <= most else dice.sample(sorted(ids), most)
+
+    if request.lessons is not None:
+        views.lessons.load(request.lessons)
+        ids = [lookup.by_id(views, id, "lessons").id for id in request.lessons]
+    elif situation.nearness is None:
+        ids = views.lessons.window(dice.getrandbits(32), 2 * most, in_scope, request.family)
+        ids += (lesson.id for lesson in _strongest(decider, request))
+        ids += some([id for id, action in decider.former.items() if action == "act"])
+    else:
+        general = views.lessons.for_any_task(in_scope)
+        ids = [*situation.nearness, *some(general)]
+        if len(general) > most:
+            ids += sorted(set(general).intersection(_promising(request, views)))
+    if request.lessons is None:
+        incumbents = [lesson.id for lesson in views.lessons.incumbents(in_scope)]
+        ids += some(incumbents)
+    lessons = in_reach(decider, ids, request.conditions, request.family)
+    return [lesson for lesson in lessons if lesson.id not in views.rulings.pinned]
+
+
+def _weighed(request: NewEpisode) -> int:
+    return max(request.limit * 3 // 2, _FEWEST_WEIGHED)
+
+
+def _strongest(decider: Decider, request: NewEpisode) -> Iterator[LessonRecord]:
+    """Enough for two thirds of the places, which leaves the rest to lessons still being tested."""
+    count = max(2 * request.limit // 3, 1)
+    pages = decider.views.pools.promising(decider.model, decider.metric.name, count)
+    found = (in_reach(decider, page, request.conditions, request.family) for page in pages)
+    return islice((lesson for page in found for lesson in page), count)
+
+
+def _promising(request: NewEpisode, views: Views) -> list[str]:
+    model = views.rulings.model(request.model)
+    return next(views.pools.promising(model, request.metric, 8 * _FEWEST_WEIGHED), [])
+
+
+def _favourites(views: Views, topic: int | None) -> Iterator[tuple[str, int]]:
+    """A lesson that has been doing well in a topic stays in play, however far down it ranks."""
+    for seq in views.topics.activity(topic, _EPISODES_RECALLED).newest if topic else ():
+        fact = views.log[seq].fact
+        assert isinstance(fact, EpisodeOpened)
+        for coin in fact.candidates:
+            if coin.chance > policy.EARLY_CEILING and coin.nearness is not None:
+                yield views.rulings.root(coin.lesson), coin.nearness
+
+
+def _predict(views: Views, request: NewEpisode, situation: Situation) -> dict[str, float]:
+    """The outcome on the episode's own metric, and on those that may be reported with it."""
+    metrics, segments = [request.metric, *views.rulings.metrics], situation.segments()
+    streams = {m: views.episodes.stream(request.model, m) for m in metrics[:_MOST_FORECASTS]}
+    found = {name: stream.forecast.predict(segments) for name, stream in streams.items()}
     return {name: value for name, value in found.items() if value is not None}
 
 
-def _named(views: Views, request: NewEpisode) -> list[str] | None:
-    if request.lessons is None:
-        return None
-    views.lessons.load(request.lessons)
-    return [lookup.by_id(views, id, "lessons").id for id in request.lessons]
+class _Assignment:
+    """Settles the candidates, all of which would fit in the prompt together, and flips for each."""
 
+    def __init__(
+        self,
+        decider: Decider,
+        request: NewEpisode,
+        standing: dict[str, LessonRecord],
+        budget: Budget,
+    ) -> None:
+        self._decider, self._request, self._budget = decider, request, budget
+        self._standing = standing
+        self._chosen: list[LessonRecord] = []
+        self._displaced: set[str] = set()
 
-def _chances(decider: Decider, chosen: list[LessonRecord], proven: float) -> dict[str, float]:
-    gate.weigh_beliefs([decider.case(lesson) for lesson in chosen])
-    former = decider.rulings.former.get((decider.model, decider.metric.name), {})
-    return {
-        lesson.id: allocation.chance(
-            decider.case(lesson),
-            decider.judge(lesson),
-            incumbent=lesson.incumbent,
-            before_retest=former.get(lesson.id),
-            proven_chance=proven,
+    def flip(
+        self,
+        lessons: list[LessonRecord],
+        situation: Situation,
+        seed: tuple[str, str],
+        proven_chance: float,
+    ) -> list[Coin]:
+        decider, standing = self._decider, self._standing
+        prospects = decider.prospects(lessons, situation, standing)
+        wishes = policy.believe(prospects, numeric=decider.is_numeric, proven_chance=proven_chance)
+        ids = [lesson.id for lesson in lessons]
+        contested = {id for lesson in lessons for id in self._excluded_by(lesson)}
+        draws = policy.choose(
+            dict(zip(ids, wishes, strict=True)),
+            self._request.limit,
+            seed,
+            self._admit,
+            urgent=[id for id, p in zip(ids, prospects, strict=True) if p.is_urgent],
+            standing=[id for id in ids if id in standing and id not in contested],
         )
-        for lesson in chosen
-    }
+        by_id = decider.views.lessons
+        return [
+            Coin(id, *draws[id], situation.nearness_of(by_id[id]))
+            for id in sorted(draws, key=seq_of)
+        ]
+
+    def left_standing(self) -> list[str]:
+        """Those given with no coin. A candidate's opposite is left out whatever the coin says."""
+        gone = self._displaced.union(lesson.id for lesson in self._chosen)
+        return [id for id in self._standing if id not in gone]
+
+    def _admit(self, id: str) -> bool:
+        """Given together, near copies would mask each other and opposites would cancel."""
+        rulings, lesson = self._decider.rulings, self._decider.views.lessons[id]
+        are_rivals = rulings.are_rivals if self._request.lessons is None else _are_versions
+        pinned = (self._standing[id] for id in rulings.pinned if id in self._standing)
+        if any(are_rivals(lesson, other) for other in (*self._chosen, *pinned)):
+            return False
+        if id not in self._standing and not self._budget.admit(lesson):
+            return False
+        self._chosen.append(lesson)
+        self._displaced.update(self._excluded_by(lesson))
+        return True
+
+    def _excluded_by(self, lesson: LessonRecord) -> list[str]:
+        if lesson.id in self._standing:
+            return []
+        rulings = self._decider.rulings
+        return [
+            id
+            for id, other in self._standing.items()
+            if id not in rulings.pinned and rulings.exclude_each_other(lesson, other)
+        ]
+
+
+_are_versions = LessonRecord.is_version_of

@@ -8,7 +8,7 @@ from itertools import dropwhile, islice, takewhile
 from lessonledger.wire.common import as_terms, parse_where
 from lessonledger.wire.lessons import LessonQuery
 from memory_service.ledger.facts import lesson_id
-from memory_service.similarity.catalogue import Filter
+from memory_service.similarity.catalogue import Filter, Ranker
 from memory_service.similarity.loading import ModelUnavailableError
 from memory_service.similarity.ranking import Hit, widening
 from memory_service.views.lessons import LessonRecord
@@ -19,9 +19,6 @@ from ..decisions.decider import Decider
 from ..project import Project
 from . import indexing
 from .neighbours import labels
-
-Ranker = Callable[[int, Filter], list[Hit]]
-"""Takes a limit and a filter, and gives the best wordings by the `seq` that named each."""
 
 _SPARE = 5
 

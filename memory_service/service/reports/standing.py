@@ -11,6 +11,7 @@ from memory_service.evidence.gate import Judgement, Kin
 from memory_service.evidence.reasons import counted
 from memory_service.evidence.tally import Tally
 
+from ..decisions.situation import Situation
 from .receivers import Receiver
 
 _FAMILY_REASONS = {
@@ -31,7 +32,7 @@ class Standing(NamedTuple):
 def standing_of(receiver: Receiver, query: ReportQuery) -> Standing:
     decider, lessons = receiver.decider, receiver.lessons
     if len(lessons) == 1 and query.family is None:
-        decision = decider.decide(lessons[0], parse_where(query.where))
+        decision = decider.decide(lessons[0], Situation(parse_where(query.where)))
         effect, evidence = decision.effect, decision.evidence
         any_time = AnyTime(
             estimate=effect.estimate,

@@ -177,7 +177,7 @@ class Run:
 
     def _restore(self, task: str, metric: str, prompt: str, target: Any) -> None:
         self._task, self._metric = task, metric
-        opened = ShelteredOpening([], prompt, "", target)
+        opened = ShelteredOpening([], prompt, "", None, target)
         self._episode = Episode(opened, self._experiment.memory._run)
         self._episode._closed = target is None
 

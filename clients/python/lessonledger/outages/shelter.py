@@ -159,13 +159,15 @@ class Shelter(Transport):
                 empty = {"lessons": [], "limit": 0, "holdout": 0, "task": None, "key": new_key()}
                 call = Call(OPEN_EPISODE, opening | empty)
                 self.courier.post(self._known.unsent(project, OPEN_EPISODE.name, call))
-        episode = OpenedEpisode(playbook.lessons, playbook.prompt, id="")
+        episode = OpenedEpisode(playbook.lessons, playbook.prompt, id="", topic=None)
         return self._opened(project, unit, episode, "" if unit is None else refer("unit", unit))
 
     def _opened(
         self, project: str, unit: str | None, episode: OpenedEpisode, target: Any
     ) -> ShelteredOpening:
-        opened = ShelteredOpening(episode.lessons, episode.prompt, episode.id, target)
+        opened = ShelteredOpening(
+            episode.lessons, episode.prompt, episode.id, episode.topic, target
+        )
         if unit is not None:
             self._units[project, unit] = (opened, self._known.corrected(project))
             if len(self._units) > _UNITS_KEPT:

@@ -1,14 +1,15 @@
 """Should I act on this yet?"""
 
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from .common import (
     Action,
     Goal,
     Id,
     LessonText,
+    LongText,
     Name,
     Operation,
     Page,
@@ -44,6 +45,21 @@ class Evidence(Struct, frozen=True):
     e_harm: float
 
 
+class Segment(Struct, frozen=True, kw_only=True):
+    """A part of the tasks, in which a lesson's effect is proven or strongly believed."""
+
+    partition: str
+    """`topic`, `nearness`, or a condition's key."""
+    label: str
+    """The topic's label, how near the tasks are to the lesson, or the condition's value."""
+    topic: int | None
+    """The topic's id, if it is one."""
+    action: Action
+    """`act` or `avoid` if that is proven there, and otherwise `trial`."""
+    belief: float
+    effect: Effect
+
+
 class OtherModel(Struct, frozen=True):
     model: str
     action: Action
@@ -68,6 +84,10 @@ class Decision(Struct, frozen=True, kw_only=True):
     basis: Basis | None
     reason: str
     effect: Effect
+    belief: float
+    """The probability that it helps where the question was asked, or on average. It is no proof."""
+    segments: list[Segment]
+    """Those that are proven or lean strongly, proofs first."""
     evidence: Evidence
     more_tasks: int | None
     """For an undecided lesson, roughly how many more tasks a decision would take."""
@@ -100,12 +120,28 @@ class SlicedQuery(ModelQuery, kw_only=True):
             parse_moment(self.as_of)
 
 
-class Question(SlicedQuery, kw_only=True):
+class Situated(ModelQuery, kw_only=True):
+    where: Where = []
+    task: LongText | None = None
+    """Answer for tasks like this one."""
+    topic: Annotated[int, Meta(ge=1, le=10**9)] | None = None
+    """Answer for the tasks of this topic."""
+
+    def check(self) -> None:
+        parse_where(self.where)
+        if self.task is not None and self.topic is not None:
+            raise ValueError("Give `task` or `topic`, not both")
+
+
+class Question(Situated, kw_only=True):
+    as_of: ShortName | None = None
     lesson: Id | None = None
     text: LessonText | None = None
 
     def check(self) -> None:
         super().check()
+        if self.as_of is not None:
+            parse_moment(self.as_of)
         exactly_one(self, "lesson", "text")
         if self.text is not None:
             non_blank("text", self.text)

@@ -19,12 +19,10 @@ from .common import (
     Receipt,
     Request,
     ShortName,
-    Where,
     Write,
     check_condition_keys,
-    parse_where,
 )
-from .decisions import ModelQuery
+from .decisions import Situated
 from .lessons import Lesson
 
 MaxChars = Annotated[int, Meta(ge=0, le=10**7)]
@@ -49,7 +47,7 @@ class NewEpisode(Write, kw_only=True):
     conditions: Conditions = {}
     family: ShortName | None = None
     lessons: Annotated[list[Id], Meta(max_length=1_000)] | None = None
-    limit: Annotated[int, Meta(ge=0, le=1_000)] = 12
+    limit: Annotated[int, Meta(ge=0, le=1_000)] = 20
     max_chars: MaxChars | None = None
     """The longest prompt. By default, 4,000 more than the pinned and incumbent lessons take."""
     holdout: Annotated[float, Meta(ge=0, le=1)] = 0.0
@@ -68,6 +66,8 @@ class Playbook(Struct, frozen=True):
 
 class OpenedEpisode(Playbook, frozen=True):
     id: str
+    topic: int | None
+    """None with no task, or no encoder to read it."""
 
 
 class Candidate(Struct, frozen=True):
@@ -115,16 +115,11 @@ class EpisodeQuery(Request, kw_only=True):
     after: Id | None = None
 
 
-class PlaybookQuery(ModelQuery, kw_only=True):
+class PlaybookQuery(Situated, kw_only=True):
     names = ("metric", "family")
 
     family: ShortName | None = None
-    where: Where = []
-    """The conditions that scoped lessons are matched against."""
     max_chars: MaxChars | None = None
-
-    def check(self) -> None:
-        parse_where(self.where)
 
 
 OPEN_EPISODE: Operation[NewEpisode, OpenedEpisode] = Operation(

@@ -23,6 +23,7 @@ export const ROUTES = {
   list_observations: ["GET", "/v1/projects/{project}/observations"],
   list_projects: ["GET", "/v1/projects"],
   list_rule_files: ["GET", "/v1/projects/{project}/rule-files"],
+  list_topics: ["GET", "/v1/projects/{project}/topics"],
   measure_gain: ["GET", "/v1/projects/{project}/gain"],
   observe: ["POST", "/v1/projects/{project}/observations"],
   open_episode: ["POST", "/v1/projects/{project}/episodes"],

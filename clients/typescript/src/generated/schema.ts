@@ -430,6 +430,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/projects/{project}/topics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The tasks' topics, commonest first */
+        get: operations["list_topics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/projects/{project}/trials": {
         parameters: {
             query?: never;
@@ -622,6 +639,7 @@ export interface components {
             /** @enum {unknown} */
             action: "act" | "avoid" | "inert" | "trial";
             basis: ("archived" | "family" | "own" | "pinned" | "recent") | null;
+            belief: number;
             /** @default [] */
             context?: string[];
             effect: components["schemas"]["Effect"];
@@ -633,6 +651,7 @@ export interface components {
             more_tasks: number | null;
             other_models: components["schemas"]["OtherModel"][];
             reason: string;
+            segments: components["schemas"]["Segment"][];
             seq: number;
             text: string;
             waiting: components["schemas"]["Waiting"] | null;
@@ -731,6 +750,7 @@ export interface components {
             /** @enum {unknown} */
             status: "discarded" | "expired" | "open" | "reported";
             task: string | null;
+            topic: number | null;
             unit: string | null;
             value: number | null;
         };
@@ -1066,7 +1086,7 @@ export interface components {
             key?: string | null;
             /** @default null */
             lessons?: string[] | null;
-            /** @default 12 */
+            /** @default 20 */
             limit?: number;
             /** @default null */
             max_chars?: number | null;
@@ -1206,6 +1226,7 @@ export interface components {
             id: string;
             lessons: components["schemas"]["Lesson"][];
             prompt: string;
+            topic: number | null;
         };
         /** OtherModel */
         OtherModel: {
@@ -1325,6 +1346,10 @@ export interface components {
             model: string;
             /** @default false */
             strict?: boolean;
+            /** @default null */
+            task?: string | null;
+            /** @default null */
+            topic?: number | null;
             /** @default [] */
             where?: string[];
         };
@@ -1364,7 +1389,11 @@ export interface components {
             /** @default false */
             strict?: boolean;
             /** @default null */
+            task?: string | null;
+            /** @default null */
             text?: string | null;
+            /** @default null */
+            topic?: number | null;
             /** @default [] */
             where?: string[];
         };
@@ -1574,6 +1603,19 @@ export interface components {
             tracked?: boolean;
         };
         /**
+         * Segment
+         * @description A part of the tasks, in which a lesson's effect is proven or strongly believed.
+         */
+        Segment: {
+            /** @enum {unknown} */
+            action: "act" | "avoid" | "inert" | "trial";
+            belief: number;
+            effect: components["schemas"]["Effect"];
+            label: string;
+            partition: string;
+            topic: number | null;
+        };
+        /**
          * SetAside
          * @description Stop counting the episodes that began in a span of time, such as a bad deploy.
          */
@@ -1693,6 +1735,21 @@ export interface components {
             text: string | null;
             treated: number;
             trials: number;
+        };
+        /** Topic */
+        Topic: {
+            episodes: number;
+            examples: string[];
+            id: number;
+            label: string;
+            mean: number | null;
+        };
+        /** TopicQuery */
+        TopicQuery: {
+            /** @default null */
+            metric?: string | null;
+            /** @default null */
+            model?: string | null;
         };
         /** TrialReceipt */
         TrialReceipt: {
@@ -1896,7 +1953,9 @@ export interface operations {
                 metric?: string;
                 model: string;
                 strict?: boolean;
+                task?: string;
                 text?: string;
+                topic?: number;
                 where?: string[];
             };
             header?: never;
@@ -2638,6 +2697,8 @@ export interface operations {
                 metric?: string;
                 model: string;
                 strict?: boolean;
+                task?: string;
+                topic?: number;
                 where?: string[];
             };
             header?: never;
@@ -2761,6 +2822,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Standing"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_topics: {
+        parameters: {
+            query?: {
+                metric?: string;
+                model?: string;
+            };
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Topic"][];
                 };
             };
             /** @description An error */
