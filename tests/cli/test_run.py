@@ -183,7 +183,7 @@ def test_a_named_file_lasts_for_the_command_only_and_replaces_nothing(cli, memor
 @pytest.mark.parametrize(
     ("files", "place"),
     [
-        ({"AGENTS.md": RULES}, "AGENTS.md:6: Never: Commit secrets"),
+        ({"AGENTS.md": RULES}, "AGENTS.md:6: Commit secrets"),
         ({"CLAUDE.md": "Hi.\r\nBe kind. RUN the **tests**\r\nbefore you commit"}, "CLAUDE.md:2"),
         ({"CLAUDE.md": "See @a/b.md.", "a/b.md": "@../CLAUDE.md @~x @../rules.md"}, "rules.md:2"),
         ({".claude/rules/a/b.md": "1. [x] Run the tests before you commit!"}, "a/b.md:1"),
@@ -233,7 +233,7 @@ def test_lines_that_are_not_under_test_may_stay(cli, memory):
     cli(*RUN, *only_another, "true")
     cli(*RUN, "--limit", 0, "true")
     cli(*RUN, *only_another, "--holdout", 0.5, "true", status=1)
-    memory.pin("Never: Commit secrets")
+    memory.pin("Commit secrets")
     cli(*RUN, "--holdout", 0.5, "true")
 
 
@@ -262,7 +262,8 @@ def fake_programs(monkeypatch, **scripts):
 def test_the_guides_commands(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("LESSONLEDGER_ENCODER", "none")
-    fake_programs(monkeypatch, codex='echo "$4" >>prompts', pytest="true")
+    fake_programs(monkeypatch, codex='echo "$4" >>prompts', claude="true", pytest="true")
+    write(".claude/skills/dates/SKILL.md", "Parse dates with the standard library.")
     write("AGENTS.md", RULES)
     lines = "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).replace("\\\n", "")
     printed = ""
