@@ -1,6 +1,6 @@
 """Each part is a list of measurements: functions of a `Bench` that yield targets and tables."""
 
-from . import arena, colony, core, interfaces, reports, search, shapes, soak, transfer
+from . import arena, colony, core, interfaces, past, reports, search, shapes, soak, transfer
 
 # `shapes` comes first, since it builds on both cores the stores that later parts use.
 PARTS = {
@@ -9,6 +9,7 @@ PARTS = {
     "core": [core.decisions, core.writes, core.episodes, core.many_writers],
     "search": [search.beside_other_memories, search.among_many_lessons],
     "reports": [reports.beside_metafor, reports.growth_of_a_report, reports.dashboard],
+    "past": [past.past_and_corrections],
     "transfer": [transfer.import_and_restore],
     "arena": [arena.beside_node, arena.two_cores, arena.unruly_bots],
     "colony": [colony.beside_openevolve, colony.long_run],
