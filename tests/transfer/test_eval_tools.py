@@ -5,12 +5,14 @@ and tracebacks. The figures that these tests expect are those that each tool pri
 """
 
 import json
+import random
 import shutil
 from pathlib import Path
 
 import pytest
 
 from lessonledger import Memory
+from memory_service.transfer.reading import Choices, ReadError
 from tests.shared_data import DATA, needs_data
 
 EVALS = Path(__file__).with_name("evals")
@@ -192,3 +194,31 @@ def test_published_files_of_older_versions_are_known(bring, name, refusal):
 def test_an_older_inspect_archive_gives_the_accuracy_in_its_header(bring):
     log = shutil.copy(DATA / "results/inspect.eval", "copy.eval")
     assert "80.0% (8 of 10 runs)" in bring(DATA / "results/inspect.eval", "--control", log)
+
+
+def places_in(value):
+    """Each dict or list inside a JSON value, with each of its keys."""
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from places_in(value[key])
+
+
+@pytest.mark.parametrize(
+    "file", ["inspect_without.json", "promptfoo.json", "lm_eval_with/*/results_*"]
+)
+def test_a_damaged_log_is_read_or_refused_but_never_crashes(read, file, tmp_path):
+    chance, path = random.Random(0), next(EVALS.glob(file))
+    choices = Choices(control="plain" if "promptfoo" in file else shutil.copy(path, tmp_path))
+    outcomes = set()
+    for _ in range(60):
+        log = json.loads(path.read_text())
+        for holder, key in chance.sample(list(places_in(log)), 8):
+            holder[key] = chance.choice(
+                [None, "", "x", -1, 0, 10**400, 1e300, [], [[]], {}, {"a": 1}]
+            )
+        try:
+            outcomes.add(read(json.dumps(log), "trials.json", choices).kind)
+        except ReadError:
+            outcomes.add("refused")
+    assert outcomes == {"trials", "refused"}

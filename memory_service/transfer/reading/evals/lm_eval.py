@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
+
+from lessonledger.wire.trials import MAX_ARM
 
 from ..results import quoted
 from ..tables.records import Record, json_records
@@ -33,7 +35,7 @@ class _Config(Struct):
 
 
 class _Size(Struct):
-    effective: int
+    effective: Annotated[int, Meta(ge=1, le=MAX_ARM)]
 
 
 class _Results(Struct):
@@ -80,7 +82,7 @@ def read_results(path: Path, document: Any) -> Run:
     """By the samples beside it if the run logged them, and else by its totals."""
     results = shaped(document, _Results, f"the results of {TOOL}")
     date = path.stem.removeprefix("results_")
-    files = {task: path.with_name(f"samples_{task}_{date}.jsonl") for task in results.sizes}
+    files = {task: path.parent / f"samples_{task}_{date}.jsonl" for task in results.sizes}
     logged = {task: file for task, file in files.items() if file.is_file()}
     if not logged:
         run = _run([_totals(task, results) for task in results.sizes], results)
@@ -118,7 +120,7 @@ def _totals(task: str, results: _Results) -> Sample:
     size, figures, passes = results.sizes[task].effective, results.results.get(task, {}), {}
     for name, rate in figures.items():
         metric = name.partition(",")[0]
-        if metric in _PASS_RATES and isinstance(rate, int | float):
+        if metric in _PASS_RATES and isinstance(rate, int | float) and 0 <= rate <= 1:
             passes[name.removesuffix(",none")] = round(rate * size)
     error = "" if passes else "its totals have no pass rate, so it needs --log_samples"
     return Sample(task, task, passes, error, model=results.model, dataset=task, of=size)

@@ -20,6 +20,12 @@ class _Named(Struct):
     raw: str | None = None
 
 
+class _Test(Struct):
+    vars: dict[str, Any] | None = None
+    description: Any = None
+    assertions: Any = field(name="assert", default=None)
+
+
 class _Result(Struct, rename="camel"):
     success: bool
     score: float | None = None
@@ -32,7 +38,7 @@ class _Result(Struct, rename="camel"):
     prompt: _Named = field(default_factory=_Named)
     provider: _Named = field(default_factory=_Named)
     vars: dict[str, Any] | None = None
-    test_case: dict[str, Any] = {}
+    test_case: _Test = field(default_factory=_Test)
 
 
 class _Summary(Struct):
@@ -84,9 +90,9 @@ def _prompt(result: _Result, prompts: list[_Named]) -> str:
 
 def _task(result: _Result) -> str:
     """A test is known by what it asks, since `--repeat` gives each repeat its own `testIdx`."""
-    given = result.test_case.get("vars") or result.vars or {}
+    given = result.test_case.vars or result.vars or {}
     asked = {name: value for name, value in given.items() if not name.startswith("__")}
-    described = [result.test_case.get(name) for name in ("description", "assert")]
+    described = [result.test_case.description, result.test_case.assertions]
     identity = asked or (described if any(described) else result.test_idx)
     hint = next(iter(asked.values()), described[0] or "test")
     return f"{str(hint)[:30]} ({fingerprint(identity)[:12]})"
