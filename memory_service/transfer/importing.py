@@ -16,7 +16,6 @@ from .reading import Reading
 from .reading.tables import columns
 
 if TYPE_CHECKING:
-    from lessonledger import Memory
     from memory_service.service import Project
 
 _FLAGS = ("lesson", "model", "metric", "goal", "agent", "dataset")
@@ -36,12 +35,18 @@ def import_into(
         )
 
 
-def import_through(memory: "Memory", reading: Reading, *, dry_run: bool) -> Imported:
-    """As one request, since several could not be all or nothing."""
+def import_through(
+    send: Callable[..., Imported],
+    known_files: Callable[[], Iterable[str]],
+    reading: Reading,
+    *,
+    dry_run: bool,
+) -> Imported:
+    """By a client's `import_items`, as one request, since several could not be all or nothing."""
     try:
         with _by_place(reading):
-            request = _request(reading, dry_run, memory.rule_files)
-            return memory.import_items(**msgspec.to_builtins(request))
+            request = _request(reading, dry_run, known_files)
+            return send(**msgspec.to_builtins(request))
     except TooLargeError:
         raise TooLargeError(
             f"These {len(reading.items):,} {reading.kind} do not fit in one request to a server "

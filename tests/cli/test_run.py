@@ -262,7 +262,9 @@ def fake_programs(monkeypatch, **scripts):
 def test_the_guides_commands(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("LESSONLEDGER_ENCODER", "none")
-    fake_programs(monkeypatch, codex='echo "$4" >>prompts', claude="true", pytest="true")
+    fake_programs(
+        monkeypatch, codex='echo "$4" >>prompts', claude='echo "$4" >>prompts', pytest="true"
+    )
     write(".claude/skills/dates/SKILL.md", "Parse dates with the standard library.")
     write("AGENTS.md", RULES)
     lines = "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).replace("\\\n", "")
@@ -280,7 +282,7 @@ def test_the_guides_commands(cli, tmp_path, monkeypatch):
         assert outcomes(memory) == [1] * lines.count("lessonledger run")
         episodes = memory.episodes()
     assert Path("prompts").read_text().count("Lessons from earlier work") == sum(
-        bool(episode.lessons) for episode in episodes
+        any(not each.skill for each in episode.lessons) for episode in episodes
     )
     assert "All lessons together: trial" in printed
     assert "- Run the tests before you commit." in printed

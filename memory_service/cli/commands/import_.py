@@ -96,7 +96,9 @@ def command(
     with progress_bar("Importing", len(reading.items), reading.kind) as bar:
         if chosen_url(url):
             memory = open_memory(db, url, project=project)
-            imported = import_through(memory, reading, dry_run=dry_run)
+            imported = import_through(
+                memory.import_items, memory.rule_files, reading, dry_run=dry_run
+            )
         else:
             store = open_service(_stand_in(db) if dry_run else db, create=True).project(project)
             imported = import_into(store, reading, dry_run=dry_run, progress=bar.update)

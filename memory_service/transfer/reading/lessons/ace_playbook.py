@@ -58,7 +58,7 @@ def read_playbook(lines: Sequence[str], warn: Callable[[str], None]) -> dict[int
                     warn(f"line {number} is not a bullet, so it was left out.")
         elif text := _text(start["text"], rest):
             fields = start.groupdict()
-            counters = {
+            counters: dict[str, int] = {
                 name: int(fields[name]) for name in ("helpful", "harmful") if name in fields
             }
             history: dict[str, object] = {"source": SOURCE, "id": start["id"], **counters}
