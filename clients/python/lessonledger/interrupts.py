@@ -19,8 +19,8 @@ class CtrlC:
 
     def stop(self, error: BaseException | None) -> bool:
         """Whether Ctrl-C ended the work. A program may also catch it, and let the work end."""
+        _watching.discard(self)
         if _on_main_thread():
-            _watching.discard(self)
             if not _watching and isinstance(handler := signal.getsignal(signal.SIGINT), _Noting):
                 signal.signal(signal.SIGINT, handler.theirs)
             return self._pressed and error is not None
@@ -34,7 +34,7 @@ class _Noting:
         self.theirs = theirs
 
     def __call__(self, number: int, frame: object) -> None:
-        for watcher in _watching:
+        for watcher in tuple(_watching):
             watcher._pressed = True
         self.theirs(number, frame)
 
