@@ -18,6 +18,7 @@ from memory_service.service.tokens import Tokens
 from .app import create_app
 from .bounded_http import BoundedHttp
 from .monitoring.logs import log, start_logging
+from .notifier import notifying
 from .options import Options
 from .shared_memory import SharedMemory
 from .workers import supervise
@@ -82,8 +83,9 @@ def _work(
     announce: Callable[[], None] = lambda: None,
 ) -> None:
     public = not is_loopback(listener.getsockname()[0])
+    service = open_service(location)
     config = uvicorn.Config(
-        create_app(open_service(location), options, shared, worker, public=public),
+        create_app(service, options, shared, worker, public=public),
         http=BoundedHttp,
         ws="none",
         # Not uvicorn's access log: a question's URL holds the lesson's text.
@@ -102,5 +104,6 @@ def _work(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     announce()
-    server.run([listener])
+    with notifying(service, options.notify, options.signing_keys):
+        server.run([listener])
     log.info("stopped")

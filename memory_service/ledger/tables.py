@@ -81,3 +81,16 @@ tokens = Table(
     Column("revoked", BigInteger),
     sqlite_with_rowid=False,
 )
+
+# How far each webhook has got in each project's changes. No part of any log either.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    Column("receiver", Text, primary_key=True),
+    Column("project", Text, primary_key=True),
+    Column("seq", BigInteger, nullable=False),
+    Column("sent", BigInteger, nullable=False),
+    Column("until", BigInteger, nullable=False),
+    Column("problem", Text),
+    sqlite_with_rowid=False,
+)

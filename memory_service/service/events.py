@@ -1,16 +1,19 @@
-"""Reading the log, checking it, and rebuilding the views from it."""
+"""Reading the log and its feed of changes, checking it, and rebuilding the views from it."""
 
-from itertools import islice
+from collections.abc import Sequence
+from itertools import groupby, islice
 
 import msgspec
 
 from lessonledger.errors import ConflictError
 from lessonledger.wire import events as wire
-from lessonledger.wire.common import Page, Request
+from lessonledger.wire.changes import LIST_CHANGES, Change, ChangeQuery
+from lessonledger.wire.common import Page, Request, parse_time
 from memory_service.ledger import chain
+from memory_service.ledger.facts import kind_of
 from memory_service.ledger.log import Event, Log, as_datetime, project_names
-from memory_service.views import mentions
-from memory_service.views.project import rebuild
+from memory_service.views import decisions, mentions, overview
+from memory_service.views.project import Views, rebuild
 
 from . import lookup
 from .dispatch import handles
@@ -34,6 +37,40 @@ def _shown(event: Event) -> wire.Event:
     shown = {"seq": event.seq, "at": msgspec.to_builtins(as_datetime(event.at))}
     shown |= msgspec.to_builtins(event.fact) | msgspec.to_builtins(event.prose)
     return shown | {"key": event.key, "hash": event.hash}
+
+
+@handles(LIST_CHANGES, "read")
+def list_changes(project: Project, query: ChangeQuery) -> Page[Change]:
+    with project.reading() as views:
+        after, found = query.after, list[decisions.Change]()
+        if query.since is not None:
+            after = max(after, overview.last_before(views, parse_time("since", query.since)))
+        rulings = views.rulings
+        models = None if query.model is None else rulings.model_names(rulings.model(query.model))
+        feed = overview.changes(views.log, models, query.metric, after=after)
+        for _, of_one_event in groupby(feed, lambda change: change.seq):
+            if len(found) >= query.limit:
+                return Page(described(views, found), found[-1].seq)
+            found += of_one_event
+        return Page(described(views, found), None)
+
+
+def described(views: Views, found: Sequence[decisions.Change]) -> list[Change]:
+    views.lessons.load({change.lesson for change in found} - {decisions.WHOLE.id})
+    return [_described(views, change) for change in found]
+
+
+def _described(views: Views, change: decisions.Change) -> Change:
+    event = views.log[change.seq]
+    record = (
+        decisions.WHOLE if change.lesson == decisions.WHOLE.id else views.lessons[change.lesson]
+    )
+    return Change(
+        **change._asdict(),
+        at=as_datetime(event.at),
+        cause=kind_of(event.fact),
+        text=record.as_lesson().in_context,
+    )
 
 
 @handles(wire.VERIFY, "read")

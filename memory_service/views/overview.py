@@ -2,17 +2,23 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from functools import cache
 from itertools import groupby, islice
 
-from sqlalchemy import bindparam, exists, or_, select
+from sqlalchemy import bindparam, exists, func, or_, select
 
 from memory_service.ledger.facts import lesson_id
 from memory_service.ledger.log import Log
-from memory_service.ledger.sql import Among, Statement, listed, matching
+from memory_service.ledger.sql import Among, Session, Statement, listed, matching
+from memory_service.ledger.tables import heads
 
+from . import tables
+from .decisions import Change
 from .evidence.families import unpack_family
 from .mentions import IS_OWN, WHOLE_MEMORY, event_column
+from .project import Views
 from .tables import families, lessons, mentions, pools, ruling_events, snapshots
 
 
@@ -73,6 +79,56 @@ _RULINGS = Statement(
     .order_by(ruling_events.c.seq.desc())
     .limit(bindparam("limit"))
 )
+
+_LAST_CHANGE = select(func.max(tables.changes.c.seq)).where(
+    tables.changes.c.project == heads.c.project
+)
+_LAST_CHANGES = Statement(select(heads.c.project, _LAST_CHANGE.scalar_subquery()))
+_CHANGES_AT_ONCE = 200
+
+
+@cache
+def _changes(*, by_model: bool, by_metric: bool, newest_first: bool) -> Statement:
+    feed = tables.changes
+    query = select(*(feed.c[name] for name in Change._fields)).where(
+        *matching(feed, "project"),
+        feed.c.seq > bindparam("after"),
+        feed.c.seq < bindparam("before"),
+    )
+    if by_model:
+        query = query.where(Among(feed.c.model, "models"))
+    if by_metric:
+        query = query.where(*matching(feed, "metric"))
+    order = [column.desc() if newest_first else column for column in feed.primary_key]
+    return Statement(query.order_by(*order).limit(bindparam("limit")).offset(bindparam("offset")))
+
+
+def changes(
+    log: Log,
+    models: Sequence[str] | None = None,
+    metric: str | None = None,
+    *,
+    after: int = 0,
+    before: int | None = None,
+    newest_first: bool = False,
+) -> Iterator[Change]:
+    statement = _changes(by_model=bool(models), by_metric=bool(metric), newest_first=newest_first)
+    wanted = {"project": log.project, "models": listed(models or ()), "metric": metric}
+    span = {"after": after, "before": before or log.head.seq + 1}
+    offset, limit = 0, _CHANGES_AT_ONCE
+    while rows := log.session.rows(statement, **wanted, **span, limit=limit, offset=offset):
+        yield from map(Change._make, rows)
+        offset, limit = offset + limit, 2 * limit
+
+
+def last_changes(session: Session) -> dict[str, int]:
+    """The event of each project's latest change."""
+    return {project: seq for project, seq in session.rows(_LAST_CHANGES) if seq}
+
+
+def last_before(views: Views, time: datetime) -> int:
+    """The last event before a time, or 0."""
+    return views.seq_at(time - timedelta(microseconds=1)) if time.year > 1 else 0
 
 
 def tested(log: Log) -> tuple[Counter[tuple[str, str]], list[str]]:

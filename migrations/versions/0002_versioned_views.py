@@ -24,6 +24,16 @@ def upgrade() -> None:
     )
     op.bulk_insert(version, [{"laid_out": 0, "filled": 0, "tables": ""}])
     _add_labels()
+    op.create_table(
+        "deliveries",
+        Column("receiver", Text, primary_key=True),
+        Column("project", Text, primary_key=True),
+        Column("seq", BigInteger, nullable=False),
+        Column("sent", BigInteger, nullable=False),
+        Column("until", BigInteger, nullable=False),
+        Column("problem", Text),
+        sqlite_with_rowid=False,
+    )
 
 
 def _add_labels() -> None:

@@ -14,6 +14,7 @@ from .errors import (
 from .memory import AsyncMemory, Memory
 from .methods.learning import Learned
 from .queued import Queued, Unrecorded, UnsentWrite
+from .wire.changes import Change
 from .wire.decisions import Decision
 from .wire.episodes import Playbook
 from .wire.lessons import Lesson
@@ -23,6 +24,7 @@ __all__ = [
     "AccessError",
     "AsyncEpisode",
     "AsyncMemory",
+    "Change",
     "ConflictError",
     "Decision",
     "Episode",

@@ -1,6 +1,7 @@
 """One task with its lessons, as a `with` block."""
 
 import logging
+import sys
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any, Literal, Self
 
@@ -32,6 +33,16 @@ class _BaseEpisode:
         self._target = opened.target if isinstance(opened, ShelteredOpening) else opened.id
         self._run = run
         self._closed = False
+        self._mark_span()
+
+    def _mark_span(self) -> None:
+        """A program that has not imported OpenTelemetry has no span, so this imports nothing."""
+        if trace := sys.modules.get("opentelemetry.trace"):
+            lessons = [lesson.id for lesson in self.lessons]
+            fields = {"episode.id": self.id or None, "topic": self.topic, "lessons": lessons}
+            trace.get_current_span().set_attributes(
+                {f"lessonledger.{name}": each for name, each in fields.items() if each is not None}
+            )
 
     def __repr__(self) -> str:
         lessons = [lesson.id for lesson in self.lessons]

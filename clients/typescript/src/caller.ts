@@ -94,7 +94,7 @@ export class Caller {
     const items: Item<O>[] = [];
     do {
       const size = Math.min(MAX_PAGE, limit - items.length);
-      if (size === 0) break;
+      if (size <= 0) break;
       const page = await this.send(operation, { ...fields, limit: size });
       items.push(...(page as { items: Item<O>[] }).items);
       fields.after = (page as { next: unknown }).next;

@@ -184,6 +184,11 @@ export class Memory extends Caller {
     return receipt;
   }
 
+  /** Each change of a lesson's action, in order. Go on from the last one's `seq` with `after`. */
+  async changes(options: Options<Input<"list_changes">> = {}) {
+    return this.list("list_changes", options);
+  }
+
   /** The log, in order. */
   async events(options: Options<Input<"list_events">> = {}) {
     return this.list("list_events", options);

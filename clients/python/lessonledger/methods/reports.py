@@ -1,7 +1,10 @@
-"""Pooled-evidence reports."""
+"""Pooled-evidence reports, and the feed of changes."""
 
-from ..caller import Caller, LessonLike, Moment, Where, moment, subject, terms
+from datetime import date
+
+from ..caller import Caller, LessonLike, Moment, Where, all_pages, moment, subject, terms
 from ..steps import Steps, call, method
+from ..wire.changes import LIST_CHANGES, Change
 from ..wire.reports import POOL_EVIDENCE, Report
 
 
@@ -35,3 +38,21 @@ class ReportMethods(Caller):
             as_of=moment(as_of),
             limit=limit,
         )
+
+    @method
+    def changes(
+        self,
+        after: int = 0,
+        *,
+        since: date | str | None = None,
+        model: str | None = None,
+        metric: str | None = None,
+        limit: int | None = None,
+    ) -> Steps[list[Change]]:
+        """Each change of a lesson's action, on every model unless one is named, in order.
+
+        An event's changes always come together, even past `limit`. So the last one's `seq` is
+        the `after` from which to go on.
+        """
+        query = {"since": moment(since), "model": model, "metric": metric}
+        return all_pages(LIST_CHANGES, limit, after, **query)

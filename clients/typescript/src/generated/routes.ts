@@ -14,6 +14,7 @@ export const ROUTES = {
   get_standing: ["GET", "/v1/projects/{project}/standing"],
   import_items: ["POST", "/v1/projects/{project}/imports"],
   list_chain_ends: ["GET", "/v1/chain-ends"],
+  list_changes: ["GET", "/v1/projects/{project}/changes"],
   list_decisions: ["GET", "/v1/projects/{project}/decisions"],
   list_duplicates: ["GET", "/v1/projects/{project}/duplicates"],
   list_episodes: ["GET", "/v1/projects/{project}/episodes"],

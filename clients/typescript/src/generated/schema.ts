@@ -35,6 +35,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/projects/{project}/changes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Every change of a lesson's action, in order */
+        get: operations["list_changes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/projects/{project}/claims": {
         parameters: {
             query?: never;
@@ -606,6 +623,36 @@ export interface components {
             /** @default false */
             needs_token?: boolean;
             project: string;
+        };
+        /**
+         * Change
+         * @description One lesson's action on one model and metric became another.
+         */
+        Change: {
+            /** @enum {unknown} */
+            after: "act" | "avoid" | "inert" | "trial";
+            at: string;
+            /** @enum {unknown} */
+            before: "act" | "avoid" | "inert" | "trial";
+            cause: string;
+            lesson: string;
+            metric: string;
+            model: string;
+            seq: number;
+            text: string;
+        };
+        /** ChangeQuery */
+        ChangeQuery: {
+            /** @default 0 */
+            after?: number;
+            /** @default 100 */
+            limit?: number;
+            /** @default null */
+            metric?: string | null;
+            /** @default null */
+            model?: string | null;
+            /** @default null */
+            since?: string | null;
         };
         /** Claim */
         Claim: {
@@ -1252,6 +1299,11 @@ export interface components {
             items: components["schemas"]["ChainEnd"][];
             next: string | number | null;
         };
+        /** Page[Change] */
+        Page_Change_: {
+            items: components["schemas"]["Change"][];
+            next: string | number | null;
+        };
         /** Page[Decision] */
         Page_Decision_: {
             items: components["schemas"]["Decision"][];
@@ -1862,6 +1914,43 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_str_"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_changes: {
+        parameters: {
+            query?: {
+                after?: number;
+                limit?: number;
+                metric?: string;
+                model?: string;
+                since?: string;
+            };
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_Change_"];
                 };
             };
             /** @description An error */
