@@ -120,6 +120,8 @@ def test_lessons_in_an_argument_stay_text(cli, memory):
         (["--assume-delivery", "ssh", "box", "agent", "{lessons}"], "as code"),
         (["--check", "pytets -q", "echo", "{lessons}"], "no program 'pytets'"),
         (["--check", "true", "codex", "exec", "--worktree", "{lessons}"], "would not look"),
+        (["--model", "gpt-5", "codex", "exec", "--model=gpt-5-mini", "{lessons}"], "same --model"),
+        (["sh", "-c", "cd . && A=/b env codex exec"], "double quotes"),
     ],
 )
 def test_a_task_that_could_show_nothing_is_refused_before_its_coins(
@@ -138,9 +140,10 @@ def test_other_ways_to_take_the_lessons_are_recognised(cli, memory, monkeypatch)
         ["--file", "AGENTS.md", "codex", "exec", "Fix the parser."],
         ["--file", "notes.md", "codex", "exec", "Fix the parser."],
         ["--assume-delivery", "agent", "Fix the parser."],
+        ["--model", "gpt-5", "codex", "exec", "-m", "gpt-5-2025-08-07", "{lessons}"],
     ]:
         assert "Lessons given: 3." in cli(*RUN, "--limit", 0, *arguments)
-    assert "if it reads that" in cli(*RUN, "agent", "--backend", "codex")
+    assert "if it reads that" in cli(*RUN, "agent", "codex")
 
 
 @pytest.mark.parametrize(
