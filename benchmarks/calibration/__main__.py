@@ -5,7 +5,7 @@ from functools import partial
 
 import click
 
-from . import agreement, chart, delays, forecasts, loop, replays, trials, useless
+from . import accidents, agreement, chart, delays, forecasts, loop, replays, trials, useless
 from .worlds import PLAIN, STRAINING
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "bold": partial(loop.tables, PLAIN, loop.BOLD_GATE, ["Linear Thompson"]),
     "strain": partial(loop.tables, STRAINING, loop.GATE, loop.RIVALS),
     "delays": lambda seeds: [delays.table(runs=10 * seeds)],
+    "accidents": lambda seeds: [accidents.table(runs=seeds)],
     "replays": lambda seeds: [replays.table(runs=10 * seeds)],
     "forecasts": lambda seeds: [forecasts.table(lessons=75 * seeds)],
     "agreement": lambda seeds: [agreement.table(length=100 * seeds)],
