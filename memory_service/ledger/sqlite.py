@@ -172,6 +172,9 @@ class SqliteDatabase(Database):
         except sqlite3.OperationalError as error:
             if begin != _READ or not error.sqlite_errorname.startswith(_CANNOT_WRITE):
                 raise
+            # With no locks, a connection would take itself for the last, and might delete the WAL.
+            if _FileState.of(self._wal).size and os.access(self._path.parent, os.W_OK):
+                raise
         return self._begin_on(self._as_it_lies(), begin)
 
     def _is_protected(self) -> bool:
@@ -189,10 +192,12 @@ class SqliteDatabase(Database):
         return cast(DBAPIConnection, connection)
 
     def _give_back(self, connection: DBAPIConnection) -> None:
-        if cast(SqliteConnection, connection).inode == self._file.inode:
+        if (inode := cast(SqliteConnection, connection).inode) == self._file.inode:
             super()._give_back(connection)
-        else:
-            connection.close()
+            return
+        connection.close()
+        if inode is None and _FileState.of(self._path) != self._file:
+            raise UnavailableError(f"{self.path} changed while it was being read. Try again")
 
     def _notice_replacement(self) -> None:
         """Connections would go on with a file that was moved, or with pages cached from it."""
