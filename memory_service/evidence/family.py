@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct, field
 
-from .alternatives import PROOF, e_values
+from .alternatives import PROOF
 from .belief import Fit
 from .pool import Pool
 from .tally import Tally
@@ -37,5 +37,4 @@ class Family(Struct, array_like=True):
         """The best member is left out, so that one strong lesson cannot carry its relatives."""
         if self.tally is None or not self.can_be_proven:
             return False
-        rest = self.tally.total - best.family_share.total
-        return e_values(rest.sums, rest.log_ratios)[0] >= PROOF
+        return (self.tally.total - best.family_share.total).e_values()[0] >= PROOF

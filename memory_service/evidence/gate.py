@@ -10,7 +10,6 @@ from .alternatives import PROOF
 from .family import Family
 from .pieces import from_score
 from .pool import Pool
-from .sums import Sums
 from .tally import Tally
 
 Action = Literal["act", "trial", "avoid", "inert"]
@@ -94,7 +93,7 @@ def judge(case: Case, *, strict: bool = False) -> Judgement:
     if not strict and _may_follow_family(pool) and case.kin.proven and case.belief >= CONFIDENT:
         loud_agent = case.kin.loud_agent or pool.own.loud_agent(as_proof=False)
         return _guarded("family", case, loud_agent, pool.score_at_risk**2 > max(sums.variance, 0))
-    if _is_negligible(sums) and not pool.reruns and case.belief < CONFIDENT:
+    if _is_negligible(pool.own) and not pool.reruns and case.belief < CONFIDENT:
         return Judgement("inert", "own")
     return Judgement("trial")
 
@@ -120,14 +119,14 @@ def judge_family(kin: Kin) -> Judgement:
     if kin.proven:
         held = Judgement("trial", loud_agent=kin.loud_agent)
         return held if held.held_back else Judgement("act", "family")
-    return Judgement("inert", "family") if _is_negligible(tally.sums) else Judgement("trial")
+    return Judgement("inert", "family") if _is_negligible(tally) else Judgement("trial")
 
 
 def turns_on_family(pool: Pool, *, in_family: bool) -> bool:
     """Whether evidence on other lessons could change this one's action."""
     if pool.harms or pool.helps or pool.retired_at is not None:
         return False
-    return (in_family and _may_follow_family(pool)) or _is_negligible(pool.own.sums)
+    return (in_family and _may_follow_family(pool)) or _is_negligible(pool.own)
 
 
 def plain_action(pool: Pool, *, in_family: bool) -> Action | None:
@@ -180,5 +179,17 @@ def _may_follow_family(pool: Pool) -> bool:
     return pool.own.sums.has_enough and pool.own.sums.z > -1 and not is_contradicted
 
 
-def _is_negligible(sums: Sums) -> bool:
-    return sums.has_enough and sums.has_spread and sums.benefit + sums.margin < NEGLIGIBLE * sums.sd
+def is_idle(tally: Tally) -> bool:
+    """Whether a harm that matters is ruled out, as well as a benefit."""
+    return _is_below_notice(abs(tally.sums.benefit), tally)
+
+
+def _is_negligible(tally: Tally) -> bool:
+    return _is_below_notice(tally.sums.benefit, tally)
+
+
+def _is_below_notice(effect: float, tally: Tally) -> bool:
+    sums = tally.sums
+    if not (sums.has_enough and sums.has_spread):
+        return False
+    return effect + sums.margin < NEGLIGIBLE * tally.unpaired.sd

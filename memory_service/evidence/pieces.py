@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 from msgspec import Struct
 
-from .alternatives import THETAS, Vector
-from .sums import Sums
+from .alternatives import THETAS, Vector, e_values
+from .sums import ByTask, Sums
 
 _MOST_EXACT_TABLES = 2000
 _FEWEST_TO_KNOW_SPREAD = 10
@@ -17,6 +17,10 @@ class Piece(Struct, frozen=True, gc=False):
     sums: Sums
     log_ratios: Vector | None = None
     """The log likelihood ratio at each of `THETAS`; None for a numeric metric."""
+    by_task: ByTask | None = None
+
+    def e_values(self) -> tuple[float, float]:
+        return e_values(self.sums, self.log_ratios, self.by_task)
 
     def flipped(self) -> "Piece":
         """The same evidence when less is better."""
@@ -25,13 +29,16 @@ class Piece(Struct, frozen=True, gc=False):
         return Piece(mirrored, None if ratios is None else ratios[::-1])
 
     def __mul__(self, factor: float) -> "Piece":
-        ratios = self.log_ratios
-        return Piece(self.sums * factor, None if ratios is None else ratios * factor)
+        ratios = None if self.log_ratios is None else self.log_ratios * factor
+        return Piece(self.sums * factor, ratios, self.by_task and self.by_task * factor)
 
     def __sub__(self, other: "Piece") -> "Piece":
+        by_task = self.by_task
+        if other.by_task is not None:
+            by_task = (by_task or ByTask()) - other.by_task
         if self.log_ratios is None or other.log_ratios is None:
-            return Piece(self.sums - other.sums)
-        return Piece(self.sums - other.sums, self.log_ratios - other.log_ratios)
+            return Piece(self.sums - other.sums, None, by_task)
+        return Piece(self.sums - other.sums, self.log_ratios - other.log_ratios, by_task)
 
 
 @lru_cache(maxsize=16384)

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from .alternatives import PROOF
 from .change_detector import ChangeDetector
 from .overdue import Overdue
+from .pairs import TaskRecord
 from .pieces import Piece, from_score
 from .profile import Profile, Segment
 from .segments import (
@@ -64,6 +65,10 @@ class Pool(Struct, array_like=True):
     """Whether benefit has ever been proven in one of its segments."""
     segments: dict[Segment, SegmentEvidence] = {}
     """What each segment has counted. A stored pool has only those that were asked for."""
+    audits: set[int] = set()
+    """Each that brought a new task, and so counts as one trial."""
+    audited: dict[str, TaskRecord] = {}
+    """By task. A stored pool has only those that were asked for."""
 
     @property
     def helps(self) -> bool:
@@ -171,9 +176,15 @@ class Pool(Struct, array_like=True):
         residual_if_given: float | None = None,
     ) -> None:
         if residual_if_given is not None and self.helps:
-            self.detector.watch(residual_if_given, self.own.sums)
+            self.detector.watch(residual_if_given, self.own.unpaired)
         if self._survives(piece, at):
             self._add(piece, agent, place, 0, 1)
+
+    def add_pair(self, piece: Piece, agent: str, audit: int) -> None:
+        is_new = piece.sums.tasks > 0 and audit not in self.audits
+        if is_new:
+            self.audits.add(audit)
+        self._add(piece, agent, NOWHERE, is_new, 0)
 
     def revise(
         self, difference: Piece, agent: str, place: Placement = NOWHERE, episodes: int = 0
@@ -202,7 +213,7 @@ class Pool(Struct, array_like=True):
 
     def _survives(self, piece: Piece, at: Position) -> bool:
         """Show a piece to the change detector. If it retires the lesson, all starts afresh."""
-        detector, record = self.detector, self.own.sums
+        detector, record = self.detector, self.own.unpaired
         if not self.helps:
             detector.statistic = 0.0
         has_turned = self.helps and detector.has_turned(piece, record, self.dispersion)
@@ -251,7 +262,7 @@ class Pool(Struct, array_like=True):
             self.is_secure = False
         elif not self.is_secure:
             # Two sds is the whole range of a yes/no outcome.
-            loss = sum(each.worst_case(2 * self.own.sums.sd) for each in self.overdue.values())
+            loss = sum(each.worst_case(2 * self.own.unpaired.sd) for each in self.overdue.values())
             self.is_secure = not loss or self.own.e_values(from_score(-loss))[0] >= PROOF
 
     def _admits(self, segment: Segment) -> bool:

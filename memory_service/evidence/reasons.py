@@ -121,6 +121,9 @@ def explain(
     if pool.tasks and pool.episodes >= _FEWEST_REPEATS * max(len(pool.tasks), 5):
         tasks = counted(len(pool.tasks), "distinct task")
         sentences.append(f"The episodes ran on only {tasks}, so other tasks may not follow.")
+    if by_task := pool.own.by_task:
+        pairs, tasks = counted(round(by_task.pairs), "pair"), counted(round(by_task.tasks), "task")
+        sentences.append(f"Audits ran {pairs} on {tasks}, and each task counts once.")
     if more_tasks is not None:
         sentences.append(f"Roughly {more_tasks:,} more tasks, half of them with it, may decide.")
     return " ".join(filter(None, sentences))

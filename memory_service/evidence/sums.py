@@ -1,8 +1,10 @@
 """The five numbers that add up across evidence, and what follows from them alone."""
 
 import math
+import operator
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 ENOUGH_PER_ARM = 20
 # The any-time interval is tuned to be tightest at about this much weight.
@@ -79,3 +81,36 @@ class Sums(Struct, frozen=True, array_like=True, gc=False):
         """Half the width of a 90% interval that holds at all times at once. Needs spread."""
         padded = self.weight + _TUNING_WEIGHT
         return self.sd * math.sqrt(padded * math.log(100 * padded / _TUNING_WEIGHT)) / self.weight
+
+
+class ByTask(Struct, frozen=True, array_like=True, gc=False):
+    """What `Sums` leave out about tasks that audits ran many times, and count there once."""
+
+    score: float = 0.0
+    variance: float = 0.0
+    """Added to those of `Sums`, these two make each task's wins less losses one observation."""
+    pairs: float = 0.0
+    tasks: float = 0.0
+    level: float = 0.0
+    squared_level: float = 0.0
+    """Of one outcome for each task. Pairing cancels their spread, which `Sums` thus never see."""
+
+    def __add__(self, other: "ByTask") -> "ByTask":
+        return ByTask(*map(operator.add, astuple(self), astuple(other)))
+
+    def __sub__(self, other: "ByTask") -> "ByTask":
+        return ByTask(*map(operator.sub, astuple(self), astuple(other)))
+
+    def __mul__(self, factor: float) -> "ByTask":
+        return ByTask(*(each * factor for each in astuple(self)))
+
+    @property
+    def is_empty(self) -> bool:
+        return self.tasks < 1e-6
+
+    @property
+    def spread(self) -> float:
+        """The variance of one outcome."""
+        return (
+            0.0 if self.is_empty else (self.squared_level - self.level**2 / self.tasks) / self.tasks
+        )

@@ -5,13 +5,14 @@ from msgspec import Struct, field
 from .alternatives import Vector, e_values
 from .keyed_sums import KeyedSums
 from .pieces import Piece
-from .sums import Sums
+from .sums import ByTask, Sums
 
 
 class Tally(Struct, array_like=True):
     sums: Sums = Sums()
     log_ratios: Vector | None = None
     by_agent: KeyedSums = field(default_factory=KeyedSums)
+    by_task: ByTask | None = None
 
     def add(self, piece: Piece, agent: str) -> None:
         self._add_total(piece)
@@ -34,20 +35,30 @@ class Tally(Struct, array_like=True):
     def _drop_empty(self) -> None:
         self.by_agent.drop_empty()
         if not self.by_agent:
-            self.sums, self.log_ratios = Sums(), None
+            self.sums, self.log_ratios, self.by_task = Sums(), None, None
 
     def _add_total(self, piece: Piece) -> None:
         self.sums += piece.sums
         if piece.log_ratios is not None:
             mine = self.log_ratios
             self.log_ratios = piece.log_ratios if mine is None else mine + piece.log_ratios
+        if piece.by_task is not None:
+            self.by_task = piece.by_task if self.by_task is None else self.by_task + piece.by_task
 
     def copy(self) -> "Tally":
-        return Tally(self.sums, self.log_ratios, self.by_agent.copy())
+        return Tally(self.sums, self.log_ratios, self.by_agent.copy(), self.by_task)
 
     @property
     def total(self) -> Piece:
-        return Piece(self.sums, self.log_ratios)
+        return Piece(self.sums, self.log_ratios, self.by_task)
+
+    @property
+    def unpaired(self) -> Sums:
+        """The sums with the variance of one outcome, which an audit's pairing hides."""
+        if self.by_task is None:
+            return self.sums
+        hidden = self.by_task.spread * self.sums.weight - self.sums.variance
+        return self.sums + Sums(variance=max(hidden, 0))
 
     def e_values(self, *shifts: Piece) -> tuple[float, float]:
         """For benefit and for harm, as they would be if `shifts` were added."""
@@ -56,7 +67,7 @@ class Tally(Struct, array_like=True):
             sums += shift.sums
             if ratios is not None and shift.log_ratios is not None:
                 ratios = ratios + shift.log_ratios
-        return e_values(sums, ratios)
+        return e_values(sums, ratios, self.by_task)
 
     def loud_agent(self, *, as_proof: bool) -> str | None:
         """The agent with the best results, if the others' results fail to back it.

@@ -175,6 +175,49 @@ class EpisodeDiscarded(BaseFact, kw_only=True, tag="discard"):
     episode: str
 
 
+class AuditedRule(Struct, frozen=True, omit_defaults=True, gc=False):
+    wording: str
+    line: int | None = None
+    last_line: int | None = None
+    tokens: int | None = None
+    keep: bool = False
+
+
+class AuditOpened(BaseFact, kw_only=True, tag="audit"):
+    """Its name and its document are free text. Retracting it sets all its pairs aside."""
+
+    model: str
+    metric: str
+    tasks: int
+    rules: list[AuditedRule] = []
+    against: bool = False
+
+
+class PairRun(BaseFact, kw_only=True, tag="pair"):
+    """One task, run twice in an audit."""
+
+    audit: int
+    model: str
+    task: str
+    """A digest, which is the same in every audit of that task."""
+    first: list[str] = []
+    second: list[str] = []
+    """The wordings that a fair coin gave to that run alone."""
+    outcomes: dict[str, tuple[float, float]]
+    revisit: bool = False
+    """The task was chosen because of its earlier outcomes."""
+    comparison: bool = False
+    """The runs had the new and the old version of the whole document."""
+
+
+class AuditEnded(BaseFact, kw_only=True, tag="audited"):
+    audit: int
+    runs: int
+    cut: list[int] = []
+    """The places of the rules that it proposed to cut."""
+    failed: bool = False
+
+
 class MetricDeclared(BaseFact, kw_only=True, tag="metric"):
     name: str
     goal: Goal | None
@@ -273,6 +316,7 @@ class Redacted(BaseFact, kw_only=True, tag="redact"):
 
 
 Closing = OutcomeReported | EpisodeExpired | EpisodeDiscarded
+Auditing = AuditOpened | PairRun
 Ruling = (
     MetricDeclared
     | Retracted
@@ -299,6 +343,8 @@ Fact = (
     | FailureClaimed
     | EpisodeOpened
     | Redacted
+    | AuditEnded
+    | Auditing
     | Closing
     | Ruling
 )
@@ -320,6 +366,10 @@ def lesson_id(seq: int) -> str:
 
 def episode_id(seq: int, check: int | None = None) -> str:
     return f"ep_{seq}" if check is None else f"ep_{seq}_{check}"
+
+
+def audit_id(seq: int) -> str:
+    return f"audit_{seq}"
 
 
 def seq_of(identifier: str) -> int:

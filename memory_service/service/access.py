@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from msgspec import structs
 
 from lessonledger.errors import AccessError
+from lessonledger.wire.audits import NewAudit
 from lessonledger.wire.common import DEFAULT_AGENTS, Operation, Page
 from lessonledger.wire.episodes import Discard, Outcome
 from lessonledger.wire.metrics import MetricDeclaration
@@ -80,6 +81,8 @@ def _condition(token: Token, request: Any, *ids: str) -> Callable[[Views], None]
         return partial(_opened_by, token.agent, ids[0])
     if token.right != "admin" and isinstance(request, MetricDeclaration):
         return partial(_changes_nothing_settled, request)
+    if token.right != "admin" and isinstance(request, NewAudit):
+        return partial(_guards_nothing_settled, request)
     return None
 
 
@@ -98,6 +101,11 @@ def _changes_nothing_settled(request: MetricDeclaration, views: Views) -> None:
             raise AccessError(
                 f"Changing `{field}` of {old.name!r} needs a token with the right admin"
             )
+
+
+def _guards_nothing_settled(request: NewAudit, views: Views) -> None:
+    for name in request.guardrails:
+        _changes_nothing_settled(MetricDeclaration(name=name, guardrail=True), views)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -36,6 +36,7 @@ _USE_CASES = (
     "corrections",
     "revisions",
     "matching.duplicates",
+    "audits",
     "reports",
     "transfers",
 )

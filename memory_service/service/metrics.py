@@ -79,6 +79,11 @@ def use_metric(
     return _declare(views, new, agent, None, tentative)
 
 
+def use_as_guardrail(views: Views, name: str, agent: str, goal: Goal) -> None:
+    guardrail = structs.replace(use_metric(views, name, agent, goal=goal), guardrail=True)
+    _declare(views, guardrail, agent, None, name in views.rulings.tentative)
+
+
 @handles(DECLARE_METRIC, "write")
 def declare_metric(project: Project, request: MetricDeclaration) -> Metric:
     def work(views: Views) -> Metric:

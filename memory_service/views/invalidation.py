@@ -22,7 +22,9 @@ Stale = dict[str, int]
 ENTRIES_UNDER_THE_LOCK = 3_000
 _ENTRIES_A_LESSON = 5
 _MANY_RETRACTIONS = 500
-_EVIDENCE = facts.TrialRun | facts.VerdictGiven | facts.EpisodeOpened | facts.Closing
+_EVIDENCE = (
+    facts.TrialRun | facts.VerdictGiven | facts.EpisodeOpened | facts.Closing | facts.Auditing
+)
 
 
 def stale_lessons(

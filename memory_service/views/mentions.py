@@ -76,6 +76,10 @@ def named_by(log: Log, event: Event) -> set[str]:
         case facts.EpisodeOpened():
             whole = [WHOLE_MEMORY] if fact.holdout else []
             return {*whole, *(candidate.lesson for candidate in fact.candidates)}
+        case facts.AuditOpened():
+            return {rule.wording for rule in fact.rules}
+        case facts.PairRun():
+            return {*fact.first, *fact.second}
         case facts.OutcomeReported() | facts.EpisodeExpired() | facts.EpisodeDiscarded():
             return named_by(log, log[facts.seq_of(fact.episode)])
         case facts.Retracted():
@@ -90,9 +94,15 @@ def named_by(log: Log, event: Event) -> set[str]:
 
 def add(log: Log, event: Event) -> None:
     # The reader indexes these itself.
-    if not isinstance(event.fact, facts.Closing | facts.TrialRun | facts.VerdictGiven):
+    if not isinstance(
+        event.fact, facts.Closing | facts.TrialRun | facts.VerdictGiven | facts.PairRun
+    ):
         for lesson in named_by(log, event):
-            log.session.add(_ADD, (log.project, lesson, event.seq, 0))
+            put(log, lesson, event.seq)
+
+
+def put(log: Log, name: str, seq: int) -> None:
+    log.session.add(_ADD, (log.project, name, seq, 0))
 
 
 def with_evidence_since(log: Log, since: int) -> list[str]:

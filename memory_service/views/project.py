@@ -11,7 +11,7 @@ from memory_service.ledger import facts
 from memory_service.ledger.log import Event, Log, now
 from memory_service.ledger.sql import Statement, matching, upsert
 
-from . import duplicates, failures, invalidation, mentions, ruling_store, tables
+from . import audits, duplicates, failures, invalidation, mentions, ruling_store, tables
 from .codec import pack
 from .decisions import Decisions
 from .episodes import Episodes, EpisodeState, Repair
@@ -120,6 +120,12 @@ class Views:
                 self._expire_by(event.at + int(self.rulings.metrics[fact.metric].window * 1e6))
             case facts.OutcomeReported() | facts.EpisodeExpired() | facts.EpisodeDiscarded():
                 self._close_episode(event, fact)
+            case facts.PairRun():
+                audits.add(self.log, event)
+                self._count(event.seq, event.seq, fact, None)
+                self._note_fractional({k for k, v in fact.outcomes.items() if not set(v) <= {0, 1}})
+            case facts.AuditOpened() | facts.AuditEnded():
+                audits.add(self.log, event)
             case facts.LessonWritten():
                 self._add_lesson(event, fact)
             case facts.LessonCompared():

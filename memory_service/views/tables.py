@@ -98,6 +98,7 @@ pools = _view(
     narrow=False,
 )
 segments = _view("segments", {**_POOL_KEY, "name": Text}, _state(), narrow=False)
+task_records = _view("task_records", {**_POOL_KEY, "task": Text}, _state())
 datasets = _view(
     "datasets",
     {"lesson": Text, "dataset": Text, "seq": BigInteger},

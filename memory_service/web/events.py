@@ -15,7 +15,7 @@ def describe(event: Event) -> str:
     prose = event.prose
     text = None if isinstance(event.fact, facts.LessonWritten) else prose.text
     quote = prose.reason or prose.note or prose.task or text
-    gist = _evidence(event.fact) or _ruling(event.fact)
+    gist = _evidence(event.fact) or _audit(event.fact) or _ruling(event.fact)
     return " · ".join(filter(None, (gist, quote and f"“{cut(quote, _LONGEST_QUOTE)}”")))
 
 
@@ -29,6 +29,7 @@ _RETRACTABLE = (
     | facts.FailureSeen
     | facts.EpisodeOpened
     | facts.Closing
+    | facts.Auditing
     | facts.Ruling
 )
 
@@ -56,6 +57,19 @@ def _evidence(fact: facts.Fact) -> str | None:
             return f"{fact.episode} was not reported in time, and counts as {_value(fact.value)}"
         case facts.EpisodeDiscarded():
             return f"{fact.episode} counts for nothing"
+    return None
+
+
+def _audit(fact: facts.Fact) -> str | None:
+    match fact:
+        case facts.AuditOpened():
+            what = "a new version" if fact.against else counted(len(fact.rules), "rule")
+            return f"Began to test {what} on {counted(fact.tasks, 'task')}"
+        case facts.PairRun():
+            scores = (f"{name} {a:g} and {b:g}" for name, (a, b) in fact.outcomes.items())
+            return f"Two runs of {facts.audit_id(fact.audit)}: {', '.join(scores)}"
+        case facts.AuditEnded():
+            return f"{facts.audit_id(fact.audit)} ended after {counted(fact.runs, 'run')}"
     return None
 
 

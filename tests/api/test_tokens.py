@@ -41,6 +41,7 @@ def writes(agent):
         ("/observations", {"text": "Boom", **who}),
         ("/episodes", who),
         ("/claims", {"agent": agent, "observation": 1}),
+        ("/audits", {**who, "tasks": 1}),
         ("/metrics", {"name": "cost", "goal": "decrease", "agent": agent}),
         ("/corrections", {"kind": "require_approval", "agent": agent, "reason": "r"}),
         ("/imports", {"trials": [trial | {"key": "t"}]}),

@@ -43,6 +43,7 @@ class Workload:
             *[self.open] * 4,
             *[self.close] * 5,
             *[self.retract] * 3,
+            self.audit,
             lambda: expire_all(memory),
             lambda: memory.quarantine(pick("abcd")),
             self.set_aside,
@@ -106,6 +107,15 @@ class Workload:
                     raise ZeroDivisionError
             case "discard":
                 episode.discard("No reason.")
+
+    def audit(self):
+        def run(task, prompt):
+            passed = self.random.random() < 0.2 + 0.6 * ("Rule 1." in prompt)
+            return {"success": passed, "cost": self.random.choice([3, 5.5])}
+
+        tasks = [f"Task {n}." for n in self.random.sample(range(4), 3)]
+        options = {"lessons": self.random.sample(TEXTS, 3), "seed": self.random.random()}
+        self.me.audit(tasks, run, budget=8, check_setup=False, **options)
 
     def set_aside(self):
         last = self.memory.should_act("Rule 0.").seq

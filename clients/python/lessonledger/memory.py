@@ -2,11 +2,13 @@
 
 import copy
 import os
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, Unpack
 
 from .episode import AsyncEpisode, Episode, OpeningEpisode
+from .methods.audits import AuditMethods, AuditOptions
 from .methods.corrections import CorrectionMethods
 from .methods.duplicates import DuplicateMethods
 from .methods.episodes import EpisodeMethods, EpisodeOptions
@@ -20,7 +22,11 @@ from .methods.unsent import UnsentMethods
 from .steps import Steps, run_steps, run_steps_async
 from .threads import in_thread
 from .transport import Transport
+from .wire.audits import Audit
 from .wire.common import ANONYMOUS, checked_project
+
+if TYPE_CHECKING:
+    from .audits.functions import RunTask
 
 T = TypeVar("T")
 
@@ -32,6 +38,7 @@ class _BaseMemory(
     EvidenceMethods,
     QuestionMethods,
     EpisodeMethods,
+    AuditMethods,
     CorrectionMethods,
     ReportMethods,
     TransferMethods,
@@ -117,6 +124,14 @@ class Memory(_BaseMemory):
         """Get lessons for one task, chosen at random so that its outcome is evidence on them."""
         return Episode(self._run(self._open_episode(task, **options)), self._run)
 
+    def audit(self, tasks: Iterable[Any], run: "RunTask", **options: Unpack[AuditOptions]) -> Audit:
+        """Test lessons on a fixed set of tasks, each run in pairs, and give a verdict on each.
+
+        `run(task, prompt)` returns a bool, a number, or a value for each metric.
+        """
+        with self._auditing(tasks, run, None, **options) as steps:
+            return self._run(steps)
+
     def close(self) -> None:
         self._transport.close()
 
@@ -143,6 +158,15 @@ class AsyncMemory(_BaseMemory):
             return AsyncEpisode(await self._run(self._open_episode(task, **options)), self._run)
 
         return OpeningEpisode(opening)
+
+    async def audit(
+        self, tasks: Iterable[Any], run: "RunTask", **options: Unpack[AuditOptions]
+    ) -> Audit:
+        """As `Memory.audit`. An async `run` is awaited on this loop, and a plain one on threads."""
+        from asyncio import get_running_loop
+
+        with self._auditing(tasks, run, get_running_loop(), **options) as steps:
+            return await self._run(steps)
 
     async def close(self) -> None:
         await in_thread(self._transport.close)

@@ -23,6 +23,7 @@ from ..codec import pack
 from ..episodes import EpisodeState
 from ..mentions import WHOLE_MEMORY
 from ..tables import blocks
+from . import audited
 from .reader import BLOCK, Reader, dataset_key
 
 _CHUNK = 2_000
@@ -115,7 +116,11 @@ class Records:
     def __init__(self, reader: Reader, lessons: Collection[str] | None, until: int) -> None:
         rulings = reader.rulings
         wordings = None if lessons is None else [w for id in lessons for w in rulings.wordings(id)]
-        stated = _as_corrected(reader, _statements(reader, wordings, until))
+        stated = _statements(reader, wordings, until)
+        if audits := audited.as_trials(reader, wordings, until):
+            stated = Columns.joined([stated, _of_statements(audits)])
+            stated = stated.take(np.argsort(stated.seqs, kind="stable"))
+        stated = _as_corrected(reader, stated)
         self.verdicts = stated.take(stated.labels["verdict"].where(bool))
         """With the trials that gave one. The others have no metric."""
         counts = stated.labels["metric"].where(bool) & ~_reruns(stated)

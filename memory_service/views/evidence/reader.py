@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Text, bindparam, func, insert, literal_col
 from lessonledger.wire.common import as_term
 from memory_service.evidence.pool import Position
 from memory_service.evidence.segments import NOWHERE, Placement, placement
-from memory_service.ledger.facts import Coin, EpisodeOpened, TrialRun, VerdictGiven
+from memory_service.ledger.facts import Coin, EpisodeOpened, PairRun, TrialRun, VerdictGiven
 from memory_service.ledger.log import FACT, Log, decode_fact
 from memory_service.ledger.sql import Among, Row, Statement, listed, matching
 from memory_service.ledger.tables import events
@@ -23,7 +23,7 @@ from ..mentions import WHOLE_MEMORY
 from ..rulings import Rulings
 from ..tables import datasets, episodes, mentions
 
-Run = TrialRun | VerdictGiven | EpisodeOpened
+Run = TrialRun | VerdictGiven | EpisodeOpened | PairRun
 
 BLOCK = 8_192
 """How many events are stored together as columns."""
@@ -64,6 +64,8 @@ class Entry(Struct, gc=False):
     before: Outcome | None = None
     after: Outcome | None = None
     first_run: "Entry | None" = None
+    outcomes: tuple[float, float] | None = None
+    """Of an audit's pair: with the lesson, and without."""
 
     @property
     def dataset(self) -> tuple[PoolKey, str, bool] | None:
@@ -134,6 +136,8 @@ def index(log: Log, at: int, seq: int, fact: Run) -> None:
     """Note that event `at` may have changed what the trial or episode of event `seq` counts for."""
     if isinstance(fact, EpisodeOpened):
         wordings = [coin.lesson for coin in _coins(fact) if 0 < coin.chance < 1]
+    elif isinstance(fact, PairRun):
+        wordings = [*fact.first, *fact.second]
     else:
         wordings = [fact.wording or fact.lesson]
     for wording in wordings:
@@ -161,7 +165,8 @@ class Reader(Struct, gc=False):
         """The trials and verdicts of some wordings, or of all, whether or not they count."""
         statement = _STATEMENTS if wordings is None else _STATEMENTS_OF
         rows = self._query(statement, wordings or (), after, until)
-        return [(seq, _decode(body)) for seq, body in rows]
+        found = ((seq, _decode(body)) for seq, body in rows)
+        return [(seq, fact) for seq, fact in found if not isinstance(fact, PairRun)]
 
     def count_statements(self, wordings: Collection[str]) -> int:
         return int(self._query(_COUNT_STATEMENTS, wordings, 0, NOT_YET)[0][0])
@@ -182,6 +187,8 @@ class Reader(Struct, gc=False):
         """What event `at` changed in the trial, verdict or episode of event `seq`."""
         if self.rulings.sets_aside(seq, None if episode is None else episode.model):
             return []
+        if isinstance(fact, PairRun):
+            return self.pair(seq, fact, only)
         if not isinstance(fact, EpisodeOpened):
             entry = self.statement(seq, fact)
             entry.place = placement(_terms(fact))
@@ -212,6 +219,30 @@ class Reader(Struct, gc=False):
         metric = fact.metric if isinstance(fact, TrialRun) else ""
         key = PoolKey(rulings.root(wording), rulings.model(fact.model), metric)
         return Entry((seq, seq), key, fact, seq < rulings.retested_at(wording, fact.model))
+
+    def pair(self, seq: int, fact: PairRun, only: str | None = None) -> list[Entry]:
+        rulings, model = self.rulings, self.rulings.model(fact.model)
+        return [
+            Entry(
+                (seq, seq),
+                PoolKey(lesson, model, metric),
+                fact,
+                seq < rulings.retested_at(wording, fact.model),
+                outcomes=(first, second) if in_first else (second, first),
+            )
+            for lesson, (wording, in_first) in self.sides(fact).items()
+            if only in (None, lesson) and fact.audit not in rulings.retracted
+            for metric, (first, second) in fact.outcomes.items()
+        ]
+
+    def sides(self, fact: PairRun) -> dict[str, tuple[str, bool]]:
+        """Each lesson that only one run had: a wording of it, and whether that was the first."""
+        root = self.rulings.root
+        first = {root(wording): (wording, True) for wording in fact.first}
+        second = {root(wording): (wording, False) for wording in fact.second}
+        return {
+            id: side for id, side in (first | second).items() if (id in first) != (id in second)
+        }
 
     def coins(self, fact: EpisodeOpened) -> dict[str, Coin]:
         """One for each lesson under test. It was given if any of its wordings was."""
@@ -313,7 +344,7 @@ def _coins(fact: EpisodeOpened) -> list[Coin]:
     return [*fact.candidates, Coin(WHOLE_MEMORY, 1 - fact.holdout, not fact.held_out)]
 
 
-def _terms(fact: Run) -> list[tuple[str, str]]:
+def _terms(fact: TrialRun | VerdictGiven | EpisodeOpened) -> list[tuple[str, str]]:
     return [(key, as_term(value)) for key, value in fact.conditions.items()]
 
 

@@ -3,11 +3,12 @@
 from msgspec import Struct
 
 from lessonledger.wire.metrics import Metric
-from memory_service.evidence import pieces
+from memory_service.evidence import pairs, pieces
 from memory_service.evidence.overdue import Overdue
+from memory_service.evidence.pairs import TaskRecord
 from memory_service.evidence.pieces import Piece
 from memory_service.evidence.pool import Pool
-from memory_service.ledger.facts import Coin, EpisodeOpened, TrialRun
+from memory_service.ledger.facts import Coin, EpisodeOpened, PairRun, TrialRun, VerdictGiven
 
 from ..rulings import Rulings
 from .reader import Entry, Outcome
@@ -23,7 +24,7 @@ class LessonEvidence(Struct, array_like=True):
 def reduce(evidence: LessonEvidence, entry: Entry, rulings: Rulings) -> Piece | None:
     """Returns what this adds to the lesson's family, if anything."""
     fact, (_, model, name) = entry.fact, entry.key
-    if not isinstance(fact, EpisodeOpened) and fact.verdict is not None:
+    if isinstance(fact, TrialRun | VerdictGiven) and fact.verdict is not None:
         evidence.verdicts[model] = evidence.verdicts.get(model, 0) + 1
     if not name:
         return None
@@ -34,6 +35,8 @@ def reduce(evidence: LessonEvidence, entry: Entry, rulings: Rulings) -> Piece | 
         return None
     if isinstance(fact, TrialRun):
         return _add_trial(pool, entry, fact, metric)
+    if isinstance(fact, PairRun):
+        return _add_pair(pool, entry, fact, metric)
     assert isinstance(fact, EpisodeOpened)
     assert entry.coin is not None
     return _move_outcome(pool, entry, fact, entry.coin, metric)
@@ -47,6 +50,19 @@ def _add_trial(pool: Pool, entry: Entry, trial: TrialRun, metric: Metric) -> Pie
     if isinstance(first.fact, TrialRun) and pool.still_holds(first.position):
         pool.add_rerun(first.fact.dataset or "", trial_piece(first.fact, metric), piece)
     return None
+
+
+def _add_pair(pool: Pool, entry: Entry, pair: PairRun, metric: Metric) -> Piece:
+    assert entry.outcomes is not None
+    pool.audited[pair.task], piece = pairs.from_pair(
+        pool.audited.get(pair.task, TaskRecord()),
+        entry.outcomes,
+        revisit=pair.revisit,
+        numeric=metric.kind == "numeric",
+        decrease=metric.goal == "decrease",
+    )
+    pool.add_pair(piece, pair.agent, pair.audit)
+    return piece
 
 
 def _move_outcome(

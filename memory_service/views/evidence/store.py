@@ -8,16 +8,18 @@ from sqlalchemy import bindparam, delete, select
 
 from memory_service.evidence.family import Family
 from memory_service.evidence.gate import plain_action, promise
+from memory_service.evidence.pairs import TaskRecord
 from memory_service.evidence.pool import Pool
 from memory_service.evidence.profile import Segment
 from memory_service.evidence.segments import SegmentEvidence
 from memory_service.evidence.tally import Tally
+from memory_service.ledger.facts import PairRun
 from memory_service.ledger.sql import Among, Row, Statement, listed, matching, upsert
 
 from ..codec import pack, unpacker
 from ..lessons import Lessons
 from ..mentions import WHOLE_MEMORY
-from ..tables import pools
+from ..tables import pools, task_records
 from ..tables import segments as segment_rows
 from . import replay
 from .families import Families, FamilyKey, Move
@@ -35,6 +37,11 @@ _SEGMENTS = Statement(
     .where(*matching(segment_rows, "project", "model", "metric"))
     .where(Among(segment_rows.c.lesson, "lessons"), Among(segment_rows.c.name, "names"))
 )
+_RECORDS = select(*(task_records.c[name] for name in (*PoolKey._fields, "task", "state"))).where(
+    *matching(task_records, "project"), Among(task_records.c.lesson, "lessons")
+)
+_ALL_RECORDS = Statement(_RECORDS)
+_RECORDS_OF_TASK = Statement(_RECORDS.where(*matching(task_records, "task")))
 _ON_MODEL = matching(pools, "project", "model", "metric")
 _IN_FAMILY = (*_ON_MODEL, *matching(pools, "family"), pools.c.family_score.is_not(None))
 _MEMBERS = Statement(select(pools.c.state).where(*_IN_FAMILY))
@@ -61,14 +68,16 @@ _KEYS = Statement(
 )
 _FORGET = [
     Statement(delete(table).where(*matching(table, "project"), Among(table.c.lesson, "lessons")))
-    for table in (pools, segment_rows)
+    for table in (pools, segment_rows, task_records)
 ]
-_FORGET_SEGMENTS = Statement(
-    delete(segment_rows).where(*matching(segment_rows, "project", *PoolKey._fields))
-)
+_FORGET_PARTS = [
+    Statement(delete(table).where(*matching(table, "project", *PoolKey._fields)))
+    for table in (segment_rows, task_records)
+]
 _SAVE = upsert(pools, "family_score", "promise", "harm", "state")
 _SAVE_SEGMENT = upsert(segment_rows, "state")
 _unpack, _unpack_count, _unpack_segment = unpacker(Pool), unpacker(int), unpacker(SegmentEvidence)
+_SAVE_RECORD, _unpack_record = upsert(task_records, "state"), unpacker(TaskRecord)
 _BYTES_A_KEY = 100
 
 
@@ -83,6 +92,7 @@ class StoredEvidence(Evidence):
         """Those whose action may have changed since the decisions last followed."""
         self._loaded: dict[str, LessonEvidence] = {}
         self._unsaved = defaultdict[PoolKey, set[Segment]](set)
+        self._unsaved_tasks = defaultdict[PoolKey, set[str]](set)
         self._snapshots_due: set[str] = set()
         self._sizes: dict[tuple[str, ...], int] = {}
         self._bytes = 0
@@ -128,6 +138,14 @@ class StoredEvidence(Evidence):
                 pool.segments[segment] = _unpack_segment(state) if state else SegmentEvidence()
                 self._weigh((*key, *on), state or b"")
 
+    def _load_records(self, lessons: Collection[str], task: str | None = None) -> None:
+        """Fill these lessons' `audited` with one task's records, or with all."""
+        statement = _ALL_RECORDS if task is None else _RECORDS_OF_TASK
+        for lesson, *on, name, state in self._rows(statement, lessons=listed(lessons), task=task):
+            if name not in (records := self._loaded[lesson].pools[tuple(on)].audited):
+                records[name] = _unpack_record(state)
+                self._weigh((lesson, *on, "", name), state)
+
     def family(self, key: FamilyKey) -> Family:
         return self.families.get(key)
 
@@ -162,6 +180,8 @@ class StoredEvidence(Evidence):
         if segments := {each for entry in entries for each in entry.place.segments}:
             for on in {entry.key[1:] for entry in entries}:
                 self.load_segments(lessons, on, segments)
+        if entries and isinstance(pair := entries[0].fact, PairRun):
+            self._load_records(lessons, pair.task)
         for entry in entries:
             self._add(entry)
 
@@ -179,10 +199,13 @@ class StoredEvidence(Evidence):
         if pool is None:
             return
         self._unsaved[key].update(entry.place.segments)
+        if isinstance(entry.fact, PairRun):
+            self._unsaved_tasks[key].add(entry.fact.task)
         if action is None or action != plain_action(pool, in_family=in_family):
             self.touched.add(key)
         if has_retired := pool.retired_at == entry.position:
-            self._log.session.execute(_FORGET_SEGMENTS, project=self._log.project, **key._asdict())
+            for statement in _FORGET_PARTS:
+                self._log.session.execute(statement, project=self._log.project, **key._asdict())
         if piece is not None and family is not None:
             if has_retired:
                 self.families.swap(family, share, Tally())
@@ -211,6 +234,7 @@ class StoredEvidence(Evidence):
                 self.touched.add(key := PoolKey(lesson, *on))
                 if on in new:
                     self._unsaved[key].update(new[on].segments)
+                    self._unsaved_tasks[key].update(new[on].audited)
                 if family := self.family_key(key):
                     shares = (
                         each[on].family_share if on in each else Tally() for each in (old, new)
@@ -228,6 +252,8 @@ class StoredEvidence(Evidence):
             evidence = self._loaded[lesson := self._snapshots_due.pop()]
             for on in evidence.pools:
                 self.load_segments([lesson], on)
+            if any(pool.audits for pool in evidence.pools.values()):
+                self._load_records([lesson])
             replay.save_snapshot(self._log, lesson, seq, evidence)
         return list(self.families.end_event(seq))
 
@@ -247,13 +273,16 @@ class StoredEvidence(Evidence):
                 )
                 continue
             pool, family = evidence.pools[key[1:]], self.family_key(key)
-            self._weigh(key, state := pack(structs.replace(pool, segments={})))
+            self._weigh(key, state := pack(structs.replace(pool, segments={}, audited={})))
             name = family and family.name
             add(_SAVE, (project, *key, name, *_ranks(pool, in_family=name is not None), state))
             for segment in segments & pool.segments.keys():
                 name, state = ":".join(segment), pack(pool.segments[segment])
                 self._weigh((key.lesson, name, *key[1:]), state)
                 add(_SAVE_SEGMENT, (project, *key, name, state))
+            for task in self._unsaved_tasks.pop(key, set()) & pool.audited.keys():
+                self._weigh((*key, "", task), state := pack(pool.audited[task]))
+                add(_SAVE_RECORD, (project, *key, task, state))
         self._unsaved.clear()
 
     def _weigh(self, key: tuple[str, ...], state: bytes) -> None:

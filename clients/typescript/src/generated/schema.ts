@@ -35,6 +35,75 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/projects/{project}/audits": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The audits, oldest first */
+        get: operations["list_audits"];
+        put?: never;
+        /** Begin an audit of some lessons */
+        post: operations["open_audit"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/projects/{project}/audits/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** An audit, with a verdict on each rule */
+        get: operations["get_audit"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/projects/{project}/audits/{id}/end": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** End an audit */
+        post: operations["finish_audit"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/projects/{project}/audits/{id}/pairs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Record an audit's pairs in the order in which they began, and learn what is still open */
+        post: operations["record_pairs"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/projects/{project}/changes": {
         parameters: {
             query?: never;
@@ -379,6 +448,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/projects/{project}/pairs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** An audit's pairs */
+        get: operations["list_pairs"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/projects/{project}/playbook": {
         parameters: {
             query?: never;
@@ -585,6 +671,76 @@ export interface components {
             sd?: number | null;
             total: number;
         };
+        /** Audit */
+        Audit: {
+            against: string | null;
+            agent: string;
+            at: string;
+            comparison: components["schemas"]["Comparison"] | null;
+            document: string | null;
+            finished: boolean;
+            goal: ("decrease" | "increase") | null;
+            id: string;
+            kind: ("numeric" | "yes_no") | null;
+            metric: string;
+            model: string;
+            name: string;
+            problem: string | null;
+            rules: components["schemas"]["RuleVerdict"][];
+            runs: number;
+            tasks: number;
+            tasks_run: number;
+        };
+        /**
+         * AuditedRule
+         * @description A lesson that the project knows, and its place in the audited document.
+         */
+        AuditedRule: {
+            /** @default false */
+            keep?: boolean;
+            /** @default null */
+            last_line?: number | null;
+            /** @default null */
+            lesson?: string | null;
+            /** @default null */
+            line?: number | null;
+            /** @default null */
+            text?: string | null;
+            /** @default null */
+            tokens?: number | null;
+        };
+        /** AuditEnding */
+        AuditEnding: {
+            agent: string;
+            /** @default [] */
+            cut?: number[];
+            /** @default null */
+            key?: string | null;
+            /** @default null */
+            problem?: string | null;
+            runs: number;
+        };
+        /** AuditQuery */
+        AuditQuery: {
+            /** @default 0 */
+            after?: number;
+            /** @default 100 */
+            limit?: number;
+        };
+        /** AuditSummary */
+        AuditSummary: {
+            against: string | null;
+            agent: string;
+            at: string;
+            finished: boolean;
+            id: string;
+            metric: string;
+            model: string;
+            name: string;
+            problem: string | null;
+            runs: number;
+            tasks: number;
+        };
         /** Candidate */
         Candidate: {
             chance: number;
@@ -680,6 +836,20 @@ export interface components {
             p: number | null;
             positive: number;
             se: number | null;
+        };
+        /**
+         * Comparison
+         * @description The new version of the whole document against the old.
+         */
+        Comparison: {
+            /** @enum {unknown} */
+            action: "act" | "avoid" | "inert" | "trial";
+            also: components["schemas"]["MetricEffect"][];
+            effect: components["schemas"]["Effect"];
+            harmed: components["schemas"]["TaskEffect"][];
+            helped: components["schemas"]["TaskEffect"][];
+            pairs: number;
+            tasks: number;
         };
         /** Decision */
         Decision: {
@@ -1116,6 +1286,41 @@ export interface components {
             /** @default null */
             window?: number | null;
         };
+        /**
+         * MetricEffect
+         * @description The effect on a further metric, such as tokens.
+         */
+        MetricEffect: {
+            breached: boolean;
+            effect: components["schemas"]["Effect"];
+            goal: ("decrease" | "increase") | null;
+            kind: ("numeric" | "yes_no") | null;
+            metric: string;
+        };
+        /** NewAudit */
+        NewAudit: {
+            /** @default null */
+            against?: string | null;
+            agent: string;
+            /** @default null */
+            document?: string | null;
+            /** @default null */
+            goal?: ("decrease" | "increase") | null;
+            /** @default {} */
+            guardrails?: {
+                [key: string]: "decrease" | "increase";
+            };
+            /** @default null */
+            key?: string | null;
+            /** @default success */
+            metric?: string;
+            model: string;
+            /** @default  */
+            name?: string;
+            /** @default [] */
+            rules?: components["schemas"]["AuditedRule"][];
+            tasks: number;
+        };
         /** NewEpisode */
         NewEpisode: {
             agent: string;
@@ -1181,6 +1386,33 @@ export interface components {
             key?: string | null;
             model: string;
             text: string;
+        };
+        /** NewPair */
+        NewPair: {
+            /** @default false */
+            comparison?: boolean;
+            /** @default [] */
+            first?: string[];
+            /** @default null */
+            key?: string | null;
+            /** @default  */
+            label?: string;
+            outcomes: {
+                [key: string]: [
+                    number,
+                    number
+                ];
+            };
+            /** @default false */
+            revisit?: boolean;
+            /** @default [] */
+            second?: string[];
+            task: string;
+        };
+        /** NewPairs */
+        NewPairs: {
+            agent: string;
+            pairs: components["schemas"]["NewPair"][];
         };
         /** NewRule */
         NewRule: {
@@ -1268,6 +1500,15 @@ export interface components {
             seq: number;
             signature: string;
         };
+        /** OpenedAudit */
+        OpenedAudit: {
+            /** @enum {unknown} */
+            goal: "decrease" | "increase";
+            id: string;
+            metric: string;
+            rules: components["schemas"]["Lesson"][];
+            states: components["schemas"]["RuleState"][];
+        };
         /** OpenedEpisode */
         OpenedEpisode: {
             id: string;
@@ -1293,6 +1534,11 @@ export interface components {
             key?: string | null;
             /** @default null */
             value?: number | boolean | null;
+        };
+        /** Page[AuditSummary] */
+        Page_AuditSummary_: {
+            items: components["schemas"]["AuditSummary"][];
+            next: string | number | null;
         };
         /** Page[ChainEnd] */
         Page_ChainEnd_: {
@@ -1344,6 +1590,11 @@ export interface components {
             items: components["schemas"]["Metric"][];
             next: string | number | null;
         };
+        /** Page[RecordedPair] */
+        Page_RecordedPair_: {
+            items: components["schemas"]["RecordedPair"][];
+            next: string | number | null;
+        };
         /** Page[str] */
         Page_str_: {
             items: string[];
@@ -1361,6 +1612,14 @@ export interface components {
             control_only: number;
             neither: number;
             treated_only: number;
+        };
+        /** PairQuery */
+        PairQuery: {
+            /** @default 0 */
+            after?: number;
+            audit: string;
+            /** @default 100 */
+            limit?: number;
         };
         /** Period */
         Period: {
@@ -1484,6 +1743,21 @@ export interface components {
             metric: string;
             models: string[];
             rows: components["schemas"]["ReceiverRow"][];
+        };
+        /** RecordedPair */
+        RecordedPair: {
+            comparison: boolean;
+            first: string[];
+            label: string;
+            outcomes: {
+                [key: string]: [
+                    number,
+                    number
+                ];
+            };
+            second: string[];
+            seq: number;
+            task: string;
         };
         /**
          * Rejection
@@ -1655,6 +1929,40 @@ export interface components {
             tracked?: boolean;
         };
         /**
+         * RuleState
+         * @description What the next pair needs to know of a rule.
+         */
+        RuleState: {
+            /** @enum {unknown} */
+            action: "act" | "avoid" | "inert" | "trial";
+            fixed: boolean;
+            given: boolean | null;
+            lesson: string;
+            negligible: boolean;
+        };
+        /** RuleVerdict */
+        RuleVerdict: {
+            /** @enum {unknown} */
+            action: "act" | "avoid" | "inert" | "trial";
+            also: components["schemas"]["MetricEffect"][];
+            context: string[];
+            cut: boolean;
+            effect: components["schemas"]["Effect"];
+            harmed: components["schemas"]["TaskEffect"][];
+            helped: components["schemas"]["TaskEffect"][];
+            kept: boolean;
+            last_line: number | null;
+            lesson: string;
+            line: number | null;
+            more_runs: number | null;
+            pairs: number;
+            reason: string;
+            text: string;
+            tokens: number;
+            twins: number[];
+            wording: string;
+        };
+        /**
          * Segment
          * @description A part of the tasks, in which a lesson's effect is proven or strongly believed.
          */
@@ -1788,6 +2096,17 @@ export interface components {
             treated: number;
             trials: number;
         };
+        /**
+         * TaskEffect
+         * @description One task's pairs in this audit, by which of the two runs did better.
+         */
+        TaskEffect: {
+            label: string;
+            losses: number;
+            pairs: number;
+            task: string;
+            wins: number;
+        };
         /** Topic */
         Topic: {
             episodes: number;
@@ -1914,6 +2233,179 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_str_"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_audits: {
+        parameters: {
+            query?: {
+                after?: number;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_AuditSummary_"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    open_audit: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewAudit"];
+            };
+        };
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OpenedAudit"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_audit: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Audit"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    finish_audit: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AuditEnding"];
+            };
+        };
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Audit"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    record_pairs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewPairs"];
+            };
+        };
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RuleState"][];
                 };
             };
             /** @description An error */
@@ -2765,6 +3257,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Observed"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_pairs: {
+        parameters: {
+            query: {
+                after?: number;
+                audit: string;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_RecordedPair_"];
                 };
             };
             /** @description An error */
