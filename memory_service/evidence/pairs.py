@@ -49,6 +49,7 @@ class TaskRecord(Struct, frozen=True, array_like=True, gc=False):
 def from_pair(
     record: TaskRecord,
     outcomes: tuple[float, float],
+    so_far: ByTask | None,
     *,
     revisit: bool,
     numeric: bool,
@@ -56,14 +57,24 @@ def from_pair(
 ) -> tuple[TaskRecord, Piece]:
     """The task's record after one more pair, and what that changes in the lesson's sums.
 
-    The outcomes are with the lesson and without. However often it ran, a task weighs as one pair
-    in the sums. Each pair is still a fair bet.
+    The outcomes are with the lesson and without, and `so_far` is of all its tasks. However often
+    it ran, a task weighs as one pair in the sums. Each pair is still a fair bet.
     """
     treated, control = (-outcomes[0], -outcomes[1]) if decrease else outcomes
     after = record.after(treated, control, revisit=revisit)
     (sums, by_task), (old_sums, old_by_task) = _share(after, numeric), _share(record, numeric)
-    bet = None if numeric else _BETS[(treated > control) - (treated < control)]
-    return after, Piece(sums - old_sums, bet, by_task - old_by_task)
+    sums, by_task = sums - old_sums, by_task - old_by_task
+    if not numeric:
+        return after, Piece(sums, _BETS[(treated > control) - (treated < control)], by_task)
+    # As in a paired t-test, the variance is about the tasks' mean effect.
+    so_far = so_far or ByTask()
+    centring = _explained(so_far + by_task) - _explained(so_far)
+    return after, Piece(sums - Sums(variance=centring), None, by_task)
+
+
+def _explained(tasks: ByTask) -> float:
+    """Not quite all, so that an effect that is the same on every task keeps some spread."""
+    return 0.0 if tasks.is_empty else 0.99 * tasks.share**2 / tasks.tasks
 
 
 def _share(record: TaskRecord, numeric: bool) -> tuple[Sums, ByTask]:
@@ -73,4 +84,4 @@ def _share(record: TaskRecord, numeric: bool) -> tuple[Sums, ByTask]:
     unseen = 0 if numeric else _UNSEEN_VARIANCE / record.pairs
     sums = Sums(effect / 2, (effect * effect + unseen) / 4, 0.5, 1, 1)
     score, variance = total / 2 - sums.score, total * total / 4 - sums.variance
-    return sums, ByTask(score, variance, record.pairs, 1, first, first * first)
+    return sums, ByTask(score, variance, record.pairs, 1, sums.score, first, first * first)

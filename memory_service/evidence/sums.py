@@ -91,6 +91,8 @@ class ByTask(Struct, frozen=True, array_like=True, gc=False):
     """Added to those of `Sums`, these two make each task's wins less losses one observation."""
     pairs: float = 0.0
     tasks: float = 0.0
+    share: float = 0.0
+    """These tasks' part of the score in `Sums`."""
     level: float = 0.0
     squared_level: float = 0.0
     """Of one outcome for each task. Pairing cancels their spread, which `Sums` thus never see."""

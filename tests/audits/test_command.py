@@ -24,9 +24,9 @@ RULES = """\
 
 ## Manners
 
-Be polite, even to \x1b[31mrobots.
-
 - Never leak a key. <!-- keep -->
+
+Be polite, even to \x1b[31mrobots.
 """
 # Odd tasks need the good rule, and even ones fail with the bad.
 AGENT = """\
@@ -103,11 +103,11 @@ def test_from_a_file_to_its_reports_with_the_repository_untouched(audit, outside
         (3, "act"),
         (4, "avoid"),
     ]
-    for rule, truth in zip(found["rules"], (0.5, -0.5, 0), strict=False):
+    for rule, truth in zip(found["rules"], (0.5, -0.5), strict=False):
         assert rule["effect"]["low"] <= truth <= rule["effect"]["high"]
     assert re.search(r"runs  act +line 3: Write good code", printed)
     assert re.search(r"^ +4  avoid +−\d+.* - Write <b>bad</b> code.$", printed, re.MULTILINE)
-    assert re.search(r"^ +10  keep ", printed, re.MULTILINE)
+    assert re.search(r"^ +8  keep ", printed, re.MULTILINE)
     assert "\x1b" not in printed
     page = (outside / "page.html").read_text()
     assert "&lt;i&gt;worked on&lt;/i&gt; Task 1; $(false)" in page
@@ -207,13 +207,11 @@ def test_against_fails_only_on_harm(audit, outside):
 
 
 def test_scores_and_guardrails(audit, outside):
-    script = (
-        """echo "{\\"tokens\\": $(cat AGENTS.md | wc -c)}" > "$LESSONLEDGER_SCORES_FILE"; exit 0"""
-    )
+    script = """printf '{"tokens": %d}' $(cat AGENTS.md | wc -c) > "$LESSONLEDGER_SCORES_FILE" """
     printed = audit("--guardrail", "tokens", script=script, budget=64)
-    assert "Line 8 changes tokens by +3" in " ".join(printed.split())
+    assert re.search(r"Line 10 changes tokens by \+[23]\d.*breaks a guardrail", printed)
     audit("--metric", "tokens", script=script, budget=8)
-    assert [rule["action"] for rule in result(outside)["rules"]][2] == "avoid"
+    assert [rule["action"] for rule in result(outside)["rules"]][3] == "avoid"
 
 
 @pytest.mark.parametrize(

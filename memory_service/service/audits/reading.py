@@ -254,6 +254,7 @@ def _tally(tests: list[_Test], metric: Metric) -> tuple[Tally, list[TaskRecord]]
         records[test.pair.task], piece = from_pair(
             records[test.pair.task],
             test.outcomes(metric.name),
+            tally.by_task,
             revisit=test.pair.revisit,
             numeric=metric.kind == "numeric",
             decrease=metric.goal == "decrease",

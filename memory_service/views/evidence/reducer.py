@@ -57,6 +57,7 @@ def _add_pair(pool: Pool, entry: Entry, pair: PairRun, metric: Metric) -> Piece:
     pool.audited[pair.task], piece = pairs.from_pair(
         pool.audited.get(pair.task, TaskRecord()),
         entry.outcomes,
+        pool.own.by_task,
         revisit=pair.revisit,
         numeric=metric.kind == "numeric",
         decrease=metric.goal == "decrease",
