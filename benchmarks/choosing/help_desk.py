@@ -16,15 +16,17 @@ AUTHORS = {"good": (25, 0), "typical": (13, 7), "careless": (7, 14)}
 """How many of the 36 narrow lessons are true, and how many false. The others do nothing."""
 
 _KINDS = 16
-_DEEDS = ["verify", "write down", "tell them", "look up", "double-check", "ask about"]
-_THINGS = [
-    "the case number",
-    "the usual waiting time",
-    "their home branch",
-    "the earlier messages",
-    "the relevant policy",
-    "their preferred contact hours",
-]
+_ADVICE = """verify the case number; mention the usual waiting time; ask which branch they use
+read the earlier messages; cite the relevant policy; note when they like to be contacted
+attach the form; rule out a typing mistake; tell them who will follow up; skip the small talk
+open the audit trail; raise a priority flag; describe the appeal route; send a text afterwards
+work out the total for them; ask whether they are travelling; reassure them about safety
+check for planned maintenance; offer a goodwill credit; find out what they have tried
+spell out abbreviations; look for a duplicate record; give an example with round numbers
+copy in a supervisor; ask for the exact error; suggest the web version; tell them it is common
+set a reminder for Friday; explain the reason for the rule; test it in the sandbox
+ask if anyone else has access; recommend a nearby office; summarise the history first
+keep the line open while you check; state what is free; invite a rating at the end"""
 _GENERAL = [
     "Greet the customer by name.",
     "Answer in short sentences.",
@@ -52,7 +54,7 @@ def help_desk(seed, author="typical", length=2000):
     kinds = rng.choice(_KINDS, length, p=traffic / traffic.sum())
     picks = [(kind, rng.integers(len(texts[kind]))) for kind in kinds]
 
-    advice = [f"{deed} {thing}" for deed in _DEEDS for thing in _THINGS]
+    advice = _ADVICE.replace("\n", "; ").split("; ")
     homes, lessons = rng.integers(_KINDS, size=len(advice)), []
     for number, (phrase, home) in enumerate(zip(rng.permutation(advice), homes, strict=True)):
         if number % 3:

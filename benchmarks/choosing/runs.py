@@ -56,10 +56,10 @@ class Run:
         return ~self.effects.any(axis=0)
 
 
-def play(run, player):
+def play(run, player, start=0, end=None):
     """Returns which lessons each task was given."""
     given = np.zeros((len(run.tasks), len(run.lessons)), dtype=bool)
-    for number in range(len(run.tasks)):
+    for number in range(len(run.tasks))[start:end]:
         given[number, player.choose(number)] = True
         player.learn(run.outcome(number, given[number]))
     return given

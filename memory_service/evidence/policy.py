@@ -28,7 +28,9 @@ EARLY_CEILING, _EARLY_WEIGHT = 0.8, 20
 
 # What a lesson's room in the prompt costs, in log-odds: ranked, unranked, and more if it is idle.
 _ROOM, _UNRANKED_ROOM, _IDLE_ROOM = 0.04, 0.002, 0.025
-_BOLDNESS, _CAUTION = 1.85, 0.15
+_BOLDNESS, _CAUTION = 2.0, 0.15
+# Each coin costs a write, so long shots do not fill all the places that are left.
+_FREE_PLACES, _WORTH_A_COIN = 10, 0.3
 _SURE, _STANDING_PRIORITY, _URGENT_PRIORITY = 0.86, 0.5, 1e9
 
 
@@ -66,15 +68,16 @@ def believe(
     room = np.array([_UNRANKED_ROOM if p.nearness is None else _ROOM for p in prospects])
     cost = beliefs.harm + room + _IDLE_ROOM * (1 - beliefs.helps - beliefs.harms) ** 3
     wished = expit(_BOLDNESS * np.log(beliefs.benefit / cost + 1e-9) - _CAUTION)
+    numbers = np.column_stack([wished, beliefs.helps, beliefs.harms]).tolist()
     return [
-        _within_rules(prospect, wish, helps, proven_chance)
-        for prospect, wish, helps in zip(
-            prospects, wished.tolist(), beliefs.helps.tolist(), strict=True
-        )
+        _within_rules(prospect, wish, helps, harms, proven_chance)
+        for prospect, (wish, helps, harms) in zip(prospects, numbers, strict=True)
     ]
 
 
-def _within_rules(prospect: Prospect, wish: float, helps: float, proven_chance: float) -> float:
+def _within_rules(
+    prospect: Prospect, wish: float, helps: float, harms: float, proven_chance: float
+) -> float:
     case, judgement = prospect.case, prospect.judgement
     sums = case.pool.own.sums
     if judgement.action == "avoid":
@@ -82,11 +85,13 @@ def _within_rules(prospect: Prospect, wish: float, helps: float, proven_chance: 
         spared = is_on_average and prospect.segments and helps >= _BELIEF_DESPITE_HARM
         return min(wish, EARLY_CEILING) if spared else 0.0
     is_proven = judgement.action == "act" and judgement.basis == "own"
+    # Trials do not say on which tasks it helped, so their proof holds until episodes object.
+    rests_on_trials = 2 * case.pool.episodes < sums.tasks and harms < _EVEN
     if case.harmed_guardrail is not None:
         chance = _RARELY
     elif prospect.is_urgent:
         return _EVEN
-    elif is_proven and (wish >= _EVEN or judgement.is_local):
+    elif is_proven and (wish >= _EVEN or judgement.is_local or rests_on_trials):
         chance = proven_chance
     elif prospect.before_retest == "avoid" and not sums.has_enough:
         chance = _AFTER_RETEST["avoid"]
@@ -129,7 +134,7 @@ def choose(
     chosen: list[str] = []
     threshold = 0.0
     for id in sorted(priorities, key=priorities.__getitem__, reverse=True):
-        if len(chosen) == limit:
+        if len(chosen) == limit or (len(chosen) >= _FREE_PLACES and priorities[id] < _WORTH_A_COIN):
             threshold = priorities[id]
             break
         if admit(id):

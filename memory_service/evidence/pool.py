@@ -1,6 +1,7 @@
 """What is known of one lesson on one model and metric: its pieces, added up in log order."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct, field
 
@@ -141,6 +142,14 @@ class Pool(Struct, array_like=True):
         keys = sum(map(is_condition, self.profile.partitions))
         kinds = 3 if keys < len(self.profile.partitions) else 1
         return PROOF * kinds * max(keys, 1) * (slices or max(len(self.labels(name)), 1))
+
+    def may_be_proven(self, segments: Iterable[Segment]) -> list[Segment]:
+        """A quick screen. An e-value's logarithm never comes near z², so it loses no proof."""
+        return [
+            each
+            for each in segments
+            if abs(z := self.profile.z(each)) >= Z_TO_LOOK and z * z >= math.log(self.bar(each))
+        ]
 
     def all_segments(self) -> Iterator[Segment]:
         return ((each, label) for each in self.profile.partitions for label in self.labels(each))

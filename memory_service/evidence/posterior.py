@@ -29,7 +29,7 @@ _EVEN = np.array([3.6, 1, 0.7, 0.2, 0.05, 0.02])
 _AIMED = np.array([0, 0, 0, 1, 1.5, 1])
 _PATCH = np.array([0, 0, 0.65, 1, 0.8, 0.2])
 # The weights of even, aimed and patchy: over all tasks, for an unranked lesson, for a ranked one.
-_SHAPES = np.array([[1, 0, 0], [0.5, 0, 0.5], [0.12, 0.84, 0.04]])
+_SHAPES = np.array([[1, 0, 0], [0.5, 0, 0.5], [0.1, 0.86, 0.04]])
 _PATCHES, _STRAY_PATCHES, _PATCHES_WHEN_NEAR = 0.36, 0.007, 0.05
 _USUAL_MIX = np.array([3.2, 1.7, 1.4])
 """A Dirichlet prior on a family's shares of lessons that help, do nothing and harm."""

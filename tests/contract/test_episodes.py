@@ -76,9 +76,9 @@ class TestCandidates:
     def test_the_proven_lead_and_the_undecided_share_the_rest(self, memory):
         ids = rules(memory, 60)
         memory.record_trials({"lesson": id, **GOOD} for id in ids[:20])
-        turns = [chances(memory, key=f"e{n}", limit=12) for n in range(60)]
+        turns = [chances(memory, key=f"e{n}", limit=12) for n in range(100)]
         assert {len(turn) for turn in turns} == {12}
-        assert 7 * 60 <= sum(c == 0.95 for turn in turns for c in turn.values()) <= 10.5 * 60
+        assert 7 * 100 <= sum(c == 0.95 for turn in turns for c in turn.values()) <= 10.5 * 100
         assert {id for turn in turns for id in turn} >= set(ids[20:])
 
     def test_one_place_is_shared_too(self, memory):

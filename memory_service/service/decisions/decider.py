@@ -72,8 +72,7 @@ class Decider(Judge):
 
     def judge_in(self, lesson: LessonRecord, segments: Sequence[Segment]) -> Judgement:
         """A proof about any of a task's segments governs, and one of harm before all."""
-        overall, profile = self.judge(lesson), self.case(lesson).pool.profile
-        telling = [each for each in segments if abs(profile.z(each)) >= Z_TO_LOOK]
+        overall, telling = self.judge(lesson), self.case(lesson).pool.may_be_proven(segments)
         proof = self._governing(lesson, self._parts(lesson, telling)) if telling else None
         return overall if proof is None else proof[0]
 
@@ -98,6 +97,8 @@ class Decider(Judge):
     def _inherited(self, lesson: LessonRecord) -> Pool | None:
         """What sets its first chances: the model followed, the best-tested one, or its parent."""
         pools, metric = self.evidence.pools_of(lesson.id), self.metric.name
+        if len(pools) == (self._on in pools) and not lesson.parent:
+            return None
         followed = self.rulings.model(self.rulings.follows.get(self.model, self.model))
         if followed != self.model and (followed, metric) in pools:
             return pools[followed, metric]

@@ -1,6 +1,6 @@
 """Where a question is asked, or an episode takes place."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -41,9 +41,9 @@ class Situation:
             return None
         return self.nearness.get(lesson.id, 0)
 
-    def segments(self, lesson: LessonRecord | None = None) -> list[Segment]:
+    def segments(self, lesson: LessonRecord | None = None) -> Sequence[Segment]:
         nearness = None if lesson is None else self.nearness_of(lesson)
-        return list(placement(self.terms.items(), self.topic, nearness).segments)
+        return placement(self.terms.items(), self.topic, nearness).segments
 
 
 ANYWHERE = Situation()

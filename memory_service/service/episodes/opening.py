@@ -30,6 +30,7 @@ from ..writing import append
 from .details import check_digits, handout
 from .playbook import in_reach, standing_lessons
 from .prompts import Budget
+from .rivals import Group
 
 _FEWEST_WEIGHED = 32
 _SPARE_CHARACTERS = 4_000
@@ -77,7 +78,7 @@ def _start(
     decider = Decider(views, request.model, request.metric)
 
     topic, nearness = tasks.locate(views, task, learn=True) if task else (None, None)
-    if nearness is not None and request.lessons is None:
+    if nearness is not None and task and task.searched > _weighed(request):
         nearness |= {id: near for id, near in _favourites(views, topic) if id not in nearness}
     situation = Situation(request.conditions, topic, None if request.lessons else nearness)
     standing = standing_lessons(decider, situation)
@@ -189,8 +190,10 @@ class _Assignment:
     ) -> None:
         self._decider, self._request, self._budget = decider, request, budget
         self._standing = standing
-        self._chosen: list[LessonRecord] = []
-        self._displaced: set[str] = set()
+        rulings, lessons = decider.rulings, standing.values()
+        self._settled = Group(rulings, (each for each in lessons if each.id in rulings.pinned))
+        self._incumbents = Group(rulings, (r for r in lessons if r.id not in rulings.pinned))
+        self._gone: set[str] = set()
 
     def flip(
         self,
@@ -220,31 +223,26 @@ class _Assignment:
 
     def left_standing(self) -> list[str]:
         """Those given with no coin. A candidate's opposite is left out whatever the coin says."""
-        gone = self._displaced.union(lesson.id for lesson in self._chosen)
-        return [id for id in self._standing if id not in gone]
+        return [id for id in self._standing if id not in self._gone]
 
     def _admit(self, id: str) -> bool:
         """Given together, near copies would mask each other and opposites would cancel."""
         rulings, lesson = self._decider.rulings, self._decider.views.lessons[id]
         are_rivals = rulings.are_rivals if self._request.lessons is None else _are_versions
-        pinned = (self._standing[id] for id in rulings.pinned if id in self._standing)
-        if any(are_rivals(lesson, other) for other in (*self._chosen, *pinned)):
+        if any(are_rivals(lesson, other) for other in self._settled.near(lesson)):
             return False
         if id not in self._standing and not self._budget.admit(lesson):
             return False
-        self._chosen.append(lesson)
-        self._displaced.update(self._excluded_by(lesson))
+        self._settled.add(lesson)
+        self._gone.update([id, *self._excluded_by(lesson)])
         return True
 
     def _excluded_by(self, lesson: LessonRecord) -> list[str]:
-        if lesson.id in self._standing:
+        """The incumbents that cannot be given with it."""
+        if lesson.id in self._standing or not self._standing:
             return []
-        rulings = self._decider.rulings
-        return [
-            id
-            for id, other in self._standing.items()
-            if id not in rulings.pinned and rulings.exclude_each_other(lesson, other)
-        ]
+        exclude = self._decider.rulings.exclude_each_other
+        return [other.id for other in self._incumbents.near(lesson) if exclude(lesson, other)]
 
 
 _are_versions = LessonRecord.is_version_of

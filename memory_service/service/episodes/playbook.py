@@ -18,6 +18,7 @@ from ..decisions.situation import ANYWHERE, Situation, read_task
 from ..dispatch import handles
 from ..project import Project
 from .prompts import HEADING, Budget, block
+from .rivals import Group
 
 
 @handles(GET_PLAYBOOK, "read")
@@ -111,27 +112,23 @@ def _outdone(decider: Decider, lessons: Sequence[LessonRecord], situation: Situa
     A pinned one wins, then a proven one, then the narrower scope. After that the newer of two
     opposites wins, but a revision has to be proven before it replaces its parent.
     """
-    rulings, named = decider.rulings, set[str]()
-    for lesson in lessons:
-        opposites = [id for id, relation in lesson.related.items() if relation == "contradicts"]
-        if ancestors := [id for id in (lesson.parent, lesson.lineage) if id] or opposites:
-            named.update(map(rulings.root, [lesson.id, *ancestors, *opposites]))
+    rulings, everyone = decider.rulings, Group(decider.rulings, lessons)
 
     def precedence(lesson: LessonRecord) -> tuple[bool, bool, int, int, int]:
         is_proven = decider.judge_in(lesson, situation.segments(lesson)).action == "act"
         first = seq_of(lesson.lineage or lesson.id)
         return lesson.id in rulings.pinned, is_proven, len(lesson.scope), first, -lesson.seq
 
-    winners, losers = list[LessonRecord](), set[str]()
-    for lesson in sorted((r for r in lessons if r.id in named), key=precedence, reverse=True):
+    winners, losers = Group(rulings), set[str]()
+    for lesson in sorted(filter(everyone.near, lessons), key=precedence, reverse=True):
         where = {**lesson.scope, **situation.conditions}
-        rivals = (each for each in winners if scopes.holds(each.scope, where))
+        rivals = (each for each in winners.near(lesson) if scopes.holds(each.scope, where))
         if lesson.id not in rulings.pinned and any(
             rulings.exclude_each_other(lesson, rival) for rival in rivals
         ):
             losers.add(lesson.id)
         else:
-            winners.append(lesson)
+            winners.add(lesson)
     return losers
 
 

@@ -1,0 +1,36 @@
+"""How well lessons are chosen for tasks: `python -m benchmarks.choosing [PART]...`
+
+Seeds from 1,000 up were used for tuning. Results are reported on seeds from 0.
+"""
+
+import time
+
+import click
+
+from . import parts
+
+PARTS = {
+    "desk": parts.desk,
+    "rivals": parts.rivals,
+    "workshop": parts.second_world,
+    "replays": parts.replays,
+    "noise": parts.noise,
+    "tune-rivals": parts.tune_rivals,
+}
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--seeds", type=click.IntRange(min=2), default=10, show_default=True)
+def main(names, seeds):
+    for name in names or PARTS:
+        started = time.process_time()
+        click.echo(f"### {name}\n")
+        for number, row in enumerate(PARTS[name](seeds)):
+            for cells in [row] if number else [row, ["---"] * len(row)]:
+                click.echo(f"| {' | '.join(map(str, cells))} |")
+        click.echo(f"\n{time.process_time() - started:.0f} CPU-seconds.\n")
+
+
+if __name__ == "__main__":
+    main()
