@@ -70,9 +70,9 @@ def _ruling(views: Views, correction: wire.Correction) -> Ruling | int:  # noqa:
         case wire.RequireApproval():
             return views.rulings.approval_required or facts.ApprovalRequired(agent=correction.agent)
         case wire.Approve():
-            lesson = lookup.root_by_id(views, correction.lesson).id
-            approval = facts.Approved(agent=correction.agent, lesson=lesson)
-            return views.rulings.approved.get(lesson, approval)
+            record = lookup.root_by_id(views, correction.lesson)
+            approval = facts.Approved(agent=correction.agent, lesson=record.id)
+            return approval if record.proposed else views.rulings.approved.get(record.id, approval)
     raise AssertionError(correction)
 
 

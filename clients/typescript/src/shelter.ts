@@ -242,7 +242,7 @@ async function offline(outbox: Outbox, project: string, opening: Fields) {
   );
   const lines = kept.map((each) => each.line).join("");
   const lessons = kept.map(({ line, scope, avoid, ...lesson }) => lesson);
-  return { id: "", lessons, prompt: lines && known?.heading + lines };
+  return { id: "", topic: null, lessons, prompt: lines && known?.heading + lines };
 }
 
 /** The model and the metric decide which incumbents are proven harmful. */
