@@ -7,6 +7,7 @@ does. The next process to finish then believes that it is the last, and deletes 
 Nor does SQLite ask whose WAL lies beside a file, so it would replay one over a restored backup.
 """
 
+import itertools
 import os
 import sqlite3
 import struct
@@ -28,7 +29,9 @@ WAIT_SECONDS = 60
 # The start and length of the locks that mean "in use": https://sqlite.org/walformat.html#locks
 _DATABASE_IN_USE = (0x4000_0002, 510)
 _INDEX_IN_USE = (128, 1)
-_FIRST_PAGE_IN_WAL = 56
+_WAL_HEADER, _FRAME_HEADER = struct.Struct(">8xI4x8s8x"), struct.Struct(">II8s8x")
+_FIRST_PAGE_IN_WAL = _WAL_HEADER.size + _FRAME_HEADER.size
+_COMMIT_NUMBERS = 2**31
 _USER_VERSION = slice(60, 64)
 _HAS_LASTING_LOCKS = sys.platform in ("linux", "darwin")  # Windows' ordinary ones last
 _SETTINGS = (
@@ -132,14 +135,17 @@ class _SharedFile:
         Each commit is numbered in the first page, which so comes first in the WAL. That is read
         before the file, whose number only grows.
         """
-        try:
-            with Path(f"{self._path}-wal").open("rb", buffering=0) as wal:
-                page = wal.read(_FIRST_PAGE_IN_WAL + 100)[_FIRST_PAGE_IN_WAL:]
-        except FileNotFoundError:
-            return False
-        headers = (page, os.pread(self._database.fileno(), 100, 0))
-        in_wal, in_file = (int.from_bytes(header[_USER_VERSION]) for header in headers)
-        return page.startswith(b"SQLite format 3\0") and in_wal > in_file + 1
+        with suppress(FileNotFoundError), FileIO(f"{self._path}-wal") as wal:
+            start = wal.read(_FIRST_PAGE_IN_WAL + 100)
+            headers = (start[_FIRST_PAGE_IN_WAL:], os.pread(self._database.fileno(), 100, 0))
+            in_wal, in_file = (int.from_bytes(header[_USER_VERSION]) for header in headers)
+            return (
+                headers[0].startswith(b"SQLite format 3\0")
+                and 1 < (in_wal - in_file) % _COMMIT_NUMBERS < _COMMIT_NUMBERS // 2
+                and _builds_on_file(wal, start)
+                and os.pread(wal.fileno(), len(start), 0) == start
+            )
+        return False
 
     def _remove_foreign_wal(self) -> None:
         _lock(self._database, fcntl.F_WRLCK, *_DATABASE_IN_USE)
@@ -165,8 +171,26 @@ class _SharedFile:
         return file
 
 
+def _builds_on_file(wal: FileIO, start: bytes) -> bool:
+    """Not if a commit has every page, as SQLite's own restore does, whatever number that brings."""
+    page_size, salt = _WAL_HEADER.unpack_from(start)
+    frames = commits = 0
+    for place in itertools.count(_WAL_HEADER.size, _FRAME_HEADER.size + page_size):
+        header = os.pread(wal.fileno(), _FRAME_HEADER.size, place).ljust(_FRAME_HEADER.size, b"\0")
+        _, pages_after_commit, its_salt = _FRAME_HEADER.unpack(header)
+        if its_salt != salt:
+            break
+        frames += 1
+        if pages_after_commit:
+            if frames >= pages_after_commit - 1:  # one page of a large file is never written
+                return False
+            frames, commits = 0, commits + 1
+    return commits > 0
+
+
 def number_commit(session: Session) -> None:
-    session.command(f"PRAGMA user_version = {(session.value('PRAGMA user_version') + 1) % 2**31}")
+    number = (session.value("PRAGMA user_version") + 1) % _COMMIT_NUMBERS
+    session.command(f"PRAGMA user_version = {number}")
 
 
 def void_foreign_wal(path: Path, inode: int) -> None:

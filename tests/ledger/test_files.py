@@ -3,6 +3,7 @@
 import gzip
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
@@ -136,6 +137,21 @@ def test_or_copied_over_it(path, cli, state, no_checkpoints):
         with opened(path) if state == "killed" else memory as next_user:
             next_user.remember("Second.")
     assert texts(path) == ["Backed up.", "Second."]
+
+
+def test_a_wal_that_holds_a_restore_by_sqlite_itself_is_kept(path, cli, no_checkpoints):
+    with opened(path) as memory:
+        cli("backup", "monday.db", "--db", path)
+        for n in range(3):
+            memory.remember(f"Tuesday {n}.")
+        cli("backup", "tuesday.db", "--db", path)
+        for name in ("monday.db", "tuesday.db"):
+            memory._transport.service.database.checkpoint()
+            with closing(sqlite3.connect(name)) as saved, closing(sqlite3.connect(path)) as live:
+                saved.backup(live)
+        memory.remember("Wednesday.")
+        left = shutil.copytree(path.parent, Path("left")) / path.name
+    assert texts(left) == texts(path) == ["Tuesday 0.", "Tuesday 1.", "Tuesday 2.", "Wednesday."]
 
 
 @posix
