@@ -25,7 +25,7 @@ _ODDS_TO_CLEAR = 10
 _LONGEST_RECHECK = 150
 
 
-class ChangeDetector(Struct, array_like=True):
+class ChangeDetector(Struct, array_like=True, gc=False):
     statistic: float = 0.0
     """Shiryaev-Roberts, for the lesson having turned harmful."""
     fall: float = 0.0

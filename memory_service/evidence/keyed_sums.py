@@ -14,7 +14,7 @@ _COLUMNS = len(Sums.__struct_fields__)
 _ROW = struct.Struct(f"<{_COLUMNS}d")
 
 
-class KeyedSums(Struct, array_like=True):
+class KeyedSums(Struct, array_like=True, gc=False):
     """In one flat buffer, so that a thousand are quick to store and to search."""
 
     rows: dict[str, int] = {}

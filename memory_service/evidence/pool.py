@@ -36,7 +36,7 @@ _EARLY_TOPICS = 16
 _Z_TO_DIFFER = 2.0
 
 
-class Pool(Struct, array_like=True):
+class Pool(Struct, array_like=True, gc=False):
     own: Tally = field(default_factory=Tally)
     discounted: Tally | None = None
     """`own` with trials that shared a control group scaled down; None while they are equal."""

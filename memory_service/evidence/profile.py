@@ -19,12 +19,12 @@ ROW = struct.Struct("<3d")
 """Score, variance, and variance times nearness, whose ratio is the segment's mean nearness."""
 
 
-class Partition(Struct, array_like=True):
+class Partition(Struct, array_like=True, gc=False):
     rows: dict[str, int] = {}
     numbers: bytearray = bytearray()
 
 
-class Profile(Struct, array_like=True):
+class Profile(Struct, array_like=True, gc=False):
     partitions: dict[str, Partition] = {}
 
     def add(self, segments: Iterable[Segment], sums: Sums, nearness: float = 0.0) -> None:

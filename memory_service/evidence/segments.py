@@ -21,7 +21,7 @@ NEARNESS_SHARES = {"nearest": 0.4, "near": 0.4, "far": 0.1, "farthest": 0.1}
 _BANDS = ((90, "nearest"), (50, "near"), (10, "far"), (-1, "farthest"))
 
 
-class SegmentEvidence(Struct, array_like=True):
+class SegmentEvidence(Struct, array_like=True, gc=False):
     own: Tally = field(default_factory=Tally)
     trials: int = 0
     episodes: int = 0

@@ -8,7 +8,7 @@ from .pieces import Piece
 from .sums import ByTask, Sums
 
 
-class Tally(Struct, array_like=True):
+class Tally(Struct, array_like=True, gc=False):
     sums: Sums = Sums()
     log_ratios: Vector | None = None
     by_agent: KeyedSums = field(default_factory=KeyedSums)

@@ -14,7 +14,7 @@ from ..rulings import Rulings
 from .reader import Entry, Outcome
 
 
-class LessonEvidence(Struct, array_like=True):
+class LessonEvidence(Struct, array_like=True, gc=False):
     pools: dict[tuple[str, str], Pool] = {}
     """By model and metric."""
     verdicts: dict[str, int] = {}
