@@ -3,6 +3,7 @@
 import statistics
 
 from lessonledger.errors import NotFoundError
+from lessonledger.wire.common import Page
 from lessonledger.wire.topics import LIST_TOPICS, Topic, TopicQuery
 from memory_service.views.episodes import price
 from memory_service.views.project import Views
@@ -16,12 +17,12 @@ _EXAMPLES, _EXAMPLE_LENGTH = 3, 300
 
 
 @handles(LIST_TOPICS, "read")
-def list_topics(project: Project, query: TopicQuery) -> list[Topic]:
+def list_topics(project: Project, query: TopicQuery) -> Page[Topic]:
     with project.reading() as views:
         metric = metric_asked(views.rulings, query.metric).name
         ids = range(1, views.topics.last_id() + 1)
         topics = [_describe(views, id, query.model, metric) for id in ids]
-        return sorted(topics, key=lambda topic: -topic.episodes)
+        return Page(sorted(topics, key=lambda topic: -topic.episodes), None)
 
 
 def require(views: Views, topic: int | None) -> None:

@@ -1,4 +1,4 @@
-"""Pairs of lessons that may be one, each marked while it still waits for a ruling."""
+"""Pairs of lessons that may be one, or contradict, each marked while it still waits for a ruling."""
 
 from collections.abc import Iterable
 
@@ -33,12 +33,27 @@ def waiting(log: Log, after: Pair, limit: int) -> list[Pair]:
     return [(later, earlier) for later, earlier in log.session.rows(_WAITING, **parameters)]
 
 
+def is_contradiction(lessons: Lessons, pair: Pair) -> bool:
+    first, second = map(lesson_id, pair)
+    return "contradicts" in (lessons[first].related.get(second), lessons[second].related.get(first))
+
+
+def opposites(log: Log, lessons: Lessons, rulings: Rulings, lesson: str) -> list[str]:
+    """The lessons in force that contradict this one, until someone rules on it."""
+    found: set[str] = set()
+    for pair in _naming(log, rulings, [lesson]):
+        both = frozenset(rulings.root(lesson_id(seq)) for seq in pair)
+        if _is_open(rulings, both) and is_contradiction(lessons, pair):
+            found |= both
+    return sorted(found - {lesson}, key=seq_of)
+
+
 def follow_new(log: Log, lessons: Lessons, rulings: Rulings, wording: str) -> None:
-    _mark(log, rulings, _likely_same(lessons, wording))
+    _mark(log, rulings, _to_review(lessons, wording))
 
 
 def follow_comparison(log: Log, lessons: Lessons, rulings: Rulings, wording: str) -> None:
-    _mark(log, rulings, _likely_same(lessons, wording) | _naming(log, rulings, [wording]))
+    _mark(log, rulings, _to_review(lessons, wording) | _naming(log, rulings, [wording]))
 
 
 def follow_ruling(log: Log, rulings: Rulings, changes: Changes) -> None:
@@ -49,13 +64,17 @@ def follow_ruling(log: Log, rulings: Rulings, changes: Changes) -> None:
     )
 
 
-def _likely_same(lessons: Lessons, wording: str) -> set[Pair]:
-    """Only lessons of one scope can be merged."""
+def _to_review(lessons: Lessons, wording: str) -> set[Pair]:
+    """Only lessons of one scope can be merged, but any two that meet can contradict."""
     record = lessons[wording]
-    others = [id for id, relation in record.related.items() if relation == "likely_same"]
+    others = [id for id, relation in record.related.items() if relation != "similar"]
     lessons.load(others)
     scope = scopes.label(record.scope)
-    seqs = (seq_of(id) for id in others if scopes.label(lessons[id].scope) == scope)
+    seqs = (
+        seq_of(id)
+        for id in others
+        if record.related[id] == "contradicts" or scopes.label(lessons[id].scope) == scope
+    )
     return {(max(record.seq, seq), min(record.seq, seq)) for seq in seqs}
 
 

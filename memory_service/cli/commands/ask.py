@@ -5,7 +5,14 @@ import click
 from lessonledger import Memory
 
 from ..options import json_option, metric_option, setting, slice_options, with_memory
-from ..output import mention_other_projects, print_decision, print_json, printable
+from ..output import (
+    flat,
+    mention_other_projects,
+    print_decision,
+    print_json,
+    printable,
+    styled_action,
+)
 from .search import match_line
 
 _NEAR = 0.3
@@ -15,6 +22,8 @@ _NEAR = 0.3
 @click.argument("text")
 @setting("--model", required=True, help="The model that would get the lesson.")
 @metric_option
+@click.option("--task", help="Answer for tasks like this one.")
+@click.option("--topic", type=int, help="Answer for this topic, by its id in `topics`.")
 @slice_options
 @click.option("--strict", is_flag=True, help="Act only on the lesson's own proof.")
 @with_memory()
@@ -29,6 +38,10 @@ def command(memory: Memory, text: str, metric: str | None, as_json: bool, **ques
         print_json(decision)
         return
     print_decision(decision)
+    for each in decision.segments:
+        name = each.partition if each.topic is None else f"topic {each.topic}"
+        place = f"{styled_action(each.action)}  {flat(name)}: {flat(each.label)}"
+        click.echo(f"  {place}  ({min(each.belief, 0.99):.0%} likely to help)")
     if decision.other_models:
         others = ", ".join(f"{other.model}: {other.action}" for other in decision.other_models)
         click.echo(f"On other models: {printable(others)}.")

@@ -8,6 +8,10 @@ from ..options import agent_option, json_option, with_memory
 from ..output import one_line, print_json
 
 _REASON = "Reviewed with `lessonledger duplicates`."
+_QUESTIONS = {
+    "likely_same": ("The same advice?", ["y", "n"]),
+    "contradicts": ("Which holds?", ["first", "second", "both"]),
+}
 
 
 @click.command("duplicates")
@@ -17,7 +21,7 @@ _REASON = "Reviewed with `lessonledger duplicates`."
 @with_memory()
 @json_option
 def command(memory: Memory, review: bool, limit: int, as_json: bool) -> None:
-    """List the pairs of lessons that may be the same advice."""
+    """List the pairs of lessons that may be the same advice, or contradict."""
     if review and as_json:
         raise click.UsageError("Give --review or --json, not both.")
     page = memory.duplicate_page(limit=limit)
@@ -35,7 +39,24 @@ def command(memory: Memory, review: bool, limit: int, as_json: bool) -> None:
 
 
 def _show(pair: Duplicate) -> None:
-    click.echo(f"{one_line(pair.into)}\n{one_line(pair.lesson)}\n")
+    mark = "These may contradict:\n" if pair.relation == "contradicts" else ""
+    click.echo(f"{mark}{one_line(pair.into)}\n{one_line(pair.lesson)}\n")
+
+
+def _settle(memory: Memory, pair: Duplicate) -> bool:
+    """Returns whether to go on."""
+    question, rulings = _QUESTIONS[pair.relation]
+    choices = click.Choice([*rulings, "skip", "quit"], case_sensitive=False)
+    answer = click.prompt(question, type=choices, default="skip")
+    if answer == "y":
+        memory.merge(pair.lesson, pair.into, _REASON)
+    elif answer in ("n", "both"):
+        memory.correct("distinct", _REASON, lesson=pair.lesson, other=pair.into)
+    elif answer == "first":
+        memory.archive(pair.lesson, _REASON, by=pair.into)
+    elif answer == "second":
+        memory.archive(pair.into, _REASON, by=pair.lesson)
+    return bool(answer != "quit")
 
 
 def _review(memory: Memory, limit: int) -> None:
@@ -44,13 +65,7 @@ def _review(memory: Memory, limit: int) -> None:
         page = memory.duplicate_page(limit=1, after=after)  # a merge changes which still wait
         for pair in page.items:
             _show(pair)
-            choices = click.Choice(["y", "n", "skip", "quit"], case_sensitive=False)
-            answer = click.prompt("The same advice?", type=choices, default="skip")
-            if answer == "y":
-                memory.merge(pair.lesson, pair.into, _REASON)
-            elif answer == "n":
-                memory.correct("distinct", _REASON, lesson=pair.lesson, other=pair.into)
-            elif answer == "quit":
+            if not _settle(memory, pair):
                 return
         if (after := page.next) is None:
             return

@@ -12,7 +12,9 @@ from ..output import mention_other_projects, print_json
 @setting("--model", required=True, help="The model that will follow it.")
 @metric_option
 @click.option("--family", help="Of the proven lessons, only this family's.")
-@conditions_option("--where", "conditions", help="Add lessons with this scope.")
+@click.option("--task", help="Only what suits tasks like this one.")
+@click.option("--topic", type=int, help="Only what suits this topic, by its id in `topics`.")
+@conditions_option("--where", help="Add lessons with this scope, or proven under it.")
 @click.option("--max-chars", type=int, help="Leave out the weakest proven lessons to fit.")
 @click.option("--strict", is_flag=True, help="Only lessons with proof of their own.")
 @with_memory()

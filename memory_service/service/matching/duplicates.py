@@ -1,4 +1,4 @@
-"""The pairs of lessons that wait for someone to say whether they are one."""
+"""The pairs of lessons that wait for someone to say whether they are one, or both hold."""
 
 import re
 from contextlib import suppress
@@ -46,4 +46,6 @@ def _lessons(views: Views, pair: Pair) -> list[str]:
 
 def _shown(views: Views, pair: Pair) -> Duplicate:
     ids = sorted(_lessons(views, pair), key=lambda id: (id in views.rulings.pinned, -seq_of(id)))
-    return Duplicate(*(views.lessons[id].as_lesson() for id in ids))
+    lesson, into = (views.lessons[id].as_lesson() for id in ids)
+    is_contradiction = duplicates.is_contradiction(views.lessons, pair)
+    return Duplicate(lesson, into, relation="contradicts" if is_contradiction else "likely_same")

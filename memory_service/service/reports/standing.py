@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from lessonledger.wire.common import Action, parse_where
-from lessonledger.wire.decisions import Basis
+from lessonledger.wire.decisions import Basis, Segment
 from lessonledger.wire.reports import AnyTime, ReportQuery
 from memory_service.evidence import gate
 from memory_service.evidence.effect import interval
@@ -27,6 +27,7 @@ class Standing(NamedTuple):
     basis: Basis | None
     reason: str
     any_time: AnyTime | None
+    segments: list[Segment] = []
 
 
 def standing_of(receiver: Receiver, query: ReportQuery) -> Standing:
@@ -41,7 +42,9 @@ def standing_of(receiver: Receiver, query: ReportQuery) -> Standing:
             e_benefit=evidence.e_benefit,
             e_harm=evidence.e_harm,
         )
-        return Standing(decision.action, decision.basis, decision.reason, any_time)
+        return Standing(
+            decision.action, decision.basis, decision.reason, any_time, decision.segments
+        )
     family, *others = {lesson.family for lesson in lessons}
     if family is None or others:
         reason = f"These {len(lessons):,} lessons are not one family, so each is decided alone."

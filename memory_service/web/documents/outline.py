@@ -77,6 +77,20 @@ def _group(group: Group, report: Report) -> Iterator[Block]:
     yield _estimates("Method", summaries(group), units)
     for warning in group.warnings:
         yield f"Warning: {warning}"
+    if group.segments:
+        yield Heading(3, "Where it helps and harms")
+        yield Table(
+            ["Tasks", "Proven", "Likely to help", _effect_column(units)],
+            [
+                [
+                    f"{each.partition}: {each.label}",
+                    {"act": "helps", "avoid": "harms"}.get(each.action, "no"),
+                    f"{min(each.belief, 0.99):.0%}",
+                    "" if each.effect.estimate is None else units.effect(each.effect.estimate),
+                ]
+                for each in group.segments
+            ],
+        )
     if group.breakdown:
         yield Heading(3, f"By {report.by}")
         rows = [row for part in group.breakdown for row in subgroup_rows(part, units)]

@@ -34,7 +34,7 @@ _LONGEST_REASON = 1_000
 class DuplicateMethods(Caller):
     @method
     def duplicates(self, *, limit: int | None = None) -> Steps[list[Duplicate]]:
-        """The `likely_same` pairs that nobody has ruled on, oldest first."""
+        """The `likely_same` and `contradicts` pairs that nobody has ruled on, oldest first."""
         return all_pages(LIST_DUPLICATES, limit, None)
 
     @method
@@ -51,7 +51,7 @@ class DuplicateMethods(Caller):
         """Ask `llm`, a function from a prompt to its answer, about each waiting pair.
 
         Each ruling is a correction in the name of `model`, by default this memory's. A pair with
-        no clear answer keeps waiting.
+        no clear answer keeps waiting, and so does a contradiction: a person knows which side holds.
         """
         judge, reviewed = self._model(model), list[Reviewed]()
         after = None
@@ -59,7 +59,8 @@ class DuplicateMethods(Caller):
             # One at a time, since a merge changes which of the rest still wait.
             page = yield from call(LIST_DUPLICATES, limit=1, after=after)
             for pair in page.items:
-                reviewed.append((yield from _review(pair, llm, judge)))
+                if pair.relation == "likely_same":
+                    reviewed.append((yield from _review(pair, llm, judge)))
             if (after := page.next) is None:
                 break
         return reviewed

@@ -101,7 +101,7 @@ class QuestionMethods(Caller):
     @method
     def topics(self, *, metric: str | None = None, model: str | None = None) -> Steps[list[Topic]]:
         """The kinds of task that episodes have had, commonest first."""
-        return call(LIST_TOPICS, model=model or self.model, metric=metric)
+        return (yield from call(LIST_TOPICS, model=model or self.model, metric=metric)).items
 
     @method
     def gain(

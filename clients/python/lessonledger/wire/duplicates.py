@@ -1,4 +1,4 @@
-"""Lessons that may be the same advice, and wait for a `merge` or a `distinct` correction."""
+"""Lessons that may be the same advice, or contradict each other, and wait for a correction."""
 
 from typing import Annotated, Literal
 
@@ -10,7 +10,12 @@ from .lessons import Lesson
 Ruling = Literal["merge", "distinct"]
 
 
-class Duplicate(Struct, frozen=True):
+class _Labelled(Struct, frozen=True, kw_only=True):
+    relation: Literal["likely_same", "contradicts"] = "likely_same"
+    """Settle a contradiction by archiving one side, or by `distinct` if both hold."""
+
+
+class Duplicate(_Labelled, frozen=True):
     """Its two lessons are in the order that `merge` takes."""
 
     lesson: Lesson
@@ -37,5 +42,5 @@ LIST_DUPLICATES: Operation[DuplicateQuery, Page[Duplicate]] = Operation(
     "/duplicates",
     DuplicateQuery,
     Page[Duplicate],
-    "The pairs of lessons that may be one, oldest first",
+    "The pairs of lessons that may be one or contradict, oldest first",
 )

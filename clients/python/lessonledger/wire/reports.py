@@ -24,7 +24,7 @@ from .common import (
     parse_moment,
     parse_where,
 )
-from .decisions import Basis
+from .decisions import Basis, Segment
 from .lessons import Lesson
 from .metrics import Kind
 
@@ -158,6 +158,8 @@ class Group(Struct, frozen=True, kw_only=True):
     basis: Basis | None
     reason: str
     any_time: AnyTime | None
+    segments: list[Segment]
+    """For one lesson, the parts of the tasks in which its effect is proven or strongly believed."""
     lessons: int
     lesson: Lesson | None
     """The lesson, if all the evidence is on one."""

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from .common import Name, Operation, Request, ShortName
+from .common import Name, Operation, Page, Request, ShortName
 
 
 class Topic(Struct, frozen=True, kw_only=True):
@@ -25,6 +25,6 @@ class TopicQuery(Request, kw_only=True):
     metric: ShortName | None = None
 
 
-LIST_TOPICS: Operation[TopicQuery, list[Topic]] = Operation(
-    "list_topics", "GET", "/topics", TopicQuery, list[Topic], "The tasks' topics, commonest first"
+LIST_TOPICS: Operation[TopicQuery, Page[Topic]] = Operation(
+    "list_topics", "GET", "/topics", TopicQuery, Page[Topic], "The tasks' topics, commonest first"
 )
