@@ -42,7 +42,7 @@ _TEMPER = 0.9
 
 _INHERITED_HALF_LIFE = 300
 _INHERITED_UNTIL = 4 * _INHERITED_HALF_LIFE
-_MOST_INHERITED_Z_SQUARED = 16
+_MOST_INHERITED_Z_SQUARED = 12
 _ROWS_AT_ONCE = 256
 _TINY = 1e-200
 
@@ -207,20 +207,19 @@ def _stack(queries: Sequence[Query], *, numeric: bool) -> tuple[Vector, dict[str
     for number, query in enumerate(queries):
         pool, carried = query.pool, _carried(query)
         total = pool.own.sums + pool.queued if pool.queued.weight else pool.own.sums
-        if carried and query.inherited:
-            total += query.inherited.own.sums * carried
-        scale = _scale(total, numeric=numeric)
+        spread = total + query.inherited.own.sums if carried and query.inherited else total
+        scale = _scale(spread, numeric=numeric)
         nearness = np.nan if query.nearness is None else query.nearness
         for name, label in query.segments or [("", "")]:
             part = pool.profile.partitions.get(name, _NO_SEGMENTS)
-            if carried and query.inherited and name in query.inherited.profile.partitions:
-                part = _merged(part, query.inherited.profile.partitions[name], carried)
+            score, variance = total.score, total.variance
+            if carried and query.inherited:
+                part, added = _with_inherited(part, query.inherited, name, carried)
+                score, variance = score + added[0], variance + added[1]
             row = part.rows.get(label) if name else 0
             here = -1 if row is None else start + row
             weight = _NEARNESS_PARTITION_WEIGHT if name == NEARNESS else 1.0
-            tables.append(
-                _Table(number, weight, start, here, nearness, scale, total.score, total.variance)
-            )
+            tables.append(_Table(number, weight, start, here, nearness, scale, score, variance))
             buffers += [part.numbers, _ZEROS]
             start += len(part.rows) + 1
     fields = dict(zip(_Table._fields, np.array(tables).T, strict=True))
@@ -243,21 +242,24 @@ _ZEROS = bytes(ROW.size)
 
 
 def _carried(query: Query) -> float:
-    """The share of the inherited evidence that counts. Bounded, so that its own can outweigh it."""
+    """The share of the inherited evidence that still counts."""
     tasks = query.pool.own.sums.tasks
-    if query.inherited is None or tasks >= _INHERITED_UNTIL:
-        return 0.0
-    buffers = (part.numbers for part in query.inherited.profile.partitions.values())
-    score, variance, _ = np.frombuffer(b"".join(buffers), "<f8").reshape(-1, 3).T
-    z_squared = (score * score / (variance.clip(0) + _TINY)).max(initial=0, where=variance > 0)
-    strongest = max(float(z_squared), query.inherited.own.sums.z**2, _MOST_INHERITED_Z_SQUARED)
-    return float(2 ** (-tasks / _INHERITED_HALF_LIFE) * _MOST_INHERITED_Z_SQUARED / strongest)
+    is_over = query.inherited is None or tasks >= _INHERITED_UNTIL
+    return 0.0 if is_over else float(2 ** (-tasks / _INHERITED_HALF_LIFE))
 
 
-def _merged(own: Partition, inherited: Partition, share: float) -> Partition:
-    rows = inherited.rows.copy()
+def _with_inherited(
+    own: Partition, inherited: Pool, name: str, share: float
+) -> tuple[Partition, list[float]]:
+    """The two together, and what that adds in all. No segment's part is too strong to overturn."""
+    theirs, total = inherited.profile.partitions.get(name, _NO_SEGMENTS), inherited.own.sums
+    added = np.frombuffer(theirs.numbers + _ZEROS, "<f8").reshape(-1, 3)
+    added[-1, :2] = (total.score, total.variance) - added[:, :2].sum(axis=0)
+    bound = _MOST_INHERITED_Z_SQUARED * added[:, 1].clip(0)
+    added *= (share * bound / np.maximum(added[:, 0] ** 2, bound + _TINY))[:, None]
+    rows = theirs.rows.copy()
     places = [rows.setdefault(label, len(rows)) for label in own.rows]
     numbers = np.zeros((len(rows), 3), "<f8")
     numbers[places] = np.frombuffer(own.numbers, "<f8").reshape(-1, 3)
-    numbers[: len(inherited.rows)] += share * np.frombuffer(inherited.numbers, "<f8").reshape(-1, 3)
-    return Partition(rows, bytearray(numbers.tobytes()))
+    numbers[: len(theirs.rows)] += added[:-1]
+    return Partition(rows, bytearray(numbers.tobytes())), added.sum(axis=0).tolist()

@@ -27,7 +27,7 @@ from .situation import ANYWHERE, Situation
 
 _MOST_NAMED = 8
 _MOST_IN_WORDS = 2
-_STRONG_BELIEF = 0.9
+_STRONG_BELIEF = 0.8
 
 
 class _Part(NamedTuple):
