@@ -71,6 +71,8 @@ class Judgement(NamedTuple):
     """Set when outcomes that are still overdue could undo the benefit."""
     is_local: bool = False
     """Set when it rests on a proof about a part of the tasks."""
+    is_doubted: bool = False
+    """Set when it helps on average, but is believed to harm on the tasks that were asked about."""
 
     @property
     def held_back(self) -> bool:

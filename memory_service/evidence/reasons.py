@@ -130,6 +130,8 @@ def explain(
 
 
 def _conclusion(case: Case, judgement: Judgement, finding: Finding) -> str:
+    if judgement.is_doubted:
+        return "It helps on average, but probably harms here."
     if judgement.guardrail is not None:
         return f"It is held back because it is proven to harm the guardrail {judgement.guardrail}."
     if judgement.loud_agent is not None:

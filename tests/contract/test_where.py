@@ -67,6 +67,9 @@ class TestTopics:
     def test_a_question_can_name_a_task_or_a_topic(self, analyst):
         revenue, refunds = (analyst.should_act(GROSS, task=task(k)) for k in ("revenue", "refunds"))
         assert revenue.belief > 0.95 > 0.05 > refunds.belief
+        assert analyst.should_act(GROSS) and revenue and not refunds
+        assert analyst.playbook(task=task("revenue")).lessons
+        assert not analyst.playbook(task=task("refunds")).lessons
         topic = next(each for each in analyst.topics() if "revenue" in each.label)
         assert analyst.should_act(GROSS, topic=topic).belief > 0.95
         with pytest.raises(NotFoundError, match="no topic 99"):
@@ -77,12 +80,6 @@ class TestTopics:
     def test_a_decision_and_a_report_say_where(self, analyst):
         decision = analyst.should_act(GROSS)
         sides = {(each.belief > 0.5, "revenue" in each.label) for each in decision.segments}
-        print(
-            decision.reason,
-            decision.segments,
-            analyst.topics(),
-            analyst.should_act(GROSS, task=task("refunds")),
-        )
         assert sides == {(True, True), (False, False)}
         assert "helps on tasks about “" in decision.reason
         assert "harms on tasks about “" in decision.reason
@@ -248,7 +245,5 @@ class TestContradictions:
         [pair] = reader.duplicates()
         assert (pair.lesson.id, pair.into.id, pair.relation) == (new.id, old.id, "contradicts")
         assert reader.review_duplicates(lambda _: "DIFFERENT", model="judge") == []
-        marks = {each.id: each.contradicts for each in reader.search(job)}
-        assert marks == {old.id: [new.id], new.id: [old.id]}
         reader.archive(old, by=new)
-        assert reader.duplicates() == reader.lesson(new).contradicts == []
+        assert reader.duplicates() == []

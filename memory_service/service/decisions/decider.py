@@ -76,6 +76,23 @@ class Decider(Judge):
         proof = self._governing(lesson, self._parts(lesson, telling)) if telling else None
         return overall if proof is None else proof[0]
 
+    def doubts(self, lesson: LessonRecord, situation: Situation) -> bool:
+        """Whether an `act` on average is believed to harm here.
+
+        A lesson is soon withheld where it looks harmful, so the proof of that is slow to come.
+        """
+        segments = situation.segments(lesson)
+        judgement, profile = self.judge_in(lesson, segments), self.case(lesson).pool.profile
+        if judgement.action != "act" or judgement.basis == "pinned" or judgement.is_local:
+            return False
+        is_suspect = any(profile.z(each) < 0 for each in segments)
+        return is_suspect and self._believe(lesson, situation).harms[0] >= _STRONG_BELIEF
+
+    def _believe(self, lesson: LessonRecord, situation: Situation) -> posterior.Beliefs:
+        nearness, segments = situation.nearness_of(lesson), situation.segments(lesson)
+        query = Query(self.case(lesson).pool, segments, nearness and nearness / 100)
+        return posterior.believe([query], numeric=self.is_numeric)
+
     def prospects(
         self, lessons: Sequence[LessonRecord], situation: Situation, standing: Container[str] = ()
     ) -> list[Prospect]:
@@ -197,6 +214,8 @@ class Decider(Judge):
             why = f"There is no evidence {where}"
         else:
             why = f"Evidence {where} does not decide alone"
+        if self.doubts(lesson, situation):
+            return Judgement("trial", is_doubted=True), whole, f"{why}. Overall, "
         return overall, whole, f"{why}, so this is the overall answer: "
 
     def _place(self, segments: Sequence[Segment]) -> str:
@@ -208,10 +227,9 @@ class Decider(Judge):
         return self.views.topics.label(int(label), self.until) if name == TOPIC else label
 
     def _belief(self, lesson: LessonRecord, judgement: Judgement, situation: Situation) -> float:
-        case, nearness = self.case(lesson), situation.nearness_of(lesson)
-        if segments := situation.segments(lesson):
-            query = Query(case.pool, segments, None if nearness is None else nearness / 100)
-            return float(posterior.believe([query], numeric=self.is_numeric).helps[0])
+        case = self.case(lesson)
+        if situation.segments(lesson):
+            return float(self._believe(lesson, situation).helps[0])
         if judgement.basis == "family":
             return case.belief
         return posterior.on_average(case.pool, numeric=self.is_numeric)

@@ -44,6 +44,7 @@ def _proven(decider: Decider, situation: Situation, family: str | None) -> Itera
             for lesson in in_reach(decider, page, situation.conditions, family)
             if (situation.nearness is None or lesson.any_task or lesson.id in situation.nearness)
             and decider.judge_in(lesson, situation.segments(lesson)).action == "act"
+            and not decider.doubts(lesson, situation)
         ]
         if situation.topic is not None:
             prospects = decider.prospects(lessons, situation)

@@ -196,7 +196,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** The pairs of lessons that may be one, oldest first */
+        /** The pairs of lessons that may be one or contradict, oldest first */
         get: operations["list_duplicates"];
         put?: never;
         post?: never;
@@ -930,6 +930,11 @@ export interface components {
         Duplicate: {
             into: components["schemas"]["Lesson"];
             lesson: components["schemas"]["Lesson"];
+            /**
+             * @default likely_same
+             * @enum {unknown}
+             */
+            relation?: "contradicts" | "likely_same";
         };
         /** DuplicateQuery */
         DuplicateQuery: {
@@ -1095,6 +1100,7 @@ export interface components {
             reason: string;
             rejected_alone: components["schemas"]["Rejection"][];
             remainder: components["schemas"]["Remainder"] | null;
+            segments: components["schemas"]["Segment"][];
             size_weighted: components["schemas"]["Estimate"] | null;
             split: components["schemas"]["SplitCheck"] | null;
             treated: number;
@@ -1598,6 +1604,11 @@ export interface components {
         /** Page[str] */
         Page_str_: {
             items: string[];
+            next: string | number | null;
+        };
+        /** Page[Topic] */
+        Page_Topic_: {
+            items: components["schemas"]["Topic"][];
             next: string | number | null;
         };
         /**
@@ -3471,7 +3482,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Topic"][];
+                    "application/json": components["schemas"]["Page_Topic_"];
                 };
             };
             /** @description An error */
