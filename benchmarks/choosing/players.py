@@ -103,7 +103,7 @@ class UtilityRanking(_Retrieving):
         for slots in (3, 5)
     ]
 
-    def __init__(self, run, weight=0.5, rate=0.03, slots=SLOTS):
+    def __init__(self, run, weight=0.5, rate=0.1, slots=3):
         super().__init__(run)
         self._weight, self._rate, self._slots = weight, rate, slots
         self._utility = np.full(len(run.lessons), 0.5)
@@ -128,12 +128,12 @@ class VowpalWabbit(_Retrieving):
 
     GRID = [
         {"gamma": gamma, "rate": rate, "slots": slots}
-        for gamma in (300, 3000, 30_000)
-        for rate in (0.003, 0.02, 0.1)
-        for slots in (5, 8)
+        for gamma in (300, 3000)
+        for rate in (0.003, 0.02)
+        for slots in (5, 8, 12)
     ]
 
-    def __init__(self, run, gamma=300, rate=0.01, slots=SLOTS):
+    def __init__(self, run, gamma=3000, rate=0.02, slots=8):
         from vowpalwabbit import Workspace
 
         super().__init__(run)

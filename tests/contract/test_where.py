@@ -67,7 +67,7 @@ class TestTopics:
     def test_a_question_can_name_a_task_or_a_topic(self, analyst):
         revenue, refunds = (analyst.should_act(GROSS, task=task(k)) for k in ("revenue", "refunds"))
         assert revenue.belief > 0.95 > 0.05 > refunds.belief
-        assert analyst.should_act(GROSS) and revenue and not refunds
+        assert [*map(bool, (analyst.should_act(GROSS), revenue, refunds))] == [True, True, False]
         assert analyst.playbook(task=task("revenue")).lessons
         assert not analyst.playbook(task=task("refunds")).lessons
         topic = next(each for each in analyst.topics() if "revenue" in each.label)
