@@ -18,7 +18,18 @@ from .workshop import workshop
 
 TASKS = 2_000
 AFTER_SWITCH = 400
-RIVALS = {"Nearest five": Nearest, "Utility ranking": UtilityRanking, "Vowpal Wabbit": VowpalWabbit}
+RIVALS = {
+    "Nearest five": (Nearest, dict.fromkeys(AUTHORS, ())),
+    "Utility ranking": (
+        UtilityRanking,
+        {"good": (0.25, 0.1, 5), "typical": (0.5, 0.1, 3), "careless": (0.75, 0.1, 3)},
+    ),
+    "Vowpal Wabbit": (
+        VowpalWabbit,
+        {"good": (3000, 0.02, 12), "typical": (300, 0.003, 8), "careless": (3000, 0.003, 8)},
+    ),
+}
+"""Each gets the settings that did best for each author in `tune_rivals`. Ours are one for all."""
 _TUNING_SEEDS = 1_000
 _SURE = 0.9
 
@@ -134,14 +145,22 @@ def _unserved(run, ledger):
     return sum(matched.isdisjoint(c.lesson for c in each.candidates) for each in episodes)
 
 
+def _rival(name, author, run):
+    rival, settings = RIVALS[name]
+    return play(run, rival(run, *settings[author]), end=TASKS)
+
+
 def rivals(seeds):
-    desks = dict(_desks())
+    desks = {
+        name: [make(seed, length=TASKS + AFTER_SWITCH) for seed in range(seeds)]
+        for name, make in _desks()
+    }
     yield "Share of the best gain", *desks
-    for name, rival in RIVALS.items():
-        runs = (
-            [make(s, length=TASKS + AFTER_SWITCH) for s in range(seeds)] for make in desks.values()
+    for name in RIVALS:
+        shares = (
+            [run.share(_rival(name, desk.partition(",")[0], run), 0, TASKS) for run in runs]
+            for desk, runs in desks.items()
         )
-        shares = ([r.share(play(r, rival(r), end=TASKS), 0, TASKS) for r in each] for each in runs)
         yield name, *map(_mean, shares)
 
 
@@ -163,9 +182,7 @@ def second_world(seeds):
         with _ledger(run) as ledger:
             return play(run, ledger)
 
-    players = {
-        name: lambda run, rival=rival: play(run, rival(run)) for name, rival in RIVALS.items()
-    }
+    players = {name: partial(_rival, name, "typical") for name in RIVALS}
     for name, player in {"Lesson Ledger": through_memory, **players}.items():
         played = [(run, player(run)) for run in runs]
         shares = ([run.share(given, start) for run, given in played] for start in (0, -500))

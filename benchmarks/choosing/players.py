@@ -103,7 +103,7 @@ class UtilityRanking(_Retrieving):
         for slots in (3, 5)
     ]
 
-    def __init__(self, run, weight=0.5, rate=0.1, slots=3):
+    def __init__(self, run, weight, rate, slots):
         super().__init__(run)
         self._weight, self._rate, self._slots = weight, rate, slots
         self._utility = np.full(len(run.lessons), 0.5)
@@ -133,7 +133,7 @@ class VowpalWabbit(_Retrieving):
         for slots in (5, 8, 12)
     ]
 
-    def __init__(self, run, gamma=3000, rate=0.02, slots=8):
+    def __init__(self, run, gamma, rate, slots):
         from vowpalwabbit import Workspace
 
         super().__init__(run)
