@@ -111,6 +111,8 @@ def explain(
     sentences = [str(finding), _conclusion(case, judgement, finding)]
     if by_segment and judgement.action == "inert":
         sentences[1] = "On average, any benefit is too small to matter."
+    elif judgement.is_doubted:
+        sentences[1] = "It helps on average, but probably harms here."
     sentences += by_segment
     if reruns := list(case.pool.reruns)[:3]:
         sentences.append(f"A rerun of {', '.join(reruns)} contradicts its first run.")
@@ -130,8 +132,6 @@ def explain(
 
 
 def _conclusion(case: Case, judgement: Judgement, finding: Finding) -> str:
-    if judgement.is_doubted:
-        return "It helps on average, but probably harms here."
     if judgement.guardrail is not None:
         return f"It is held back because it is proven to harm the guardrail {judgement.guardrail}."
     if judgement.loud_agent is not None:

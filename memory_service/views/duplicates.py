@@ -1,4 +1,4 @@
-"""Pairs of lessons that may be one, or contradict, each marked while it still waits for a ruling."""
+"""Pairs of lessons that may be one, or contradict, each marked while it waits for a ruling."""
 
 from collections.abc import Iterable
 
