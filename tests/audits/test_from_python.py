@@ -226,13 +226,21 @@ def test_pairs_count_in_the_order_in_which_they_began(local):
     assert local.audit_pairs(result.id)[0].label == began[0]
 
 
-@pytest.mark.parametrize("kind", ["raises", "says so", "fails quietly"])
-def test_an_outage_is_waited_out_and_not_scored(local, kind):
+@pytest.mark.parametrize(
+    ("kind", "outage"),
+    [
+        ("raises", range(51, 111)),
+        ("says so", range(51, 111)),
+        ("says so", range(1, 10)),
+        ("fails quietly", range(51, 111)),
+    ],
+)
+def test_an_outage_is_waited_out_and_not_scored(local, kind, outage):
     calls, stages = [], set()
 
     def run(task, prompt):
         calls.append(task)
-        if 50 < len(calls) <= 110:
+        if len(calls) in outage:
             if kind == "fails quietly":
                 return False
             raise (ConnectionError if kind == "says so" else RuntimeError)("503")

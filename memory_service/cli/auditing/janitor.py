@@ -73,7 +73,7 @@ def scratch_folder() -> Iterator[Path]:
     """Gone after the block, with every process that is marked with it, even after `kill -9`."""
     folder = Path(mkdtemp(prefix="lessonledger-audit-")).resolve()
     # It waits for the end of its input, which comes however this process ends.
-    command = [sys.executable, "-P", __file__, folder, str(psutil.Process().create_time())]
+    command = [sys.executable, "-P", __file__, str(folder), str(psutil.Process().create_time())]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True
     ):

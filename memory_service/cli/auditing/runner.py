@@ -112,8 +112,9 @@ class Runner:
         self._is_closed = True
         stopping = threading.Thread(target=partial(self._threads.shutdown, cancel_futures=True))
         stopping.start()
-        while stopping.join(0.05) or stopping.is_alive():
+        while stopping.is_alive():
             janitor.end_processes(self._scratch, _descendants())
+            stopping.join(0.05)
 
     @contextmanager
     def workplace(self, job: Job) -> Iterator["Workplace"]:
@@ -229,7 +230,7 @@ class Workplace:
         self.rule_files = files
         self.task_file, self._scores_file, self._own = own / "task.json", own / "scores.json", own
         self.task_file.write_text(json.dumps(task.given), encoding="utf-8")
-        self._earlier, self._leaders = set(psutil.pids()), list[int]()
+        self._earlier, self._leaders = set(psutil.pids()), list[subprocess.Popen[bytes]]()
         self.environment = checkouts.environment() | {
             "PWD": str(folder),
             "LESSONLEDGER_TASK": task.text,
@@ -255,7 +256,7 @@ class Workplace:
                 stderr=stderr,
                 start_new_session=True,
             )
-        self._leaders.append(process.pid)
+        self._leaders.append(process)
         is_late = threading.Event()
 
         def stop() -> None:
@@ -270,7 +271,10 @@ class Workplace:
         return None if is_late.is_set() else status if status >= 0 else 128 - status
 
     def end_processes(self) -> None:
-        janitor.end_processes(self._own, set(psutil.pids()) - self._earlier, self._leaders)
+        pids = set(psutil.pids())
+        # If a process that has ended seems to be there, its number has gone to a stranger.
+        ours = [p.pid for p in self._leaders if p.returncode is None or p.pid not in pids]
+        janitor.end_processes(self._own, pids - self._earlier, ours)
 
     def scores(self) -> dict[str, float]:
         if not self._scores_file.is_file():

@@ -135,9 +135,11 @@ class Session:
         """As lessons only: auditing a branch's file must not change what the playbook holds."""
         files = self.subject.as_lessons(self.memory.agent)
         untracked = [structs.replace(file, tracked=False) for file in files]
-        return (
-            [each.id for each in self.memory.import_items(files=untracked).lessons] if files else []
-        )
+        lessons = self.memory.import_items(files=untracked).lessons if files else []
+        if None in lessons:
+            text = self.subject.parts[lessons.index(None)].text
+            raise ConflictError(f"The rule {text!r:.80} was redacted from the ledger. Remove it")
+        return [each.id for each in lessons if each]
 
     def _refuse_leaks(self, agent: Runner, ids: Sequence[str], whole: Sequence[int]) -> None:
         """Looks in a checkout, since that is all that the agent will see of the user's folder."""

@@ -105,7 +105,6 @@ class SkillFolder(Subject):
     def __init__(self, path: Path) -> None:
         self.path, self._skills = path, skills.read_skills(path)
         self.contents = _contents(path)
-        # Until a skill is used, an agent reads only its name and description.
         self.parts = [Part(each.text, len(each.text.encode())) for each in self._skills]
 
     def files(self, given: Collection[int]) -> dict[str, bytes]:
@@ -142,8 +141,10 @@ class Versions(Subject):
 def _contents(path: Path) -> dict[str, bytes]:
     if not path.is_dir():
         return {"": path.read_bytes()}
-    loose = (file for file in sorted(path.iterdir()) if file.is_file())
-    inner = (file for skill in skills.read_skills(path) for file in skill.files())
+    found = skills.read_skills(path)
+    inner = (file for skill in found for file in skill.files())
+    folders = {skill.folder for skill in found}
+    loose = (f for f in sorted(path.rglob("*")) if f.is_file() and folders.isdisjoint(f.parents))
     return {file.relative_to(path).as_posix(): file.read_bytes() for file in (*loose, *inner)}
 
 

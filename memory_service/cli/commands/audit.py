@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import click
 
-from lessonledger import InvalidInputError, LedgerError
+from lessonledger import InvalidInputError, LedgerError, UnavailableError
 from lessonledger.wire.common import Goal
 
 from ..options import (
@@ -111,7 +111,8 @@ def command(path: Path, **options: Any) -> None:
         sys.exit(_INTERRUPTED)
     except (LedgerError, ReadError, OSError) as error:
         problem = f"{path}: {error}" if isinstance(error, ReadError) else str(error)
-        click.echo(f"Error: {printable(problem)}", err=True)
+        hint = "\nThe same command goes on from here." * isinstance(error, UnavailableError)
+        click.echo(f"Error: {printable(problem)}{hint}", err=True)
         sys.exit(_NO_ANSWER)
 
 

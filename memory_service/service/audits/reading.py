@@ -160,9 +160,8 @@ class _Verdicts:
         return [self._one(at, tests.get(each.id, []), at in cut) for at, each in lessons]
 
     def _one(self, place: int, tests: list[_Test], is_cut: bool) -> wire.RuleVerdict:
-        rule, wording, lesson = (
-            x[place] for x in (self._audit.rules, self._wordings, self._lessons)
-        )
+        rule = self._audit.rules[place]
+        wording, lesson = self._wordings[place], self._lessons[place]
         decider = self._deciders[self._audit.metric]
         decision = decider.decide(lesson, alone=True)
         helped, harmed = _by_task(tests, decider.metric)

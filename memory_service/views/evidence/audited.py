@@ -37,9 +37,9 @@ def as_trials(
         assert isinstance(first.fact, PairRun)
         is_numeric = reader.rulings.metrics[key.metric].kind == "numeric"
         if result := (_means if is_numeric else _paired)([records[task] for _, task in tasks]):
-            who = {"agent": first.fact.agent, "model": first.fact.model, "metric": key.metric}
+            result |= {"agent": first.fact.agent, "model": first.fact.model, "metric": key.metric}
             wording = reader.sides(first.fact)[key.lesson][0]
-            trial = TrialRun(lesson=wording, dataset=audit_id(audit), **who, **result)
+            trial = TrialRun(lesson=wording, dataset=audit_id(audit), **result)
             trials.append((first.position[1], trial))
     return trials
 
@@ -47,7 +47,7 @@ def as_trials(
 def _pairs(
     reader: Reader, wordings: Collection[str] | None, until: int
 ) -> Iterator[tuple[int, PairRun]]:
-    log, seqs = reader.log, []
+    log, seqs = reader.log, list[int]()
     for event in audits.opened(log):
         assert isinstance(event.fact, AuditOpened)
         if wordings is None or any(rule.wording in wordings for rule in event.fact.rules):

@@ -84,10 +84,11 @@ def open_audit(plan: Plan) -> Steps["Auditor"]:
     """Begins the audit, or takes it up where its journal ends."""
     request = {**plan.request, "tasks": len(plan.tasks)}
     identity = digest(request, [task.digest for task in plan.tasks], plan.versions)
-    began, *entries = plan.journal.read() or [None]
-    if began is None:
+    if not (entries := plan.journal.read()):
         lessons = [rule["lesson"] for rule in request["rules"] if "lesson" in rule]
-        plan.journal.add(began := Began(new_key(), identity, lessons))
+        entries = [Began(new_key(), identity, lessons)]
+        plan.journal.add(entries[0])
+    began = entries.pop(0)
     if not isinstance(began, Began) or began.identity != identity:
         raise ConflictError("The folder holds an audit of other tasks or lessons. Name another")
     try:
@@ -96,7 +97,7 @@ def open_audit(plan: Plan) -> Steps["Auditor"]:
         if not entries:
             plan.journal.forget()
         raise
-    return Auditor(plan, opened, began.key, [entry for entry in entries if entry])
+    return Auditor(plan, opened, began.key, entries)
 
 
 class Auditor:
@@ -146,7 +147,7 @@ class Auditor:
             "problem": fault and fault.reason,
         }
         cut = [] if fault or self.plan.versions else self._cut()
-        ending["agent"], key = self.plan.request["agent"], f"{self._key}/end/{len(self.pairs)}"
+        ending["agent"], key = self.plan.request["agent"], f"{self._key}/end/{digest(ending, cut)}"
         audit = yield from call(FINISH_AUDIT, self.opened.id, **ending, cut=cut, key=key)
         if fault and fault.is_certain:
             raise SetupError(fault.reason)
@@ -399,7 +400,9 @@ class Auditor:
 
     def _pause(self, waited: float, why: str) -> Steps[None]:
         if waited > self.plan.patience:
-            raise UnavailableError(f"The audit was paused for {waited:,.0f} s, and gave up: {why}")
+            raise UnavailableError(
+                f"The audit was paused for {waited:,.0f} s, and has stopped for now: {why}"
+            )
         self._show(why)
         longest = min(60.0, max(0.5, 10 * self._seconds))
         yield Work(partial(sleep, min(longest, max(waited / 4, longest / 20))))

@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from traceback import format_exception
 from typing import TYPE_CHECKING, Any, SupportsFloat
 
@@ -39,7 +40,7 @@ def workers(
     """`loop` is the caller's, if it has one. Alone and without one, `run` stays in this thread."""
     _check(run)
     if executor is not None:
-        yield lambda *job: executor.submit(_attempt, run, *job)
+        yield partial(executor.submit, _attempt, run)
     elif inspect.iscoroutinefunction(run):
         from asyncio import run_coroutine_threadsafe
 
@@ -50,7 +51,7 @@ def workers(
     else:
         threads = ThreadPoolExecutor(jobs, "lessonledger-audit")
         try:
-            yield lambda *job: threads.submit(_attempt, run, *job, loop)
+            yield partial(threads.submit, partial(_attempt, run, loop=loop))
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 

@@ -96,8 +96,8 @@ class Streak:
             self._successes[pair.task] = pair, run
             self._latest_success = max(self._latest_success, run.began)
         # A slow success that began before an outage does not vouch for what began after it.
-        for side, (_, each) in list(self.runs.items()):
-            if each.began <= self._latest_success:
+        for side, (_, each) in list(self.runs.items()) if run.began <= self._latest_success else ():
+            if each.began <= self._latest_success and not each.attempt.away:
                 self._count(self._counts, *self.runs.pop(side))
 
     def end(self, void: list[Side]) -> None:

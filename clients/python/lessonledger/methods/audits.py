@@ -133,7 +133,8 @@ def _in_force(model: str, metric: str | None) -> Steps[Sequence[str]]:
     return [
         each.id
         for each in (yield from all_pages(LIST_LESSONS, None, None, model=model, metric=metric))
-        if each.action in ("act", "trial") and not (each.awaits_approval or each.scope)
+        if each.action in ("act", "trial") or (each.action == "inert" and each.incumbent)
+        if not (each.awaits_approval or each.scope)
     ]
 
 
