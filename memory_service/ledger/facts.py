@@ -21,6 +21,8 @@ class Prose(Struct, kw_only=True, omit_defaults=True):
     reason: str | None = None
     task: str | None = None
     signature: str | None = None
+    failure: str | None = None
+    """What went wrong in an episode, or what a lesson is written against."""
     metadata: dict[str, Any] = {}
     examples: list[str] = []
     """Tasks that a lesson is meant for."""
@@ -54,6 +56,10 @@ class LessonWritten(BaseFact, kw_only=True, tag="lesson"):
     """The lesson that this one revises."""
     restated: bool = False
     """Whether a known wording takes this event's spelling and context, as a moved rule does."""
+    prevents: int | None = None
+    """The kind of failure that it is written against."""
+    describes_target: bool = False
+    """Whether that kind was named by a text, which this event holds."""
 
 
 class FileImported(BaseFact, kw_only=True, tag="file"):
@@ -122,13 +128,33 @@ class FailureSeen(BaseFact, kw_only=True, tag="observation"):
     """The first observation with this signature."""
     count: int
     conditions: dict[str, Scalar] = {}
+    failure: int | None = None
+    """Its kind."""
 
 
 class FailureClaimed(BaseFact, kw_only=True, tag="claim"):
-    """An agent began to distil a lesson from this observation, or gave up."""
+    """Release 0.1: an agent began to distil a lesson from this observation, or gave up."""
 
     observation: int
     released: bool = False
+
+
+class ReflectionBegun(BaseFact, kw_only=True, tag="reflection"):
+    """An agent was handed a kind of failure to write a lesson against."""
+
+    failure: int
+    model: str
+    metric: str
+    shown: list[int]
+    """The failures that it was shown."""
+
+
+class ReflectionEnded(BaseFact, kw_only=True, tag="reflected"):
+    failure: int
+    reflection: int
+    lesson: str | None = None
+    released: bool = False
+    """The agent's model gave no answer, so another agent may try at once."""
 
 
 class Coin(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -137,6 +163,10 @@ class Coin(Struct, frozen=True, omit_defaults=True, gc=False):
     given: bool
     nearness: int | None = None
     """The modelled chance, in hundredths, that the lesson is meant for a task like this."""
+    target: int | None = None
+    """The kind of failure that it was meant to prevent. Logged, so none is picked in hindsight."""
+    contest: int | None = None
+    """Set if other versions of it vied for the place: the event that wrote the newest."""
 
 
 class EpisodeOpened(BaseFact, kw_only=True, tag="episode"):
@@ -164,6 +194,10 @@ class OutcomeReported(BaseFact, kw_only=True, tag="outcome"):
     """None for a failure, which is priced when it is read. Release 0.1 logged its price."""
     failed: bool = False
     also: dict[str, float] = {}
+    failure: int | None = None
+    """The kind of failure, if it was one."""
+    by_topic: bool = False
+    """Whether that kind is no more than the task's topic."""
 
 
 class EpisodeExpired(BaseFact, kw_only=True, tag="expired"):
@@ -341,6 +375,8 @@ Fact = (
     | VerdictGiven
     | FailureSeen
     | FailureClaimed
+    | ReflectionBegun
+    | ReflectionEnded
     | EpisodeOpened
     | Redacted
     | AuditEnded

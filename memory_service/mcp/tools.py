@@ -39,11 +39,18 @@ class Remember(Tool, kw_only=True):
     examples: Annotated[
         list[LongText], Meta(description="The task that taught you this, in the user's words.")
     ] = []
+    prevents: Annotated[
+        LongText | None, Meta(description="The error or the complaint that it would have avoided.")
+    ] = None
     tags: list[Name] = []
 
     async def call(self, memory: AsyncMemory) -> object:
         return await memory.remember(
-            self.text, any_task=self.any_task, examples=self.examples, tags=self.tags
+            self.text,
+            any_task=self.any_task,
+            examples=self.examples,
+            prevents=self.prevents or None,
+            tags=self.tags,
         )
 
 
@@ -154,6 +161,10 @@ class ReportOutcome(Tool, kw_only=True):
         Value | None,
         Meta(description="true if the task succeeded, else false. A number for a numeric metric."),
     ] = None
+    failure: Annotated[
+        LongText | None,
+        Meta(description="If it went badly, what went wrong: the error, or the check's words."),
+    ] = None
     discard: Annotated[
         Note | None,
         Meta(
@@ -169,7 +180,7 @@ class ReportOutcome(Tool, kw_only=True):
     async def call(self, memory: AsyncMemory) -> object:
         if self.value is None:
             return await memory.discard_episode(self.discard or "", episode=self.episode)
-        return await memory.report_outcome(self.value, episode=self.episode)
+        return await memory.report_outcome(self.value, episode=self.episode, failure=self.failure)
 
 
 class RecordTrial(Measurement, kw_only=True):

@@ -31,6 +31,7 @@ _USE_CASES = (
     "topics",
     "events",
     "metrics",
+    "failures.listing",
     "failures.observations",
     "failures.claims",
     "corrections",

@@ -110,6 +110,7 @@ def _fields(views: Views, record: LessonRecord) -> dict[str, Any]:
         "proposed": record.proposed,
         "metadata": record.metadata,
         "parent": record.parent,
+        "prevents": record.prevents,
         "context": record.context,
         "number": record.number,
         "skill": record.skill,

@@ -12,7 +12,7 @@ from lessonledger.errors import InvalidInputError, NotFoundError
 from lessonledger.wire.common import LESSON_ID, Scalar, as_term
 from memory_service.ledger import labels
 from memory_service.ledger.chain import Record
-from memory_service.ledger.facts import EpisodeOpened, LessonWritten, Prose, Redacted
+from memory_service.ledger.facts import LessonWritten, Prose, Redacted
 from memory_service.ledger.log import NO_PROSE, Event, Log, decode_fact
 from memory_service.views import tables, vectors
 from memory_service.views.project import Views, rebuild
@@ -56,11 +56,12 @@ def redact(
         blanked = sorted(seq for seq in found if log[seq].prose != NO_PROSE)
         if not (erased := sorted({*blanked, *search.relabelled})):
             return Redaction(None, [], search.chained, search.in_other_case)
+        has_vectors = any(log[seq].prose.task or log[seq].prose.signature for seq in blanked)
         for seq in blanked:
             log.blank(seq)
         for wording in _wordings(views, blanked):
             vectors.erase(log, wording)
-        if any(isinstance(log[seq].fact, EpisodeOpened) for seq in blanked):
+        if has_vectors:
             views.topics.forget()
         fact = Redacted(agent=agent, events=blanked, labels=log.relabel(search.relabelled))
         event = append(views, fact, Prose(reason=reason))

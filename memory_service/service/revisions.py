@@ -52,6 +52,7 @@ def _write(editor: "Editor", request: Revision, id: str) -> Event:
         any_task=parent.any_task,
         incumbent=parent.incumbent,
         parent=parent.id,
+        prevents=parent.prevents,
     )
     examples = views.lessons.examples(views.rulings.wordings(parent.id), views.rulings.retracted)
     prose = Prose(text=request.text, context=list(parent.context), examples=examples)

@@ -31,6 +31,17 @@ def label(texts: Sequence[str], others: Sequence[str]) -> str:
     return ", ".join(list(best.values())[:_WORDS_IN_LABEL])
 
 
+def most_typical(texts: Sequence[str]) -> str:
+    """The one whose words are commonest among them all."""
+    usual = _shares(texts)
+
+    def typicality(text: str) -> float:
+        words = _shares([text])
+        return sum(map(usual.__getitem__, words)) / (len(words) + 1)
+
+    return max(texts, key=typicality)
+
+
 def _shares(texts: Sequence[str]) -> dict[str, float]:
     counts = Counter(
         word

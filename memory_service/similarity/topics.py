@@ -51,7 +51,9 @@ class Topics:
         self._means: Vectors = np.zeros((0, 0), dtype=np.float32)
         self._ids, self._seen = np.zeros((2, most + _MOST_SEEDS), dtype=np.int64)
         self._weights = np.zeros(most + _MOST_SEEDS)
-        self._last_id, self._clock = last_id, 0
+        self.last_id = last_id
+        """Raise it to keep new topics clear of ids that were given out elsewhere."""
+        self._clock = 0
         self._geometry: tuple[Vectors, Vectors, Vectors] | None = None
         self.changed: dict[int, Cluster] = {}
         """By place. Whoever stores the clusters empties this."""
@@ -125,7 +127,7 @@ class Topics:
         return self._put(Cluster(place, old.id, mean, old.size + 1, weight, self._clock + 1))
 
     def _start(self, vector: Vectors) -> Cluster:
-        id, place = _SEED if self._is_full else self._last_id + 1, len(self)
+        id, place = _SEED if self._is_full else self.last_id + 1, len(self)
         if place == len(self._ids):  # the seed that has waited longest makes way
             place = int(np.where(self._ids == _SEED, self._seen, self._clock + 1).argmin())
         return self._put(Cluster(place, id, vector, 1, 1.0, self._clock + 1))
@@ -137,7 +139,7 @@ class Topics:
         if seed.weight < max(_SEED_TO_TOPIC, 2 * weights[weakest]):
             return seed
         self._put(self._clusters[weakest]._replace(id=_SEED))
-        return self._put(seed._replace(id=self._last_id + 1))
+        return self._put(seed._replace(id=self.last_id + 1))
 
     def _put(self, cluster: Cluster) -> Cluster:
         place = cluster.place
@@ -146,7 +148,7 @@ class Topics:
         self._clusters[place : place + 1] = [cluster]
         self._means[place], self._ids[place] = cluster.mean, cluster.id
         self._weights[place], self._seen[place] = cluster.weight, cluster.seen
-        self._last_id, self._clock = max(self._last_id, cluster.id), max(self._clock, cluster.seen)
+        self.last_id, self._clock = max(self.last_id, cluster.id), max(self._clock, cluster.seen)
         self._geometry, self.changed[place] = None, cluster
         return cluster
 

@@ -43,6 +43,9 @@ class Report(Struct, array_like=True):
     """Each metric's when this arrived. They serve only while it is queued."""
     counted_at: int = NOT_YET
     in_outage: bool = False
+    failure: int | None = None
+    """The kind of failure, if it was one."""
+    by_topic: bool = False
 
 
 class EpisodeState(Struct, array_like=True):
@@ -119,6 +122,11 @@ _WAITING = Statement(
         episodes.c.seq + 0 <= _until,
     )
 )
+_CLOSED = Statement(
+    select(func.count())
+    .where(*matching(episodes, "project", "metric"), Among(episodes.c.model, "models"))
+    .where(episodes.c.seq >= bindparam("since"), episodes.c.closed < NOT_YET)
+)
 _STREAM = Statement(select(streams.c.state).where(*matching(streams, "project", "model", "metric")))
 _STREAMS = Statement(select(streams.c.model, streams.c.metric).where(*matching(streams, "project")))
 _SAVE = upsert(episodes, "closed", "counted", "state")
@@ -175,6 +183,10 @@ class Episodes:
             _WAITING, project=self._log.project, models=listed(models), metric=metric, until=until
         )
         return Waiting(count, self._log.episode_id(first)) if count else None
+
+    def count_closed(self, models: Sequence[str], metric: str, since: int) -> int:
+        on = {"project": self._log.project, "models": listed(models), "metric": metric}
+        return int(self._log.session.rows(_CLOSED, since=since, **on)[0][0])
 
     def open(self, event: Event, fact: facts.EpisodeOpened) -> None:
         stream = self._changing(fact.model, fact.metric)
@@ -233,7 +245,7 @@ class Episodes:
             report, has_failed = Report(seq, "expired"), metric.default is None
         else:
             report = Report(seq, "failed" if fact.failed else "reported", dict(fact.also))
-            has_failed = fact.failed
+            report.failure, report.by_topic, has_failed = fact.failure, fact.by_topic, fact.failed
         if not has_failed and fact.value is not None:
             report.values = {metric.name: fact.value, **report.values}
         elif known := self.stream(episode.model, metric.name).prices:

@@ -74,6 +74,8 @@ class LessonRecord(Struct, array_like=True):
     """Passages of the first tasks that this wording was said to be meant for."""
     proposed: list[str] = []
     """The reach that repeats ask for, and that it will have once it is approved again."""
+    prevents: int | None = None
+    """The kind of failure that it is written against. The first that is named stays."""
 
     def as_lesson(self) -> Lesson:
         return Lesson(
@@ -258,6 +260,7 @@ class Lessons:
                 compared=fact.compared,
                 skill=event.prose.skill,
                 files=files_digest(event.prose),
+                prevents=fact.prevents,
             )
             _set_context(record, event.prose.context)
             record.examples = _passages(event.prose.examples)
@@ -287,6 +290,7 @@ class Lessons:
             *["incumbent"] * (fact.incumbent and not record.incumbent),
             *["any_task"] * (fact.any_task and not record.any_task),
             *["examples"] * (not has_examples),
+            *["prevents"] * bool(fact.prevents and not record.prevents),
             *(f"tag:{tag}" for tag in fact.tags if tag not in record.tags),
         ]
 
@@ -364,9 +368,10 @@ class Lessons:
             list(dict.fromkeys(chain(record.headings, *(each.tags for each in sources)))),
             any(each.any_task for each in sources),
             any(each.incumbent for each in sources),
+            next((each.prevents for each in sources if each.prevents), None),
         )
-        if reach != (record.tags, record.any_task, record.incumbent):
-            record.tags, record.any_task, record.incumbent = reach
+        if reach != (record.tags, record.any_task, record.incumbent, record.prevents):
+            record.tags, record.any_task, record.incumbent, record.prevents = reach
             self._save(record, seq)
 
     def _save(self, record: LessonRecord, changed: int) -> None:

@@ -19,6 +19,7 @@ from .evidence import reader
 from .evidence.reader import PoolKey, Reader
 from .evidence.replay import Evidence, PastEvidence
 from .evidence.store import StoredEvidence
+from .failure_kinds import FailureKinds
 from .invalidation import HeadStart, LongReplayError
 from .lessons import Lessons
 from .ruling_store import Stamp
@@ -63,6 +64,7 @@ class Views:
         self.lessons = Lessons(log)
         self.episodes = Episodes(log)
         self.topics = TopicViews(log)
+        self.failures = FailureKinds(log)
         rulings = ruling_store.load(log, summary.stamp)
         self.pools = StoredEvidence(Reader(log, rulings, summary.repairs), self.lessons)
         self.decisions = Decisions(log, self.lessons, self.pools)
@@ -102,6 +104,7 @@ class Views:
             self._update(rewinds=(*self.summary.rewinds, event.seq - 1)[-_MOST_REWINDS:])
         self._last_time = event.at
         mentions.add(self.log, event)
+        self.failures.add(event)
         self._take_in(event)
         if self._stale:
             self._replay(event.seq, may_wait=retracts_next)
@@ -135,7 +138,7 @@ class Views:
                 self.lessons.arrange(event, fact)
             case facts.FailureSeen():
                 failures.add(self.log, event, fact)
-            case facts.FailureClaimed():
+            case facts.FailureClaimed() | facts.ReflectionBegun() | facts.ReflectionEnded():
                 pass
             case facts.Redacted():
                 self._blank(event.seq, fact)
@@ -178,6 +181,7 @@ class Views:
 
     def _blank(self, seq: int, redaction: facts.Redacted) -> None:
         for target in redaction.events:
+            self.failures.blank(target)
             if isinstance(fact := self.log[target].fact, facts.LessonWritten):
                 self.lessons.blank(fact.wording, seq)
             elif isinstance(fact, facts.FailureSeen):

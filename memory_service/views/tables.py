@@ -162,6 +162,25 @@ failures = _view(
     narrow=False,
 )
 
+sightings = _view(
+    "sightings",
+    {"seq": BigInteger},
+    Column("kind", BigInteger, nullable=False),
+    Column("fingerprint", Text),
+    Column("topic", BigInteger),
+    Column("model", Text),
+    Column("metric", Text),
+    Column("episode", BigInteger),
+    Index("sightings_by_kind", "project", "kind", "seq"),
+    _sparse_index("sightings_by_signature", "fingerprint", "fingerprint", "seq"),
+    _sparse_index("sightings_by_topic", "topic", "topic", "seq"),
+    narrow=False,
+)
+targets = _view(
+    "targets", {"kind": BigInteger, "seq": BigInteger}, Column("lesson", Text, nullable=False)
+)
+reflections = _view("reflections", {"kind": BigInteger, "seq": BigInteger})
+
 vectors = Table(
     "vectors",
     caches,

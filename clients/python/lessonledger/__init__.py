@@ -17,6 +17,7 @@ from .queued import Queued, Unrecorded, UnsentWrite
 from .wire.changes import Change
 from .wire.decisions import Decision
 from .wire.episodes import Playbook
+from .wire.failures import FailureKind
 from .wire.lessons import Lesson
 from .wire.topics import Topic
 
@@ -28,6 +29,7 @@ __all__ = [
     "ConflictError",
     "Decision",
     "Episode",
+    "FailureKind",
     "InvalidInputError",
     "Learned",
     "LedgerError",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
+from traceback import format_exception_only
 from typing import Any, TypeVar, cast
 
 from .errors import InvalidInputError, NotFoundError
@@ -20,6 +21,9 @@ LessonLike = Lesson | str
 Conditions = Mapping[str, Scalar]
 Where = Conditions | Sequence[str] | str
 Moment = int | date | str
+FailureLike = str | BaseException
+
+_LONGEST_FAILURE = 20_000
 
 
 class Caller:
@@ -94,6 +98,26 @@ def all_pages(
         if (after := page.next) is None:
             break
     return items
+
+
+def described(failure: FailureLike) -> str:
+    """An exception gives its type and message, and none of its frames."""
+    if isinstance(failure, BaseException):
+        failure = "".join(format_exception_only(failure)).strip()
+    if not isinstance(failure, str):
+        raise InvalidInputError(
+            f"`failure` is a text or an exception, not {type(failure).__name__}"
+        )
+    return ends(storable(failure), _LONGEST_FAILURE)
+
+
+def outcome(
+    value: float, failure: FailureLike | float | None, also: dict[str, float]
+) -> dict[str, Any]:
+    """A number under the name `failure` is a further metric, like any other."""
+    if isinstance(failure, str | BaseException):
+        return {"value": value, "also": also, "failure": described(failure)}
+    return {"value": value, "also": also if failure is None else {**also, "failure": failure}}
 
 
 def ends(text: str, length: int) -> str:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any, Literal, Self
 
+from .caller import FailureLike, described, outcome
 from .errors import ConflictError, LedgerError
 from .interrupts import CtrlC
 from .steps import Steps, call, method
@@ -49,11 +50,16 @@ class _BaseEpisode:
         return f"<{type(self).__name__} {self.id or 'offline'} with {lessons}>"
 
     @method
-    def report(self, /, value: float, **also: float) -> Steps[Receipt]:
-        """Say how the task went, as a bool or a number. Keywords are further metrics."""
+    def report(
+        self, /, value: float, *, failure: FailureLike | float | None = None, **also: float
+    ) -> Steps[Receipt]:
+        """Say how the task went, as a bool or a number. Other keywords are further metrics.
+
+        `failure` says what went wrong: an error, a grader's comment or a diff.
+        """
         # Set first: if the memory refuses the report, that is no failure of the agent's.
         self._closed = True
-        return call(REPORT_OUTCOME, self._target, value=value, also=also)
+        return call(REPORT_OUTCOME, self._target, **outcome(value, failure, also))
 
     @method
     def discard(self, reason: str) -> Steps[Receipt]:
@@ -75,7 +81,7 @@ class _BaseEpisode:
                     DISCARD_EPISODE, self._target, reason="Interrupted from the keyboard."
                 )
             else:
-                yield from call(REPORT_OUTCOME, self._target, failed=True)
+                yield from call(REPORT_OUTCOME, self._target, failed=True, failure=described(error))
         except ConflictError:
             pass  # another worker on this unit has already reported
         except LedgerError as trouble:

@@ -1,8 +1,9 @@
 import { ConflictError, LedgerError } from "./errors.js";
-import type { Fields } from "./fields.js";
+import { type Fields, described, given } from "./fields.js";
 import type { Closing } from "./outbox.js";
 import type { Lesson, Metrics, Receipt, Schemas } from "./types.js";
 
+type Details = Record<string, Metrics[string] | string | Error | null | undefined>;
 type Close = (operation: Closing, fields: Fields) => Promise<Receipt | undefined>;
 
 /** One task, with the lessons that the service chose for it. */
@@ -25,11 +26,17 @@ export class Episode {
     this.#close = close;
   }
 
-  /** Say how the task went, as a boolean or a number. `also` holds further metrics. */
-  report(value: boolean | number, also: Metrics = {}): Promise<Receipt | undefined> {
+  /**
+   * Say how the task went, as a boolean or a number. `failure` says what went wrong: an error, a
+   * grader's comment or a diff. Other fields are further metrics, as is a number of that name.
+   */
+  report(value: boolean | number, details: Details = {}): Promise<Receipt | undefined> {
+    const { failure, ...others } = details;
+    const isMetric = typeof failure === "number" || typeof failure === "boolean";
+    const fields = isMetric ? { also: details } : { also: others, failure: described(failure) };
     // Set first: if the memory refuses the report, that is no failure of the agent's.
     this.#closed = true;
-    return this.#close("report_outcome", { value, also });
+    return this.#close("report_outcome", given({ value, ...fields }));
   }
 
   /** Count this episode for nothing, after a fault that was not the agent's. */
@@ -46,14 +53,14 @@ export class Episode {
     try {
       return await work(this);
     } catch (error) {
-      if (!this.#closed) await this.#fail();
+      if (!this.#closed) await this.#fail(error);
       throw error;
     }
   }
 
-  async #fail(): Promise<void> {
+  async #fail(error: unknown): Promise<void> {
     try {
-      await this.#close("report_outcome", { failed: true });
+      await this.#close("report_outcome", given({ failed: true, failure: described(error) }));
     } catch (trouble) {
       if (trouble instanceof ConflictError) return; // another worker on this unit has reported
       if (!(trouble instanceof LedgerError)) throw trouble;

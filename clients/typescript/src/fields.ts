@@ -105,3 +105,14 @@ export function asJson(payload: unknown): string {
     throw new InvalidInputError(`The request cannot be sent as JSON: ${(error as Error).message}`);
   }
 }
+
+const LONGEST_FAILURE = 20_000;
+
+/** A failure as text that the service will take. An error gives its name and message. */
+export function described(failure: unknown): string | undefined {
+  if (failure == null) return undefined;
+  const text = typeof failure === "string" || failure instanceof Error ? `${failure}` : "";
+  const half = LONGEST_FAILURE / 2;
+  const short = text.length > 2 * half ? `${text.slice(0, half)}\n…\n${text.slice(-half)}` : text;
+  return short.replace(/[\0\p{Surrogate}]/gu, "");
+}

@@ -2,7 +2,7 @@ import { Caller } from "./caller.js";
 import { episodeOfUnit } from "./delivery.js";
 import { Episode } from "./episode.js";
 import { InvalidInputError } from "./errors.js";
-import { type Fields, given, spelledOut, subject } from "./fields.js";
+import { type Fields, described, given, spelledOut, subject } from "./fields.js";
 import type { Closing } from "./outbox.js";
 import type { Input, LessonLike, Metrics, Options, Schemas, Where } from "./types.js";
 
@@ -56,6 +56,11 @@ export class Memory extends Caller {
   /** The project's lessons, oldest first. */
   async lessons(options: Options<Input<"list_lessons">, "q"> = {}) {
     return this.list("list_lessons", { model: this.model, ...given(options) });
+  }
+
+  /** The kinds of failure, those that happen most lately first. */
+  async failures(options: Options<Input<"list_failures">> = {}) {
+    return this.send("list_failures", { model: this.model, ...given(options) });
   }
 
   /** Record a failure. The fifth with one signature is `ripe` for a lesson. */
@@ -151,10 +156,11 @@ export class Memory extends Caller {
   /** Say how an episode went, from any process at any time. */
   async reportOutcome(
     value: boolean | number,
-    options: EpisodeName & { also?: Metrics; key?: string },
+    options: EpisodeName & { also?: Metrics; failure?: string | Error | undefined; key?: string },
   ) {
     const { episode, unit, ...rest } = options;
-    return this.#close("report_outcome", given({ ...rest, value }), options);
+    const fields = given({ ...rest, value, failure: described(rest.failure) });
+    return this.#close("report_outcome", fields, options);
   }
 
   /** Count an episode for nothing, after a fault that was not the agent's. */

@@ -5,10 +5,13 @@ import re
 import signal
 import subprocess
 import threading
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
+
+import click
 
 from lessonledger import Episode, InvalidInputError
 
@@ -19,6 +22,8 @@ EPISODE = "LESSONLEDGER_EPISODE"
 LONGEST_TEXT = 131_000
 """The bytes that Linux allows in one variable or argument."""
 
+_LAST_LINES = 20
+_SECONDS_TO_DRAIN = 2
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 _SHELL = re.compile(r"(?:ba|da|z|k|fi)?sh|pwsh|powershell|cmd")
 _SCRIPT_FOLLOWS = re.compile(r"-[a-z]*c|/c|-command", re.IGNORECASE)
@@ -84,6 +89,32 @@ def fill(command: Sequence[str], values: Mapping[str, str]) -> list[str]:
                 f"shell, or pass it as an argument: sh -c 'agent \"$1\"' sh {{{name}}}"
             )
     return [_PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), w) for w in command]
+
+
+def run_check(line: str, *, folder: Path | None = None, quiet: bool = False) -> tuple[int, str]:
+    """Runs a line for the shell, and shows its output. Returns its status and its last words."""
+    tail = deque[bytes](maxlen=_LAST_LINES)
+
+    def relay(source: int, stream: int) -> None:
+        with open(source, "rb", buffering=0) as pipe:
+            while chunk := pipe.read(65_536):
+                tail.append(chunk)
+                if not quiet:
+                    with suppress(OSError), open(stream, "wb", closefd=False) as shown:
+                        shown.write(chunk)
+
+    pipes = {stream: os.pipe() for stream in (1, 2)}
+    relays = [threading.Thread(target=relay, args=(pipes[s][0], s), daemon=True) for s in pipes]
+    for each in relays:
+        each.start()
+    try:
+        status = exit_status(line, folder=folder, output=pipes[1][1], errors=pipes[2][1])
+    finally:
+        for (_, end), each in zip(pipes.values(), relays, strict=True):
+            os.close(end)
+            each.join(_SECONDS_TO_DRAIN)  # a server that the check started may hold the pipe
+    lines = click.unstyle(b"".join(tail.copy()).decode(errors="replace")).strip().splitlines()
+    return status, "\n".join(lines[-_LAST_LINES:])
 
 
 def exit_status(

@@ -140,9 +140,10 @@ class Experiment:
             episode.discard(reason)
             click.echo(f"{reason} The task is not counted.", err=True)
             return status
+        said = None
         if self.check is not None:
-            status = child.exit_status(self.check)
-        episode.report(status == 0)
+            status, said = child.run_check(self.check)
+        episode.report(status == 0, failure=said if status else None)
         if not episode.offline:
             outcome, count = "failed" if status else "passed", len(episode.lessons)
             how = f"in ${child.LESSONS}, if it reads that" if channel == "unknown" else "given"

@@ -1,7 +1,6 @@
 """Runs a session's check and reports it, in a process that outlives the hook that starts it."""
 
 import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -23,13 +22,11 @@ def main() -> None:
     order = msgspec.json.decode(sys.stdin.buffer.read(), type=Order)
     if hasattr(os, "fork") and os.fork():
         return  # leaves the hook's tree of processes, which is killed as a whole
-    status = child.exit_status(
-        order.check, folder=Path(order.folder), output=subprocess.DEVNULL, errors=subprocess.DEVNULL
-    )
+    status, said = child.run_check(order.check, folder=Path(order.folder), quiet=True)
     db, url, project = (order.place[name] or "" for name in ("db", "url", "project"))
     try:
         with Memory(url, project=project) if url else Memory.open(db, project=project) as memory:
-            memory.report_outcome(status == 0, unit=order.unit)
+            memory.report_outcome(status == 0, unit=order.unit, failure=said if status else None)
     except LedgerError as error:
         sys.exit(f"Error: {error.detail}")
 

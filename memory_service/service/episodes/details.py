@@ -122,7 +122,11 @@ def _detail(views: Views, episode: EpisodeState) -> EpisodeDetail:
     kind = reports[-1].kind if reports else "open"
     if any(span.holds(episode.seq, fact.model) for span in rulings.spans):
         kind = "discarded"
+    failed = [each for each in reports if each.kind in ("reported", "failed")]
+    failed = [each for each in failed if each.kind == "reported"][:1] or failed[:1]
     return EpisodeDetail(
+        failure=views.log[failed[0].seq].prose.failure if failed else None,
+        failure_kind=failed[0].failure if failed else None,
         **handout(views, event, as_opened=any(each.kind != "expired" for each in reports)),
         at=as_datetime(event.at),
         agent=fact.agent,

@@ -4,12 +4,13 @@ from lessonledger.errors import ConflictError, InvalidInputError
 from lessonledger.wire.common import Receipt
 from lessonledger.wire.episodes import DISCARD_EPISODE, REPORT_OUTCOME, Discard, Outcome
 from lessonledger.wire.metrics import Kind
-from memory_service.ledger.facts import EpisodeDiscarded, OutcomeReported, Prose
+from memory_service.ledger.facts import EpisodeDiscarded, EpisodeOpened, OutcomeReported, Prose
 from memory_service.ledger.log import NO_PROSE
 from memory_service.views.episodes import EpisodeState, Report, price
 from memory_service.views.project import Views
 
 from ..dispatch import handles
+from ..failures import kinds
 from ..metrics import known_metric, use_metric
 from ..project import Project
 from ..writing import append
@@ -18,6 +19,8 @@ from .details import find_episode
 
 @handles(REPORT_OUTCOME, "write")
 def report_outcome(project: Project, outcome: Outcome, id: str) -> Receipt:
+    failure = kinds.read(project, outcome.failure)
+
     def work(views: Views) -> int:
         episode = find_episode(views, id)
         if event := views.log.already_written(outcome, id):
@@ -28,7 +31,9 @@ def report_outcome(project: Project, outcome: Outcome, id: str) -> Receipt:
             raise InvalidInputError(f"`also` names {episode.metric!r}, the episode's own metric")
         if (repeated := _repeated(views, episode, outcome)) is not None:
             return views.log.repeat(repeated, outcome, id)
-        agent = views.log[episode.seq].fact.agent
+        opening = views.log[episode.seq].fact
+        assert isinstance(opening, EpisodeOpened)
+        agent = opening.agent
         for name, given in {episode.metric: outcome.value, **outcome.also}.items():
             kind, tentative = _kind(views, episode.model, name, given)
             use_metric(views, name, agent, kind=kind, tentative=tentative, needs_goal=False)
@@ -37,7 +42,14 @@ def report_outcome(project: Project, outcome: Outcome, id: str) -> Receipt:
         fact = OutcomeReported(
             agent=agent, episode=id, value=value, failed=outcome.failed, also=values
         )
-        return append(views, fact, NO_PROSE, outcome, id).seq
+        prose = NO_PROSE
+        if _is_new_failure(views, episode, value, is_described=failure is not None):
+            if failure is not None:
+                fact.failure = kinds.kind_of(views, failure)
+                prose = Prose(failure=failure.text, signature=failure.signature)
+            if fact.failure is None:
+                fact.failure, fact.by_topic = kinds.kind_of_topic(views, opening.topic), True
+        return append(views, fact, prose, outcome, id).seq
 
     return Receipt(project.write(work))
 
@@ -62,6 +74,19 @@ def discard_episode(project: Project, discard: Discard, id: str) -> Receipt:
 
 def _reports(views: Views, episode: EpisodeState, *kinds: str) -> list[Report]:
     return [report for report in episode.standing(views.rulings) if report.kind in kinds]
+
+
+def _is_new_failure(
+    views: Views, episode: EpisodeState, value: float | None, *, is_described: bool
+) -> bool:
+    """A grader may comment on a success too. Only the caller knows which numbers are bad."""
+    if _reports(views, episode, "reported"):
+        return False
+    if value is None:
+        return True
+    if views.rulings.metrics[episode.metric].kind == "numeric":
+        return is_described
+    return value == price(views.rulings, episode.metric, None)
 
 
 def _repeated(views: Views, episode: EpisodeState, outcome: Outcome) -> int | None:

@@ -1,1 +1,1 @@
-"""Counting failures, so that those which recur can be turned into lessons."""
+"""Grouping failures into kinds, so that those which recur can be turned into lessons."""

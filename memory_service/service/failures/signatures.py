@@ -33,6 +33,14 @@ _VARYING = [
 ]
 
 
+_ERROR = re.compile(r"\b(?:[A-Z]\w{0,60})?(?:Error|Exception)\b(?::|$)")
+
+
+def is_error(signature: str) -> bool:
+    """Whether a program raised it, so that each word of it matters."""
+    return _ERROR.search(signature) is not None
+
+
 def signature(text: str) -> str:
     """Names in quotes stay: a missing 'walls' and a missing 'foes' are different failures."""
     words = (_FRAME.sub("", text).strip() or text).split()

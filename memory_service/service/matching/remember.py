@@ -8,6 +8,7 @@ from memory_service.views import vectors
 from memory_service.views.project import Views
 
 from ..dispatch import handles
+from ..failures import kinds
 from ..project import Project
 from ..writing import append, as_list, write_each
 from .comparison import Comparison, related, twin
@@ -19,6 +20,8 @@ _WHY_MERGED = Prose(reason="The texts differ only in wording that leaves the adv
 @handles(REMEMBER, "write", waits_for_models=True)
 def remember(project: Project, request: NewLessons) -> Remembered | list[Remembered]:
     comparison = Comparison(project, as_list(request))
+    named = {each.prevents for each in as_list(request) if isinstance(each.prevents, str)}
+    failures: dict[object, kinds.Failure | None] = {t: kinds.read(project, t) for t in named}
 
     def work(views: Views) -> Remembered | list[Remembered]:
         views.lessons.load_texts(lesson.text for lesson in as_list(request))
@@ -26,14 +29,19 @@ def remember(project: Project, request: NewLessons) -> Remembered | list[Remembe
 
         def write(views: Views, lesson: NewLesson) -> Event:
             draft = drafts.get(Identity.of(masked(lesson.text), lesson.scope)) if drafts else None
-            return write_lesson(views, lesson, draft)
+            return write_lesson(views, lesson, draft, failures.get(lesson.prevents))
 
         return write_each(views, request, write, _answer)
 
     return project.write(work)
 
 
-def write_lesson(views: Views, lesson: NewLesson, draft: Draft | None = None) -> Event:
+def write_lesson(
+    views: Views,
+    lesson: NewLesson,
+    draft: Draft | None = None,
+    failure: kinds.Failure | None = None,
+) -> Event:
     """With no draft, only the same text is a duplicate, and the vector is made later."""
     known = views.lessons.same(lesson.text, lesson.scope)
     wording = known.id if known else lesson_id(views.log.head.seq + 1)
@@ -51,8 +59,12 @@ def write_lesson(views: Views, lesson: NewLesson, draft: Draft | None = None) ->
         incumbent=lesson.incumbent,
         related=related(views, draft, root) if draft else {},
         compared=draft is not None,
+        prevents=kinds.target(views, lesson.prevents, failure),
+        describes_target=failure is not None,
     )
     prose = Prose(text=lesson.text, metadata=lesson.metadata, examples=lesson.examples)
+    if failure is not None:
+        prose.failure, prose.signature = failure.text, failure.signature
     event = append(views, fact, prose, lesson)
     if draft and not known:
         vectors.save(views.log, event.seq, draft.encoder, draft.vector)

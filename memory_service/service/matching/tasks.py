@@ -44,10 +44,10 @@ class Search(NamedTuple):
     seed: str = ""
 
 
-class _Restored(NamedTuple):
+class Restored(NamedTuple):
     clusters: list[Cluster]
     boilerplate: Boilerplate
-    episodes: list[int]
+    events: list[int]
 
 
 @dataclass
@@ -62,7 +62,7 @@ class Task:
     vector: Vectors = field(default_factory=lambda: np.zeros(0, np.float32))
     lesson_vectors: Vectors = field(default_factory=lambda: np.zeros(0, np.float32))
     has_boilerplate: bool = False
-    restored: _Restored | None = None
+    restored: Restored | None = None
 
 
 class Location(NamedTuple):
@@ -90,7 +90,7 @@ def _by_meaning(project: Project, task: Task, encoder: Encoder, search: Search |
         boilerplate = copy.copy(views.topics.boilerplate(encoder.name))
         earlier = {} if boilerplate.tasks else _tasks_by_topic(views)
     # The encoder may wait for a download, so it runs while no connection is held.
-    restored = _restore(encoder, earlier) if earlier else None
+    restored = restore(encoder, earlier) if earlier else None
     text = (restored.boilerplate if restored else boilerplate).strip(task.text)
     passages = encoder.encode_query(text)
     task = replace(task, encoder=encoder.name, vector=directions(passages.sum(axis=0)))
@@ -171,7 +171,7 @@ def _topics(views: Views, task: Task, encoder: str, *, learn: bool) -> Topics:
     if (restored := task.restored) and not views.topics.boilerplate(encoder).tasks:
         if not learn:
             return Topics(restored.clusters)
-        if all(views.log[seq].prose.task for seq in restored.episodes):  # none redacted since
+        if all(views.log[seq].prose.task for seq in restored.events):  # none redacted since
             views.topics.restore(encoder, restored.clusters, copy.copy(restored.boilerplate))
     return views.topics.clusters(encoder)
 
@@ -187,7 +187,7 @@ def _tasks_by_topic(views: Views) -> dict[tuple[int, int], dict[int, str]]:
     }
 
 
-def _restore(encoder: Encoder, topics: dict[tuple[int, int], dict[int, str]]) -> _Restored:
+def restore(encoder: Encoder, topics: dict[tuple[int, int], dict[int, str]]) -> Restored:
     """After a redaction, an import or a change of encoder, the topics go on under their ids."""
     episodes = sorted(chain.from_iterable(tasks.items() for tasks in topics.values()))
     boilerplate, clusters = Boilerplate(), list[Cluster]()
@@ -198,4 +198,4 @@ def _restore(encoder: Encoder, topics: dict[tuple[int, int], dict[int, str]]) ->
         sums = [encoder.encode_query(boilerplate.strip(t)).sum(axis=0) for t in tasks.values()]
         mean = directions(np.array(sums)).mean(axis=0)
         clusters.append(Cluster(place, id, mean, len(tasks), size * scale, 0))
-    return _Restored(clusters, boilerplate, [seq for seq, _ in episodes])
+    return Restored(clusters, boilerplate, [seq for seq, _ in episodes])

@@ -3,7 +3,16 @@
 from collections.abc import Iterable
 from typing import Any, TypedDict, Unpack
 
-from ..caller import Caller, Conditions, LessonLike, all_pages, episode_of_unit, lesson_id
+from ..caller import (
+    Caller,
+    Conditions,
+    FailureLike,
+    LessonLike,
+    all_pages,
+    episode_of_unit,
+    lesson_id,
+    outcome,
+)
 from ..errors import InvalidInputError
 from ..steps import Steps, call, method
 from ..wire.common import Goal, Receipt
@@ -41,12 +50,13 @@ class EpisodeMethods(Caller):
         *,
         unit: str | int | None = None,
         episode: str | None = None,
+        failure: FailureLike | float | None = None,
         key: str | None = None,
         **also: float,
     ) -> Steps[Receipt]:
-        """Say how an episode went, from any process at any time. Keywords are further metrics."""
+        """Say how an episode went, from any process at any time, as `Episode.report` does."""
         id = yield from self._episode_id(episode, unit)
-        return (yield from call(REPORT_OUTCOME, id, value=value, also=also, key=key))
+        return (yield from call(REPORT_OUTCOME, id, **outcome(value, failure, also), key=key))
 
     @method
     def discard_episode(

@@ -3,9 +3,20 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
-from ..caller import Caller, Conditions, LessonLike, Where, all_pages, lesson_id, terms
+from ..caller import (
+    Caller,
+    Conditions,
+    FailureLike,
+    LessonLike,
+    Where,
+    all_pages,
+    described,
+    lesson_id,
+    terms,
+)
 from ..errors import InvalidInputError
 from ..steps import Steps, call, method
+from ..wire.failures import LIST_FAILURES, FailureKind
 from ..wire.lessons import (
     GET_LESSON,
     GET_SKILL,
@@ -32,13 +43,17 @@ class LessonMethods(Caller):
         any_task: bool = False,
         incumbent: bool = False,
         examples: Sequence[str] | None = None,
+        prevents: FailureKind | FailureLike | int | None = None,
         metadata: Mapping[str, Any] | None = None,
         key: str | None = None,
     ) -> Steps[Remembered]:
         """Keep a lesson for good. Advice that is already known gets its existing id.
 
         `examples` are up to eight tasks that it is meant for, which show where to try it first.
+        `prevents` is the failure that it is written against, on which it is judged first.
         """
+        if isinstance(prevents, FailureKind):
+            prevents = prevents.id
         answer = yield from call(
             REMEMBER,
             text=text,
@@ -50,6 +65,7 @@ class LessonMethods(Caller):
             any_task=any_task,
             incumbent=incumbent,
             examples=examples,
+            prevents=described(prevents) if isinstance(prevents, str | BaseException) else prevents,
             metadata=metadata,
             key=key,
         )
@@ -123,6 +139,13 @@ class LessonMethods(Caller):
         """The project's lessons, oldest first."""
         query = {"model": self.model, "family": family, "tag": tag, "where": terms(where)}
         return all_pages(LIST_LESSONS, limit, after, **query)
+
+    @method
+    def failures(
+        self, *, metric: str | None = None, model: str | None = None, limit: int | None = None
+    ) -> Steps[list[FailureKind]]:
+        """The kinds of failure, those that happen most lately first."""
+        return call(LIST_FAILURES, model=model or self.model, metric=metric, limit=limit)
 
     @method
     def observe(

@@ -89,6 +89,8 @@ class EpisodeDetail(OpenedEpisode, frozen=True, kw_only=True):
     status: Literal["open", "reported", "expired", "discarded"]
     value: float | None
     also: dict[str, float]
+    failure: str | None = None
+    failure_kind: int | None = None
 
 
 class Outcome(Write, kw_only=True):
@@ -96,6 +98,8 @@ class Outcome(Write, kw_only=True):
     failed: bool = False
     """In place of a value: the agent crashed, which counts as the metric's worst value."""
     also: Annotated[dict[ShortName, Value], Meta(max_length=32)] = {}
+    failure: LongText | None = None
+    """What went wrong: an error, a grader's comment or a diff. Ignored on a yes/no success."""
 
     def check(self) -> None:
         if (self.value is not None) == self.failed:

@@ -28,6 +28,7 @@ from .common import (
     parse_where,
 )
 from .decisions import Decision
+from .failures import KindId
 
 MOST_EXAMPLES = 8
 _MAX_METADATA_BYTES = 16_000
@@ -50,12 +51,16 @@ class NewLesson(Write, kw_only=True):
     incumbent: bool = False
     examples: Annotated[list[LongText], Meta(max_length=MOST_EXAMPLES)] = []
     """Tasks that it is meant for. It is tried first on tasks like them."""
+    prevents: KindId | LongText | None = None
+    """The failure that it is written against: its kind's id, or its text."""
     metadata: dict[str, Any] = {}
 
     def check(self) -> None:
         non_blank("text", self.text)
         for example in self.examples:
             non_blank("examples", example)
+        if isinstance(self.prevents, str):
+            non_blank("prevents", self.prevents)
         check_condition_keys("scope", self.scope)
         check_metadata(self.metadata)
 
@@ -129,10 +134,12 @@ class StoredLesson(Lesson, frozen=True, kw_only=True):
     archived: bool
     awaits_approval: bool
     proposed: list[str] = []
-    """Reach that awaits approval: `incumbent`, `any_task`, `examples`, `tag:NAME`."""
+    """Reach that awaits approval: `incumbent`, `any_task`, `examples`, `prevents`, `tag:NAME`."""
     metadata: dict[str, Any]
     parent: str | None
     """The lesson that it revises."""
+    prevents: int | None = None
+    """The kind of failure that it is written against."""
 
 
 class ListedLesson(StoredLesson, frozen=True, kw_only=True, omit_defaults=False):

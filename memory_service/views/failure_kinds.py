@@ -1,0 +1,178 @@
+"""Each kind of failure: when it was seen, which lessons aim at it, and who has reflected on it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Text, bindparam, func, insert, null, or_, select, update
+
+from memory_service.ledger import facts
+from memory_service.ledger.log import Event, Log
+from memory_service.ledger.sql import Among, Row, Statement, listed, matching
+
+from .codec import fingerprint
+from .rulings import Rulings
+from .tables import reflections, sightings, targets
+
+NO_TOPIC = 0
+
+
+class Sighting(NamedTuple):
+    """One failure: an outcome, an observation, or the text that a lesson named as its target."""
+
+    kind: int
+    seq: int
+    fingerprint: str | None
+    """Of its signature. None if it had no text, or that was redacted."""
+    topic: int | None
+    """Set where the kind is that of all the undescribed failures in a topic."""
+    model: str | None
+    """None for a lesson's target, which nobody saw happen."""
+    episode: int | None
+
+    def stands(self, rulings: Rulings) -> bool:
+        if self.episode is None:
+            return self.seq not in rulings.retracted
+        is_withdrawn = self.seq in rulings.retracted or self.episode in rulings.retracted
+        return not (is_withdrawn or rulings.sets_aside(self.episode, self.model))
+
+
+def _ordered(*where: ColumnElement[bool], newest: bool = True) -> Statement:
+    rows = select(*(sightings.c[name] for name in Sighting._fields))
+    order = sightings.c.seq.desc() if newest else sightings.c.seq
+    rows = rows.where(*matching(sightings, "project"), *where)
+    return Statement(rows.order_by(order).limit(bindparam("limit")))
+
+
+_OF_KIND = matching(sightings, "kind")
+_HAS_TEXT = sightings.c.fingerprint.is_not(None)
+_ON = (
+    Among(sightings.c.model, "models"),
+    or_(sightings.c.metric.is_(None), *matching(sightings, "metric")),
+)
+_NEWEST = _ordered()
+_NEWEST_ON = _ordered(*_ON)
+_NEWEST_OF_KIND = _ordered(*_OF_KIND)
+_FIRST_OF_KIND = _ordered(*_OF_KIND, newest=False)
+_FIRST_WITH_TEXT = _ordered(*_OF_KIND, _HAS_TEXT, newest=False)
+_WITH_SIGNATURE = _ordered(*matching(sightings, "fingerprint"), _HAS_TEXT)
+_IN_TOPIC = _ordered(*matching(sightings, "topic"), sightings.c.topic.is_not(None))
+_LAST_ID = Statement(select(func.max(sightings.c.kind)).where(*matching(sightings, "project")))
+_COUNTING = (
+    select(sightings.c.kind, func.count(sightings.c.episode), func.count())
+    .where(*matching(sightings, "project"), *_ON)
+    .group_by(sightings.c.kind)
+)
+_COUNTS = Statement(_COUNTING)
+_COUNTS_AMONG = Statement(_COUNTING.where(Among(sightings.c.seq.cast(Text), "seqs")))
+_MODELS = Statement(select(sightings.c.model).where(*matching(sightings, "project")).distinct())
+_TARGETING = Statement(select(targets.c.lesson).where(*matching(targets, "project", "kind")))
+_REFLECTIONS = Statement(
+    select(reflections.c.seq)
+    .where(*matching(reflections, "project", "kind"))
+    .order_by(reflections.c.seq)
+)
+_ADD, _ADD_TARGET, _ADD_REFLECTION = (
+    Statement(insert(table)) for table in (sightings, targets, reflections)
+)
+_BLANK = Statement(
+    update(sightings)
+    .where(sightings.c.project == bindparam("name"), sightings.c.seq == bindparam("event"))
+    .values(fingerprint=null())
+)
+
+
+class FailureKinds:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+
+    def add(self, event: Event) -> None:
+        """Take in any event, of which few name a kind."""
+        fact, log = event.fact, self._log
+        row = dict.fromkeys(["topic", "model", "metric", "episode"])
+        match fact:
+            case facts.OutcomeReported(failure=int(kind)):
+                opening = log[episode := facts.seq_of(fact.episode)].fact
+                assert isinstance(opening, facts.EpisodeOpened)
+                row.update(model=opening.model, metric=opening.metric, episode=episode)
+                if fact.by_topic:
+                    row["topic"] = opening.topic or NO_TOPIC
+            case facts.FailureSeen(failure=int(kind)):
+                row["model"] = fact.model
+            case facts.LessonWritten(prevents=int(kind)):
+                target = {"project": log.project, "kind": kind, "seq": event.seq}
+                log.session.add(_ADD_TARGET, {**target, "lesson": fact.wording})
+                if not fact.describes_target:
+                    return
+            case facts.ReflectionBegun() | facts.ReflectionEnded():
+                log.session.add(_ADD_REFLECTION, (log.project, fact.failure, event.seq))
+                return
+            case _:
+                return
+        signature = event.prose.signature
+        row.update(kind=kind, seq=event.seq, fingerprint=signature and fingerprint(signature))
+        log.session.add(_ADD, {"project": log.project, **row})
+
+    def blank(self, seq: int) -> None:
+        self._log.session.execute(_BLANK, name=self._log.project, event=seq)
+
+    def last_id(self) -> int:
+        return int(self._rows(_LAST_ID)[0][0] or 0)
+
+    def newest(self, limit: int) -> list[Sighting]:
+        return self._sightings(_NEWEST, limit=limit)
+
+    def newest_on(self, models: Sequence[str], metric: str, limit: int) -> list[Sighting]:
+        return self._sightings(_NEWEST_ON, models=listed(models), metric=metric, limit=limit)
+
+    def newest_of(self, kind: int, limit: int) -> list[Sighting]:
+        return self._sightings(_NEWEST_OF_KIND, kind=kind, limit=limit)
+
+    def first_of(self, kind: int, limit: int) -> list[Sighting]:
+        return self._sightings(_FIRST_OF_KIND, kind=kind, limit=limit)
+
+    def with_signature(self, signature: str, limit: int) -> list[Sighting]:
+        return self._sightings(_WITH_SIGNATURE, fingerprint=fingerprint(signature), limit=limit)
+
+    def founder(self, kind: int) -> str | None:
+        """The fingerprint of its first text that is left."""
+        first = self._sightings(_FIRST_WITH_TEXT, kind=kind, limit=1)
+        return first[0].fingerprint if first else None
+
+    def of_topic(self, topic: int | None) -> int | None:
+        found = self._sightings(_IN_TOPIC, topic=topic or NO_TOPIC, limit=1)
+        return found[0].kind if found else None
+
+    def text(self, sighting: Sighting) -> str:
+        """Empty if it had none, or was redacted."""
+        prose = self._log[sighting.seq].prose
+        return prose.failure or prose.text or ""
+
+    def models(self) -> list[str]:
+        return [model for (model,) in self._rows(_MODELS) if model is not None]
+
+    def counts(
+        self, models: Sequence[str], metric: str, rulings: Rulings
+    ) -> tuple[Counter[int], Counter[int]]:
+        """Each kind's episodes and observations, less those that were retracted."""
+        on, episodes, observations = {"models": listed(models)}, Counter[int](), Counter[int]()
+        retracted = listed(map(str, rulings.retracted))
+        gone = self._rows(_COUNTS_AMONG, **on, metric=metric, seqs=retracted)
+        for sign, rows in ((1, self._rows(_COUNTS, **on, metric=metric)), (-1, gone)):
+            for kind, in_episodes, in_all in rows:
+                episodes[kind] += sign * in_episodes
+                observations[kind] += sign * (in_all - in_episodes)
+        return episodes, observations
+
+    def targeting(self, kind: int) -> list[str]:
+        """The wordings that were written against it, oldest first."""
+        return sorted({id for (id,) in self._rows(_TARGETING, kind=kind)}, key=facts.seq_of)
+
+    def reflections(self, kind: int) -> Iterator[Event]:
+        return (self._log[seq] for (seq,) in self._rows(_REFLECTIONS, kind=kind))
+
+    def _sightings(self, statement: Statement, **parameters: object) -> list[Sighting]:
+        return [Sighting(*row) for row in self._rows(statement, **parameters)]
+
+    def _rows(self, statement: Statement, **parameters: object) -> list[Row]:
+        return self._log.session.rows(statement, project=self._log.project, **parameters)
