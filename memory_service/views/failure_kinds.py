@@ -15,6 +15,8 @@ from .rulings import Rulings
 from .tables import reflections, sightings, targets
 
 NO_TOPIC = 0
+_LOOK_BACK = 200_000
+"""How many events are searched for the newest failures."""
 
 
 class Sighting(NamedTuple):
@@ -50,14 +52,17 @@ _ON = (
     Among(sightings.c.model, "models"),
     or_(sightings.c.metric.is_(None), *matching(sightings, "metric")),
 )
-_NEWEST = _ordered()
-_NEWEST_ON = _ordered(*_ON)
+_SINCE = sightings.c.seq > bindparam("after")
+_NEWEST = _ordered(_SINCE)
+_NEWEST_ON = _ordered(_SINCE, *_ON)
 _NEWEST_OF_KIND = _ordered(*_OF_KIND)
 _FIRST_OF_KIND = _ordered(*_OF_KIND, newest=False)
 _FIRST_WITH_TEXT = _ordered(*_OF_KIND, _HAS_TEXT, newest=False)
 _WITH_SIGNATURE = _ordered(*matching(sightings, "fingerprint"), _HAS_TEXT)
 _IN_TOPIC = _ordered(*matching(sightings, "topic"), sightings.c.topic.is_not(None))
-_LAST_ID = Statement(select(func.max(sightings.c.kind)).where(*matching(sightings, "project")))
+_LAST_ID = Statement(
+    select(func.max(sightings.c.kind)).where(*matching(sightings, "project"), sightings.c.kind > 0)
+)
 _COUNTING = (
     select(sightings.c.kind, func.count(sightings.c.episode), func.count())
     .where(*matching(sightings, "project"), *_ON)
@@ -120,10 +125,11 @@ class FailureKinds:
         return int(self._rows(_LAST_ID)[0][0] or 0)
 
     def newest(self, limit: int) -> list[Sighting]:
-        return self._sightings(_NEWEST, limit=limit)
+        return self._sightings(_NEWEST, after=self._log.head.seq - _LOOK_BACK, limit=limit)
 
     def newest_on(self, models: Sequence[str], metric: str, limit: int) -> list[Sighting]:
-        return self._sightings(_NEWEST_ON, models=listed(models), metric=metric, limit=limit)
+        on = {"models": listed(models), "metric": metric, "after": self._log.head.seq - _LOOK_BACK}
+        return self._sightings(_NEWEST_ON, **on, limit=limit)
 
     def newest_of(self, kind: int, limit: int) -> list[Sighting]:
         return self._sightings(_NEWEST_OF_KIND, kind=kind, limit=limit)

@@ -164,14 +164,13 @@ failures = _view(
 
 sightings = _view(
     "sightings",
-    {"seq": BigInteger},
-    Column("kind", BigInteger, nullable=False),
+    {"kind": BigInteger, "seq": BigInteger},
     Column("fingerprint", Text),
     Column("topic", BigInteger),
     Column("model", Text),
     Column("metric", Text),
     Column("episode", BigInteger),
-    Index("sightings_by_kind", "project", "kind", "seq"),
+    Index("sightings_in_order", "project", "seq"),
     _sparse_index("sightings_by_signature", "fingerprint", "fingerprint", "seq"),
     _sparse_index("sightings_by_topic", "topic", "topic", "seq"),
     narrow=False,

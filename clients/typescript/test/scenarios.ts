@@ -40,7 +40,7 @@ function filled(value: any, named: Record<string, unknown>): any {
 }
 
 function crash(episode: Episode): Promise<string> {
-  const fault = new Error("The agent crashed");
+  const fault = Object.assign(new Error(), { name: "ZeroDivisionError" });
   return episode
     .run(() => Promise.reject(fault))
     .then(

@@ -22,6 +22,7 @@ export const ROUTES = {
   list_duplicates: ["GET", "/v1/projects/{project}/duplicates"],
   list_episodes: ["GET", "/v1/projects/{project}/episodes"],
   list_events: ["GET", "/v1/projects/{project}/events"],
+  list_failures: ["GET", "/v1/projects/{project}/failures"],
   list_lessons: ["GET", "/v1/projects/{project}/lessons"],
   list_metrics: ["GET", "/v1/projects/{project}/metrics"],
   list_observations: ["GET", "/v1/projects/{project}/observations"],

@@ -309,6 +309,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/projects/{project}/failures": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The kinds of failure, those that happen most lately first */
+        get: operations["list_failures"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/projects/{project}/gain": {
         parameters: {
             query?: never;
@@ -963,6 +980,10 @@ export interface components {
             conditions: {
                 [key: string]: string | boolean | number;
             };
+            /** @default null */
+            failure?: string | null;
+            /** @default null */
+            failure_kind?: number | null;
             held_out: boolean;
             id: string;
             lessons: components["schemas"]["Lesson"][];
@@ -1071,6 +1092,26 @@ export interface components {
             seq: number;
             signature: string;
         };
+        /** FailureKind */
+        FailureKind: {
+            episodes: number;
+            examples: string[];
+            id: number;
+            label: string;
+            lessons: string[];
+            observations: number;
+            rate: number;
+            topic: number | null;
+        };
+        /** FailureQuery */
+        FailureQuery: {
+            /** @default 100 */
+            limit?: number;
+            /** @default null */
+            metric?: string | null;
+            /** @default null */
+            model?: string | null;
+        };
         /**
          * Group
          * @description One model and one metric.
@@ -1173,6 +1214,8 @@ export interface components {
             number?: number | null;
             parent: string | null;
             pinned: boolean;
+            /** @default null */
+            prevents?: number | null;
             /** @default [] */
             proposed?: string[];
             scope: {
@@ -1229,6 +1272,8 @@ export interface components {
             number?: number | null;
             parent: string | null;
             pinned: boolean;
+            /** @default null */
+            prevents?: number | null;
             /** @default [] */
             proposed?: string[];
             scope: {
@@ -1373,6 +1418,8 @@ export interface components {
             metadata?: Record<string, unknown>;
             /** @default null */
             model?: string | null;
+            /** @default null */
+            prevents?: number | string | null;
             /** @default {} */
             scope?: {
                 [key: string]: string | boolean | number;
@@ -1536,6 +1583,8 @@ export interface components {
             };
             /** @default false */
             failed?: boolean;
+            /** @default null */
+            failure?: string | null;
             /** @default null */
             key?: string | null;
             /** @default null */
@@ -2882,6 +2931,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_ExportedEvent_"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_failures: {
+        parameters: {
+            query?: {
+                limit?: number;
+                metric?: string;
+                model?: string;
+            };
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FailureKind"][];
                 };
             };
             /** @description An error */
