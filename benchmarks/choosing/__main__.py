@@ -7,7 +7,7 @@ import time
 
 import click
 
-from . import parts
+from . import parts, real_model
 
 PARTS = {
     "desk": parts.desk,
@@ -15,15 +15,17 @@ PARTS = {
     "workshop": parts.second_world,
     "replays": parts.replays,
     "noise": parts.noise,
+    "model": real_model.table,
     "tune-rivals": parts.tune_rivals,
 }
+BY_NAME_ONLY = ("model", "tune-rivals")
 
 
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(list(PARTS)))
 @click.option("--seeds", type=click.IntRange(min=2), default=10, show_default=True)
 def main(names, seeds):
-    for name in names or PARTS:
+    for name in names or [each for each in PARTS if each not in BY_NAME_ONLY]:
         started = time.process_time()
         click.echo(f"### {name}\n")
         for number, row in enumerate(PARTS[name](seeds)):

@@ -35,7 +35,7 @@ _SURE = 0.9
 
 
 @contextmanager
-def _ledger(run):
+def scratch_ledger(run):
     ram = Path("/dev/shm")
     with (
         remember_encodings(),
@@ -45,7 +45,7 @@ def _ledger(run):
         yield Ledger(run, memory)
 
 
-def _mean(values, form=".2f"):
+def mean_and_error(values, form=".2f"):
     return f"{np.mean(values):{form}} ± {np.std(values, ddof=1) / len(values) ** 0.5:{form}}"
 
 
@@ -116,7 +116,7 @@ def desk(seeds):
         rows, verdicts, kept = [], _Verdicts(), []
         for seed in range(seeds):
             run = make(seed, length=TASKS + AFTER_SWITCH)
-            with _ledger(run) as ledger:
+            with scratch_ledger(run) as ledger:
                 given = play(run, ledger, end=TASKS)
                 verdicts.add(run, ledger)
                 unserved = _unserved(run, ledger)
@@ -131,7 +131,7 @@ def desk(seeds):
             rows.append((*shares, last.sum(axis=1).mean(), *useless, unserved))
         share, late, size, useless_first, useless_last, unserved = np.transpose(rows)
         yield (
-            *(name, _mean(share), _mean(late), f"{size.mean():.1f}"),
+            *(name, mean_and_error(share), mean_and_error(late), f"{size.mean():.1f}"),
             f"{useless_first.mean():.0%}, {useless_last.mean():.0%}",
             f"{unserved.sum():.0f} of {seeds * TASKS:,}",
             *verdicts.row(),
@@ -161,7 +161,7 @@ def rivals(seeds):
             [run.share(_rival(name, desk.partition(",")[0], run), 0, TASKS) for run in runs]
             for desk, runs in desks.items()
         )
-        yield name, *map(_mean, shares)
+        yield name, *map(mean_and_error, shares)
 
 
 def tune_rivals(seeds):
@@ -179,14 +179,18 @@ def second_world(seeds):
     runs = [workshop(seed) for seed in range(seeds)]
 
     def through_memory(run):
-        with _ledger(run) as ledger:
+        with scratch_ledger(run) as ledger:
             return play(run, ledger)
 
     players = {name: partial(_rival, name, "typical") for name in RIVALS}
     for name, player in {"Lesson Ledger": through_memory, **players}.items():
         played = [(run, player(run)) for run in runs]
         shares = ([run.share(given, start) for run, given in played] for start in (0, -500))
-        yield name, *map(_mean, shares), f"{np.mean([g[-500:].sum(1) for _, g in played]):.1f}"
+        yield (
+            name,
+            *map(mean_and_error, shares),
+            f"{np.mean([g[-500:].sum(1) for _, g in played]):.1f}",
+        )
 
 
 def replays(seeds):
@@ -196,14 +200,19 @@ def replays(seeds):
         rows = []
         for seed in range(seeds):
             run = replay(seed, treatment)
-            with _ledger(run) as ledger:
+            with scratch_ledger(run) as ledger:
                 given = play(run, ledger)
             late = np.arange(len(given)) >= len(given) * 2 / 3
             shares = (given[late & (np.array(run.kinds) == kind)].mean() for kind in kinds)
             rows.append((run.rates(given).mean(), *shares))
         score, *given_late = np.transpose(rows)
         fixed = (f"{run.rates(always).mean():.1%}" for always in (False, True))
-        yield treatment, *fixed, _mean(score, ".2%"), *(f"{x.mean():.0%}" for x in given_late)
+        yield (
+            treatment,
+            *fixed,
+            mean_and_error(score, ".2%"),
+            *(f"{x.mean():.0%}" for x in given_late),
+        )
 
 
 def noise(seeds):
@@ -215,7 +224,7 @@ def noise(seeds):
         values = rng.integers([2, 5, 20], size=(TASKS, 3)).tolist()
         conditions = [dict(zip("abc", each, strict=True)) for each in values]
         run = replace(run, effects=0 * run.effects, clutter=0, conditions=conditions)
-        with _ledger(run) as ledger:
+        with scratch_ledger(run) as ledger:
             play(run, ledger)
             verdicts.add(run, ledger)
             topics.append(len(ledger.memory.topics()))

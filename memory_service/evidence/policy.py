@@ -23,6 +23,7 @@ _HARDLY_EVER, _RARELY, _EVEN = 0.01, 0.05, 0.5
 _INCUMBENT_FLOOR = 0.7
 _AFTER_RETEST = {"act": 0.8, "avoid": 0.1}
 _BELIEF_DESPITE_HARM = 0.6
+_RUIN, _TO_PROVE_HARM = -0.35, 0.15
 # Keeps the control arm alive at first, without which no proof comes.
 EARLY_CEILING, _EARLY_WEIGHT = 0.8, 20
 
@@ -99,7 +100,10 @@ def _within_rules(
         chance = _AFTER_RETEST["act"]
     else:
         ceiling = EARLY_CEILING if sums.weight < _EARLY_WEIGHT else 1 - _HARDLY_EVER
-        chance = min(max(wish, _HARDLY_EVER), _EVEN if judgement.held_back else ceiling)
+        # A large harm to all tasks takes few more to prove, and is then never given again.
+        is_ruinous = prospect.nearness is None and sums.z < -1 and sums.benefit < _RUIN * sums.sd
+        floor = _TO_PROVE_HARM if is_ruinous else _HARDLY_EVER
+        chance = min(max(wish, floor), _EVEN if judgement.held_back else ceiling)
     return max(min(chance, proven_chance), _INCUMBENT_FLOOR if prospect.incumbent else 0.0)
 
 
