@@ -47,6 +47,11 @@ class Prospect(NamedTuple):
     inherited: Pool | None = None
 
     @property
+    def query(self) -> posterior.Query:
+        pool, family = self.case.pool, self.case.kin.name
+        return posterior.Query(pool, self.segments, self.nearness, family, self.inherited)
+
+    @property
     def is_narrowed(self) -> bool:
         """Whether what it inherits tells where it helps, and not just whether."""
         return bool(self.segments and self.inherited and self.inherited.profile.partitions)
@@ -61,11 +66,7 @@ def believe(
     prospects: Sequence[Prospect], *, numeric: bool, proven_chance: float = PROVEN_CHANCE
 ) -> list[float]:
     """How often each lesson should be given on a task like this."""
-    queries = [
-        posterior.Query(p.case.pool, p.segments, p.nearness, p.case.kin.name, p.inherited)
-        for p in prospects
-    ]
-    beliefs = posterior.believe(queries, numeric=numeric)
+    beliefs = posterior.believe([each.query for each in prospects], numeric=numeric)
     room = np.array([_UNRANKED_ROOM if p.nearness is None else _ROOM for p in prospects])
     cost = beliefs.harm + room + _IDLE_ROOM * (1 - beliefs.helps - beliefs.harms) ** 3
     wished = expit(_BOLDNESS * np.log(beliefs.benefit / cost + 1e-9) - _CAUTION)

@@ -334,6 +334,10 @@ class SpanSetAside(BaseFact, kw_only=True, tag="set_aside"):
     model: str | None = None
 
 
+class HoldoutSet(BaseFact, kw_only=True, tag="holdout"):
+    share: float
+
+
 class ApprovalRequired(BaseFact, kw_only=True, tag="require_approval"):
     pass
 
@@ -364,6 +368,7 @@ Ruling = (
     | Retested
     | Quarantined
     | SpanSetAside
+    | HoldoutSet
     | ApprovalRequired
     | Approved
 )

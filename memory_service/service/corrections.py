@@ -4,17 +4,15 @@ A correction that already holds logs nothing, and answers with the event that ma
 program may pin its rules at every start, and one retraction still undoes the pin.
 """
 
-from datetime import timedelta
-
 from msgspec import structs
 
 from lessonledger.errors import ConflictError, InvalidInputError, NotFoundError
 from lessonledger.wire import corrections as wire
-from lessonledger.wire.common import Receipt, parse_moment
+from lessonledger.wire.common import Receipt
 from memory_service.ledger import facts
 from memory_service.ledger.facts import FormerAction, Prose, Ruling
 from memory_service.ledger.log import Event, Log
-from memory_service.views import scopes
+from memory_service.views import overview, scopes
 from memory_service.views.decisions import Judge
 from memory_service.views.mentions import WHOLE_MEMORY
 from memory_service.views.project import Views
@@ -63,6 +61,10 @@ def _ruling(views: Views, correction: wire.Correction) -> Ruling | int:  # noqa:
             return views.rulings.pinned.get(lesson, pin)
         case wire.Archive():
             return _archive(views, correction)
+        case wire.Restore():
+            return _restore(views, correction)
+        case wire.Holdout():
+            return _holdout(views, correction)
         case wire.Retest():
             return _retest(views, correction)
         case wire.SetAside():
@@ -151,12 +153,25 @@ def _archive(views: Views, request: wire.Archive) -> Ruling | int:
     return facts.Archived(agent=request.agent, lesson=lesson, by=by)
 
 
+def _restore(views: Views, request: wire.Restore) -> Ruling:
+    lesson = lookup.root_by_id(views, request.lesson).id
+    if lesson not in views.rulings.archived:
+        raise ConflictError(f"`lesson` {lesson} is not archived")
+    return facts.Restored(agent=request.agent, lesson=lesson)
+
+
+def _holdout(views: Views, request: wire.Holdout) -> Ruling | int:
+    if request.share == views.rulings.holdout:
+        log, rulings = views.log, views.rulings
+        earlier = overview.newest_rulings(log, (), ["holdout"], range(log.head.seq + 1), 1)
+        if earlier and earlier[0] not in rulings.retracted:
+            return earlier[0]
+    return facts.HoldoutSet(agent=request.agent, share=request.share)
+
+
 def _set_aside(views: Views, request: wire.SetAside) -> Ruling | int:
-    since, until = parse_moment(request.since), parse_moment(request.until)
-    first = since if isinstance(since, int) else views.seq_at(since - timedelta(microseconds=1)) + 1
-    if not isinstance(until, int) and len(request.until) == len("2027-01-31"):
-        until += timedelta(days=1, microseconds=-1)
-    last, began = views.seq_at(until), views.episodes.after(first - 1, 1)
+    first, last = overview.span(views, request.since, request.until)
+    began = views.episodes.after(first - 1, 1)
     if not began or began[0].seq > last:
         raise NotFoundError(f"No episode began from {request.since} to {request.until}")
     return facts.SpanSetAside(agent=request.agent, first=first, last=last, model=request.model)

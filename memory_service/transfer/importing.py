@@ -55,6 +55,14 @@ def import_through(
         ) from None
 
 
+def import_upload(
+    perform: Callable[[Import], Imported], reading: Reading, *, dry_run: bool
+) -> Imported:
+    """A file from another machine, on which the earlier files may well still exist."""
+    with _by_place(reading):
+        return perform(_request(reading, dry_run, tuple))
+
+
 def _request(reading: Reading, dry_run: bool, known_files: Callable[[], Iterable[str]]) -> Import:
     if reading.files:
         missing = [path for path in known_files() if not os.path.exists(path)]  # noqa: PTH110

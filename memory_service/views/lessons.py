@@ -134,7 +134,7 @@ _WHEEL_OF_FAMILY = _clockwise(
 _WRITTEN = select(wordings.c.seq).where(*matching(wordings, "project", "lesson"))
 _TIMES_WRITTEN = Statement(_WRITTEN)
 _WRITINGS = Statement(RECORDS.where(*matching(events, "project"), events.c.seq.in_(_WRITTEN)))
-_SAVE = upsert(lessons, "fingerprint", "incumbent", "any_task", "changed", "state")
+_SAVE = upsert(lessons, "fingerprint", "incumbent", "any_task", "disputed", "changed", "state")
 _ADD_WORDING = Statement(insert(wordings))
 # JSON, because metadata may hold integers too large for MessagePack.
 decode_record = msgspec.json.Decoder(LessonRecord).decode
@@ -386,6 +386,7 @@ class Lessons:
             "spot": _spot(record.seq),
             "incumbent": 1 if record.incumbent else None,
             "any_task": 1 if record.any_task else None,
+            "disputed": 1 if record.proposed or "contradicts" in record.related.values() else None,
             "changed": changed,
             "state": state,
         }

@@ -9,6 +9,7 @@ from itertools import groupby, islice
 
 from sqlalchemy import bindparam, exists, func, or_, select
 
+from lessonledger.wire.common import parse_moment
 from memory_service.ledger.facts import lesson_id
 from memory_service.ledger.log import Log
 from memory_service.ledger.sql import Among, Session, Statement, listed, matching
@@ -129,6 +130,13 @@ def last_changes(session: Session) -> dict[str, int]:
 def last_before(views: Views, time: datetime) -> int:
     """The last event before a time, or 0."""
     return views.seq_at(time - timedelta(microseconds=1)) if time.year > 1 else 0
+
+
+def span(views: Views, since: str | None, until: str | None) -> tuple[int, int]:
+    """The first and the last event from one moment to another."""
+    start = parse_moment(since or "1", "since")
+    first = start if isinstance(start, int) else last_before(views, start) + 1
+    return first, views.seq_at(parse_moment(until, "until")) if until else views.log.head.seq
 
 
 def tested(log: Log) -> tuple[Counter[tuple[str, str]], list[str]]:

@@ -12,6 +12,7 @@ from memory_service.ledger.log import Event, Log, now
 from memory_service.ledger.sql import Statement, matching, upsert
 
 from . import audits, duplicates, failures, invalidation, mentions, ruling_store, tables
+from .activity import Activity
 from .codec import pack
 from .decisions import Decisions
 from .episodes import Episodes, EpisodeState, Repair
@@ -63,6 +64,7 @@ class Views:
         self._saved = summary if log.head.seq else None
         self.lessons = Lessons(log)
         self.episodes = Episodes(log)
+        self.activity = Activity(log, self.lessons, self.episodes)
         self.topics = TopicViews(log)
         self.failures = FailureKinds(log)
         rulings = ruling_store.load(log, summary.stamp)
@@ -118,6 +120,7 @@ class Views:
                     self._note_fractional({fact.metric})
             case facts.EpisodeOpened():
                 self.episodes.open(event, fact)
+                self.activity.open(event.seq, fact)
                 if fact.topic is not None:
                     self.topics.add(event.seq, fact.topic)
                 self._expire_by(event.at + int(self.rulings.metrics[fact.metric].window * 1e6))
@@ -152,6 +155,7 @@ class Views:
         self.log.save()
         self.pools.save()
         self.episodes.save()
+        self.activity.save()
         if self.summary != self._saved:
             ruling_store.share(self.log, self.summary.stamp, self.rulings)
             self._rulings_are_shared = True
@@ -196,8 +200,18 @@ class Views:
             opening = self.log[episode.seq].fact
             assert isinstance(opening, facts.EpisodeOpened)
             self._count(event.seq, episode.seq, opening, episode)
+            self.activity.settle(self.pools.reader, episode, opening, event.seq)
             values = episode.reports[-1].values
             self._note_fractional({name for name in values if values[name] not in (0, 1)})
+            if self._next_is_set_aside(episode):
+                self._expire_by(event.at)
+
+    def _next_is_set_aside(self, closed: EpisodeState) -> bool:
+        rulings = self.rulings
+        if not (rulings.spans or rulings.retracted):
+            return False
+        first = self.episodes.first_in_queue(closed.model, closed.metric)
+        return first is not None and rulings.sets_aside(first.seq, first.model)
 
     def _rule(self, event: Event) -> None:
         log, own = self.log, self.rulings.copy() if self._rulings_are_shared else self.rulings
@@ -211,6 +225,7 @@ class Views:
         self.pools.reader = Reader(log, rulings, self.summary.repairs)
         invalidation.stale_lessons(self.pools, changes, repairs, event.seq, self._stale)
         duplicates.follow_ruling(log, rulings, changes)
+        self.activity.follow_ruling(self.pools.reader, changes, event.seq, repaired=bool(repairs))
         self._follow_in_lessons_and_failures(changes, event)
         self._rejudge(changes)
         if self.summary.due is not None:

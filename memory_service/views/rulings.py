@@ -71,6 +71,9 @@ class Rulings(Struct):
     follows: dict[str, str] = {}
     """For a model, the one whose beliefs set its first chances."""
 
+    holdout: float = 0.0
+    """The share of the project's episodes that get no lessons."""
+
     approval_required: int | None = None
     """Lessons written after this event wait for approval."""
     approved: dict[str, int] = {}
@@ -191,6 +194,8 @@ class Rulings(Struct):
             case facts.Quarantined():
                 changes.ruled_on = set(fact.lessons).difference(self.archived)
                 self.archived.update(dict.fromkeys(changes.ruled_on, seq))
+            case facts.HoldoutSet():
+                self.holdout = fact.share
             case facts.ApprovalRequired():
                 self.approval_required = self.approval_required or seq
             case facts.Approved():

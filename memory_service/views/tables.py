@@ -56,6 +56,7 @@ lessons = _view(
     Column("spot", BigInteger, nullable=False),
     Column("incumbent", BigInteger),
     Column("any_task", BigInteger),
+    Column("disputed", BigInteger),
     Column("changed", BigInteger, nullable=False),
     _state(),
     Index("lessons_in_order", "project", "seq"),
@@ -64,6 +65,7 @@ lessons = _view(
     _sparse_index("lessons_by_family", "family", "family", "scope", "spot"),
     _sparse_index("incumbent_lessons", "incumbent", "scope"),
     _sparse_index("lessons_for_any_task", "any_task", "scope"),
+    _sparse_index("disputed_lessons", "disputed", "disputed"),
     Index("lessons_by_change", "project", "changed", "seq"),
     narrow=False,
 )
@@ -91,10 +93,12 @@ pools = _view(
     Column("family_score", Double),
     Column("promise", Double),
     Column("harm", Double),
+    Column("lean", Double),
     _state(),
     _sparse_index("pools_by_family", "family_score", "model", "metric", "family", "family_score"),
     _sparse_index("promising_pools", "promise", "model", "metric", "promise"),
     _sparse_index("harmful_pools", "harm", "model", "metric", "harm"),
+    _sparse_index("leaning_pools", "lean", "model", "metric", "lean"),
     narrow=False,
 )
 segments = _view("segments", {**_POOL_KEY, "name": Text}, _state(), narrow=False)
@@ -145,6 +149,29 @@ episodes = _view(
     Index("episodes_in_the_queue", "project", "model", "metric", "counted", "seq", "closed"),
     _sparse_index("episodes_by_unit", "unit", "unit"),
     narrow=False,
+)
+
+_GAIN_TERMS = ("exposure", "score", "weight", "variance")
+outcomes = _view(
+    "outcomes",
+    {"seq": BigInteger, "metric": Text},
+    Column("model", Text, nullable=False),
+    Column("topic", BigInteger, nullable=False),
+    Column("status", Text),
+    Column("aside", BigInteger, nullable=False),
+    Column("value", Double),
+    Column("failure", BigInteger),
+    *(Column(name, Text, nullable=False) for name in ("given", "withheld")),
+    *(Column(name, BigInteger, nullable=False) for name in ("held_out", "size")),
+    *(Column(name, Double, nullable=False) for name in _GAIN_TERMS),
+)
+activity = _view(
+    "activity",
+    {"kind": Text, "metric": Text, "model": Text, "number": BigInteger},
+    *(
+        Column(name, Double, nullable=False)
+        for name in ("tasks", "total", "held_out", "lessons", "size", *_GAIN_TERMS)
+    ),
 )
 
 topic_episodes = _view(

@@ -1,6 +1,7 @@
 """After any writes and corrections, the live views, a rebuild and `as_of` all agree."""
 
 import contextlib
+import itertools
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ from lessonledger import ConflictError, InvalidInputError, Memory, NotFoundError
 from memory_service.service.events import rebuild_views
 from memory_service.service.reports.timeline import timeline
 from memory_service.views import invalidation, ruling_store
+from memory_service.views.activity import Totals
 from memory_service.views.evidence import columns, families, replay
 from memory_service.views.evidence import store as stored
 from memory_service.views.evidence.families import FamilyKey
@@ -47,6 +49,7 @@ class Workload:
             lambda: expire_all(memory),
             lambda: memory.quarantine(pick("abcd")),
             self.set_aside,
+            lambda: pick([lambda: memory.set_holdout(0.2), lambda: memory.restore(pick(TEXTS))])(),
             lambda: pick([memory.require_approval, lambda: memory.approve(pick(TEXTS))])(),
             lambda: memory.correct("distinct", lesson=pick(TEXTS), other=pick(TEXTS)),
             lambda: self.me.remember(pick(TEXTS), tags=[pick("xyz")], any_task=pick([True, False])),
@@ -160,6 +163,18 @@ def everything(memory):
     )
 
 
+def assert_the_sums_are_those_of_the_episodes(store, memory):
+    episodes = memory.episodes()
+    with store._transport.service.project(memory.project).reading() as views:
+        for model, kind in itertools.product(MODELS, ("block", "topic")):
+            own = [e for e in episodes if (e.model, e.metric) == (model, "success")]
+            values = [each.value for each in own if each.status in ("reported", "expired")]
+            totals = Totals.of(views.activity.sums(kind, [model], "success").values())
+            assert (totals.tasks, totals.total) == (len(values), sum(values))
+    for status in ("open", "expired", "discarded"):
+        assert memory.episodes(outcome=status) == [e for e in episodes if e.status == status]
+
+
 def newcomer(database, memory):
     """As another process would be, which has only what is stored to go on."""
     ruling_store._latest.clear()
@@ -185,6 +200,7 @@ def test_live_views_a_rebuild_and_the_past_agree(store, database, monkeypatch, r
     for moment in moments:
         assert answers(memory, as_of=moment[0]["seq"]) == moment
 
+    assert_the_sums_are_those_of_the_episodes(store, memory)
     live = everything(memory)
     rebuild_views(store._transport.service.project(memory.project))
     assert everything(memory) == live

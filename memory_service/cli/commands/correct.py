@@ -11,6 +11,7 @@ from lessonledger.wire.corrections import BaseCorrection, Correction
 
 from ..options import agent_option, with_memory
 
+_TYPES = {"seq": int, "share": float}
 _OPTION_HELP = {
     "by": "The lesson that supersedes it.",
     "lesson": "Only this lesson.",
@@ -40,7 +41,7 @@ def _subcommand(correction: type[BaseCorrection]) -> click.Command:
     summary = correction.__doc__
     subcommand = click.command(kind.replace("_", "-"), help=summary, short_help=summary)(run)
     subcommand.params[:0] = [
-        click.Argument([field.name], type=int if field.name == "seq" else str)
+        click.Argument([field.name], type=_TYPES.get(field.name, str))
         if field.required
         else click.Option([f"--{field.name}"], help=_OPTION_HELP[field.name])
         for field in structs.fields(correction)

@@ -3,6 +3,8 @@ from typing import Any
 
 import click
 
+from lessonledger.wire.common import MAX_PAGE
+
 from ..options import json_option, open_memory, place_options, project_option
 from ..output import mention_other_projects
 
@@ -18,7 +20,9 @@ _FORMATS = ("text", "json", "markdown", "csv", "html")
 @click.option("--where", multiple=True, metavar="KEY:VALUE", help="Only under these conditions.")
 @click.option("--by", metavar="agent|lesson|KEY", help="Add a breakdown.")
 @click.option("--as-of", metavar="SEQ|TIME", help="The report as it was then.")
-@click.option("--limit", type=int, help="How many trials to list, largest first.  [default: 40]")
+@click.option(
+    "--limit", type=int, help="How many trials to list, largest first: 40, or 1,000 in CSV."
+)
 @click.option(
     "--format", "form", type=click.Choice(_FORMATS), help="By default from --output, else text."
 )
@@ -54,6 +58,8 @@ def command(
         if form is None:
             raise click.UsageError(f"The name {output.name!r} implies no format; give --format.")
     memory = open_memory(db, url, project=project)
+    if form == "csv" and question["limit"] is None:
+        question["limit"] = MAX_PAGE
     report = memory.report(text or lesson, **question)
     if not report.groups:
         mention_other_projects(memory)

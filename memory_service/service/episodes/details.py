@@ -15,11 +15,13 @@ from lessonledger.wire.episodes import (
 )
 from memory_service.ledger.facts import EpisodeOpened, episode_id, seq_of
 from memory_service.ledger.log import Event, as_datetime
-from memory_service.views import scopes
+from memory_service.views import overview, scopes
+from memory_service.views.activity import Filter
 from memory_service.views.episodes import EpisodeState, price
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
+from .. import lookup
 from ..dispatch import handles
 from ..paging import page_of
 from ..project import Project
@@ -86,18 +88,44 @@ def _successor(views: Views, lesson: LessonRecord) -> LessonRecord:
 @handles(GET_EPISODE, "read")
 def get_episode(project: Project, _: Request, id: str) -> EpisodeDetail:
     with project.reading() as views:
-        return _detail(views, find_episode(views, id))
+        return detail(views, find_episode(views, id))
 
 
 @handles(LIST_EPISODES, "read")
 def list_episodes(project: Project, query: EpisodeQuery) -> Page[EpisodeDetail]:
     with project.reading() as views:
-        if query.unit is not None:
-            found = [episode] if (episode := views.episodes.of_unit(query.unit)) else []
-        else:
-            after = find_episode(views, query.after).seq if query.after else 0
-            found = views.episodes.after(after, query.limit + 1)
-        return page_of([_detail(views, each) for each in found], query.limit, lambda e: e.id)
+        return episodes_in(views, query)
+
+
+def episodes_in(views: Views, query: EpisodeQuery) -> Page[EpisodeDetail]:
+    if query.unit is not None:
+        found = [views.episodes.of_unit(query.unit)]
+    else:
+        wanted, newest = _filter(views, query), query.newest_first
+        seqs = views.activity.find(wanted, views.rulings, query.limit + 1, newest=newest)
+        found = list(map(views.episodes.get, seqs))
+    return page_of([detail(views, each) for each in found if each], query.limit, lambda e: e.id)
+
+
+def _filter(views: Views, query: EpisodeQuery) -> Filter:
+    rulings, (first, last) = views.rulings, overview.span(views, query.since, query.until)
+    if query.after is not None:
+        seen = find_episode(views, query.after).seq
+        first, last = (
+            (first, min(last, seen - 1)) if query.newest_first else (max(first, seen + 1), last)
+        )
+    lesson = query.lesson and lookup.root_by_id(views, query.lesson).id
+    return Filter(
+        models=rulings.model_names(rulings.model(query.model)) if query.model else (),
+        metric=query.metric,
+        wordings=rulings.wordings(lesson) if lesson else (),
+        given=query.given,
+        ending=query.outcome,
+        topic=query.topic,
+        failure=query.failure,
+        first=first,
+        last=last,
+    )
 
 
 def find_episode(views: Views, id: str) -> EpisodeState:
@@ -109,7 +137,7 @@ def find_episode(views: Views, id: str) -> EpisodeState:
     return episode
 
 
-def _detail(views: Views, episode: EpisodeState) -> EpisodeDetail:
+def detail(views: Views, episode: EpisodeState) -> EpisodeDetail:
     event = views.log[episode.seq]
     fact = event.fact
     assert isinstance(fact, EpisodeOpened)
@@ -120,7 +148,7 @@ def _detail(views: Views, episode: EpisodeState) -> EpisodeDetail:
     worst = price(rulings, fact.metric, views.episodes.stream(fact.model, fact.metric).prices)
     values = {name: worst if each.value is None else each.value for name, each in outcomes.items()}
     kind = reports[-1].kind if reports else "open"
-    if any(span.holds(episode.seq, fact.model) for span in rulings.spans):
+    if rulings.sets_aside(episode.seq, fact.model):
         kind = "discarded"
     failed = [each for each in reports if each.kind in ("reported", "failed")]
     failed = [each for each in failed if each.kind == "reported"][:1] or failed[:1]

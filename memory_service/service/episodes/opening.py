@@ -41,7 +41,7 @@ _EPISODES_RECALLED = 3
 @handles(OPEN_EPISODE, "write", waits_for_models=True)
 def open_episode(project: Project, request: NewEpisode) -> OpenedEpisode:
     seed = (request.unit or request.key or secrets.token_hex(), request.agent)
-    task = _read_task(project, request, "\0".join(seed))
+    task = read_task(project, request, "\0".join(seed))
 
     def work(views: Views) -> OpenedEpisode:
         event = views.log.already_written(request)
@@ -53,7 +53,7 @@ def open_episode(project: Project, request: NewEpisode) -> OpenedEpisode:
     return project.write(work)
 
 
-def _read_task(project: Project, request: NewEpisode, seed: str) -> tasks.Task | None:
+def read_task(project: Project, request: NewEpisode, seed: str) -> tasks.Task | None:
     """This runs the encoder, so it comes before the write."""
     if not request.task:
         return None
@@ -77,18 +77,16 @@ def _start(
     use_metric(views, request.metric, request.agent, goal=request.goal)
     decider = Decider(views, request.model, request.metric)
 
-    topic, nearness = tasks.locate(views, task, learn=True) if task else (None, None)
-    if nearness is not None and task and task.searched > _weighed(request):
-        nearness |= {id: near for id, near in _favourites(views, topic) if id not in nearness}
-    situation = Situation(request.conditions, topic, None if request.lessons else nearness)
+    situation = situate(views, request, task, learn=True)
     standing = standing_lessons(decider, situation)
     budget = Budget(standing.values(), request.max_chars, _SPARE_CHARACTERS)
 
-    held_out = not policy.flip(1 - request.holdout, *seed, WHOLE_MEMORY)
+    holdout = request.holdout or (views.rulings.holdout if request.lessons is None else 0.0)
+    held_out = not policy.flip(1 - holdout, *seed, WHOLE_MEMORY)
     if held_out:
         coins, kept = [], [id for id in standing if id in views.rulings.pinned]
     else:
-        lessons = _select(decider, request, situation, random.Random("\0".join(seed)))
+        lessons = select(decider, request, situation, random.Random("\0".join(seed)))
         assignment = _Assignment(decider, request, standing, budget)
         coins = assignment.flip(lessons, situation, seed, proven_chance)
         kept = assignment.left_standing()
@@ -101,17 +99,26 @@ def _start(
         conditions=request.conditions,
         standing=kept,
         candidates=coins,
-        holdout=request.holdout,
+        holdout=holdout,
         held_out=held_out,
         check=check_digits(request.key),
-        topic=topic,
+        topic=situation.topic,
         expected=_predict(views, request, situation),
         task_hash=zlib.crc32(request.task.encode()) % 2**20 if request.task else None,
     )
     return append(views, fact, Prose(task=request.task), request)
 
 
-def _select(
+def situate(
+    views: Views, request: NewEpisode, task: tasks.Task | None, *, learn: bool
+) -> Situation:
+    topic, nearness = tasks.locate(views, task, learn=learn) if task else (None, None)
+    if nearness is not None and task and task.searched > _weighed(request):
+        nearness |= {id: near for id, near in _favourites(views, topic) if id not in nearness}
+    return Situation(request.conditions, topic, None if request.lessons else nearness)
+
+
+def select(
     decider: Decider,
     request: NewEpisode,
     situation: Situation,

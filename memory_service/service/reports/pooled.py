@@ -42,8 +42,9 @@ def report_on(views: Views, query: ReportQuery, records: Records | None = None) 
     if records is None:
         records = Records(evidence.reader, _lessons(views, evidence.rulings, query, lesson), until)
     gathered = Gathered(records, evidence.rulings, query)
+    where = parse_where(query.where)
     receivers = [
-        Receiver(Decider(views, model, metric, until=until, evidence=evidence), body)
+        Receiver(Decider(views, model, metric, until=until, evidence=evidence), body, where)
         for (model, metric), body in gathered.bodies().items()
     ]
     return Report(

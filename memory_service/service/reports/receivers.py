@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
 from typing import Literal
@@ -11,8 +11,12 @@ import numpy as np
 
 from lessonledger.wire.reports import Cell, Difference, ReceiverRow, ReceiverTable
 from memory_service.evidence import gate, meta
+from memory_service.evidence.pool import Pool
+from memory_service.views.evidence.reader import PoolKey
+from memory_service.views.lessons import LessonRecord
 
 from ..decisions.decider import Decider
+from ..decisions.situation import Situation
 from .body import Body
 from .conversions import effects_on
 
@@ -26,9 +30,10 @@ Pair = tuple[int, int]
 class Receiver:
     """One model and metric: its evidence, and the gate's word on each of its lessons."""
 
-    def __init__(self, decider: Decider, body: Body) -> None:
+    def __init__(self, decider: Decider, body: Body, where: Mapping[str, str]) -> None:
         self.decider = decider
         self.body = body
+        self._where = where
         ids, lessons = body.by_lesson.names, decider.views.lessons
         lessons.load(ids)
         decider.evidence.load(ids)
@@ -43,14 +48,15 @@ class Receiver:
         """One for each of `lessons`."""
         body, count = self.body, len(self.lessons)
         episodes = body.episode_totals(body.by_lesson)
+        judgements, grounds, pools = zip(*map(self._judged, self.lessons), strict=True)
         rows = zip(
             effects_on(self.decider.metric, self.totals),
-            map(self.decider.judge, self.lessons),
+            judgements,
             np.bincount(body.by_lesson.codes[: len(body.seqs)], minlength=count).tolist(),
             episodes.episodes.tolist() if episodes else [0] * count,
             self.totals.control_means(),
-            self.cases,
-            self._discoveries(),
+            grounds,
+            _discoveries(pools),
             strict=True,
         )
         return [
@@ -65,21 +71,33 @@ class Receiver:
                 trials=trials,
                 episodes=tasks,
                 control_mean=mean,
-                e_benefit=case.pool.e_benefit,
-                e_harm=case.pool.e_harm,
+                e_benefit=pool.e_benefit,
+                e_harm=pool.e_harm,
                 discovery=flag,
             )
-            for (estimate, se, low, high), judgement, trials, tasks, mean, case, flag in rows
+            for (estimate, se, low, high), judgement, trials, tasks, mean, pool, flag in rows
         ]
 
-    def _discoveries(self) -> list[Literal["benefit", "harm"] | None]:
-        """A lesson looked at alone is not one among many, whatever the project holds."""
-        if len(self.cases) == 1:
-            return [None]
-        benefits = meta.e_bh([case.pool.e_benefit for case in self.cases])
-        harms = meta.e_bh([case.pool.e_harm for case in self.cases])
-        flags = zip(benefits, harms, strict=True)
-        return ["harm" if harm else "benefit" if benefit else None for benefit, harm in flags]
+    def _judged(self, lesson: LessonRecord) -> tuple[gate.Judgement, Pool, Pool]:
+        """The decision under the report's conditions, what it rests on, and the evidence there."""
+        decider, whole = self.decider, self.decider.case(lesson).pool
+        if not self._where:
+            return decider.judge(lesson), whole, whole
+        decision = decider.decide(lesson, Situation(self._where), alone=True)
+        key = PoolKey(lesson.id, decider.model, decider.metric.name)
+        part, _ = decider.evidence.where(key, self._where)
+        grounds = Pool(e_benefit=decision.evidence.e_benefit, e_harm=decision.evidence.e_harm)
+        return gate.Judgement(decision.action, decision.basis), grounds, part
+
+
+def _discoveries(pools: Sequence[Pool]) -> list[Literal["benefit", "harm"] | None]:
+    """A lesson looked at alone is not one among many, whatever the project holds."""
+    if len(pools) == 1:
+        return [None]
+    benefits = meta.e_bh([pool.e_benefit for pool in pools])
+    harms = meta.e_bh([pool.e_harm for pool in pools])
+    flags = zip(benefits, harms, strict=True)
+    return ["harm" if harm else "benefit" if benefit else None for benefit, harm in flags]
 
 
 def _weigh_beliefs(cases: list[gate.Case]) -> None:

@@ -74,7 +74,7 @@ _FORGET_PARTS = [
     Statement(delete(table).where(*matching(table, "project", *PoolKey._fields)))
     for table in (segment_rows, task_records)
 ]
-_SAVE = upsert(pools, "family_score", "promise", "harm", "state")
+_SAVE = upsert(pools, "family_score", "promise", "harm", "lean", "state")
 _SAVE_SEGMENT = upsert(segment_rows, "state")
 _unpack, _unpack_count, _unpack_segment = unpacker(Pool), unpacker(int), unpacker(SegmentEvidence)
 _SAVE_RECORD, _unpack_record = upsert(task_records, "state"), unpacker(TaskRecord)
@@ -269,7 +269,7 @@ class StoredEvidence(Evidence):
             if not key.metric:
                 add(
                     _SAVE,
-                    (project, *key, None, None, None, None, pack(evidence.verdicts[key.model])),
+                    (project, *key, *[None] * 5, pack(evidence.verdicts[key.model])),
                 )
                 continue
             pool, family = evidence.pools[key[1:]], self.family_key(key)
@@ -304,12 +304,13 @@ class StoredEvidence(Evidence):
         return self._log.session.rows(statement, project=self._log.project, **parameters)
 
 
-def _ranks(pool: Pool, *, in_family: bool) -> tuple[float | None, float | None, float | None]:
-    """The columns `family_score`, `promise` and `harm`. None keeps a pool out of that index."""
+def _ranks(pool: Pool, *, in_family: bool) -> tuple[float | None, ...]:
+    """The columns from `family_score` to `lean`. None keeps a pool out of that index."""
     share = pool.family_share.sums
     is_harmful = pool.harms or (pool.retired_at and not pool.helps)
     return (
         share.score if in_family and share.weight > 0 else None,
         promise(pool, in_family=in_family),
         pool.e_harm if is_harmful else None,
+        z if abs(z := pool.own.sums.z) > 1 else None,
     )

@@ -52,6 +52,11 @@ class CorrectionMethods(Caller):
         return self._correct("archive", reason, lesson=lesson, by=by)
 
     @method
+    def restore(self, lesson: LessonLike, reason: str = NO_REASON) -> Steps[Receipt]:
+        """Use an archived lesson again."""
+        return self._correct("restore", reason, lesson=lesson)
+
+    @method
     def retest(
         self,
         lesson: LessonLike | None = None,
@@ -77,6 +82,11 @@ class CorrectionMethods(Caller):
         """Stop counting the episodes that began in a span of time, on one model or on all."""
         span = {"since": moment(since), "until": moment(until)}
         return self._correct("set_aside", reason, model=model, **span)
+
+    @method
+    def set_holdout(self, share: float, reason: str = NO_REASON) -> Steps[Receipt]:
+        """From now on give this share of the project's episodes no lessons. 0 ends it."""
+        return self._correct("holdout", reason, share=share)
 
     @method
     def require_approval(self, reason: str = NO_REASON) -> Steps[Receipt]:

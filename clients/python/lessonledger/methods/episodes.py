@@ -8,9 +8,11 @@ from ..caller import (
     Conditions,
     FailureLike,
     LessonLike,
+    Moment,
     all_pages,
     episode_of_unit,
     lesson_id,
+    moment,
     outcome,
 )
 from ..errors import InvalidInputError
@@ -22,6 +24,7 @@ from ..wire.episodes import (
     LIST_EPISODES,
     OPEN_EPISODE,
     REPORT_OUTCOME,
+    Ending,
     EpisodeDetail,
     OpenedEpisode,
 )
@@ -39,6 +42,16 @@ class EpisodeOptions(TypedDict, total=False):
     holdout: float | None
     model: str | None
     key: str | None
+
+
+class EpisodeFilters(TypedDict, total=False):
+    given: bool | None
+    outcome: Ending | None
+    topic: int | None
+    failure: int | None
+    model: str | None
+    metric: str | None
+    newest_first: bool | None
 
 
 class EpisodeMethods(Caller):
@@ -75,9 +88,19 @@ class EpisodeMethods(Caller):
 
     @method
     def episodes(
-        self, *, limit: int | None = None, after: str | None = None
+        self,
+        *,
+        lesson: LessonLike | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+        **filters: Unpack[EpisodeFilters],
     ) -> Steps[list[EpisodeDetail]]:
-        return all_pages(LIST_EPISODES, limit, after)
+        """The episodes that pass every filter, oldest first, on every model unless one is named."""
+        about = None if lesson is None else (yield from lesson_id(lesson))
+        query = {"lesson": about, "since": moment(since), "until": moment(until), **filters}
+        return (yield from all_pages(LIST_EPISODES, limit, after, **query))
 
     def _open_episode(
         self, task: str | None, **options: Unpack[EpisodeOptions]

@@ -187,4 +187,10 @@ def parse_time(field: str, text: str) -> datetime:
 
 
 def parse_moment(text: str, field: str = "as_of") -> int | datetime:
-    return int(text) if text.isascii() and text.isdigit() else parse_time(field, text)
+    """An event or a time. A bare date is the end of that day, unless a span begins with it."""
+    if text.isascii() and text.isdigit():
+        return int(text)
+    time, is_a_date = parse_time(field, text), len(text) <= len("2027-01-31")
+    return (
+        datetime.combine(time, datetime.max.time(), UTC) if is_a_date and field != "since" else time
+    )

@@ -62,6 +62,12 @@ class Archive(BaseCorrection, kw_only=True):
     by: Id | None = None
 
 
+class Restore(BaseCorrection, kw_only=True):
+    """Use an archived lesson again, however often it was archived."""
+
+    lesson: Id
+
+
 class Retest(BaseCorrection, kw_only=True):
     """Start the evidence afresh for a lesson or a model; or let a new model follow an old one."""
 
@@ -101,6 +107,12 @@ class SetAside(BaseCorrection, kw_only=True, tag="set_aside"):
         parse_moment(self.until, "until")
 
 
+class Holdout(BaseCorrection, kw_only=True):
+    """From now on give a share of episodes no lessons, to measure the gain. 0 ends it."""
+
+    share: Annotated[float, Meta(ge=0, le=1)]
+
+
 class RequireApproval(BaseCorrection, kw_only=True, tag="require_approval"):
     """From now on, a new lesson is kept but not used until it is approved."""
 
@@ -119,9 +131,11 @@ Correction = (
     | Alias
     | Pin
     | Archive
+    | Restore
     | Retest
     | Quarantine
     | SetAside
+    | Holdout
     | RequireApproval
     | Approve
 )

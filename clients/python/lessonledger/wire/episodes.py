@@ -18,9 +18,11 @@ from .common import (
     PageSize,
     Receipt,
     Request,
+    Seq,
     ShortName,
     Write,
     check_condition_keys,
+    parse_moment,
 )
 from .decisions import Situated
 from .lessons import Lesson
@@ -113,10 +115,38 @@ class Discard(Write, kw_only=True):
     reason: Annotated[Note, Meta(min_length=1)]
 
 
+Ending = Literal["passed", "failed", "crashed", "expired", "open", "discarded"]
+
+
 class EpisodeQuery(Request, kw_only=True):
+    names = ("metric",)
+    model_names = ("model",)
+
     unit: Name | None = None
+    """Finds its one episode, whatever else is asked."""
+    model: Name | None = None
+    metric: ShortName | None = None
+    lesson: Id | None = None
+    """Those that were given this lesson, or from which a coin withheld it."""
+    given: bool | None = None
+    outcome: Ending | None = None
+    """A yes/no metric's good value has `passed`. Its other value has `failed`, as has a crash."""
+    topic: Seq | None = None
+    failure: Seq | None = None
+    """The id of a kind of failure."""
+    since: ShortName | None = None
+    until: ShortName | None = None
+    """When they began. Each is a time or an event's `seq`, and is included."""
+    newest_first: bool = False
     limit: PageSize = 100
     after: Id | None = None
+
+    def check(self) -> None:
+        if self.given is not None and self.lesson is None:
+            raise ValueError("`given` needs a `lesson`")
+        for field in ("since", "until"):
+            if (moment := getattr(self, field)) is not None:
+                parse_moment(moment, field)
 
 
 class PlaybookQuery(Situated, kw_only=True):

@@ -1015,10 +1015,30 @@ export interface components {
         EpisodeQuery: {
             /** @default null */
             after?: string | null;
+            /** @default null */
+            failure?: number | null;
+            /** @default null */
+            given?: boolean | null;
+            /** @default null */
+            lesson?: string | null;
             /** @default 100 */
             limit?: number;
             /** @default null */
+            metric?: string | null;
+            /** @default null */
+            model?: string | null;
+            /** @default false */
+            newest_first?: boolean;
+            /** @default null */
+            outcome?: ("crashed" | "discarded" | "expired" | "failed" | "open" | "passed") | null;
+            /** @default null */
+            since?: string | null;
+            /** @default null */
+            topic?: number | null;
+            /** @default null */
             unit?: string | null;
+            /** @default null */
+            until?: string | null;
         };
         /** Estimate */
         Estimate: {
@@ -1148,6 +1168,19 @@ export interface components {
             treated_mean: number | null;
             trials: number;
             warnings: string[];
+        };
+        /**
+         * Holdout
+         * @description From now on give a share of episodes no lessons, to measure the gain. 0 ends it.
+         */
+        Holdout: {
+            agent: string;
+            /** @default null */
+            key?: string | null;
+            /** @enum {unknown} */
+            kind: "holdout";
+            reason: string;
+            share: number;
         };
         /** Import */
         Import: {
@@ -1927,6 +1960,19 @@ export interface components {
             reason: string;
         };
         /**
+         * Restore
+         * @description Use an archived lesson again, however often it was archived.
+         */
+        Restore: {
+            agent: string;
+            /** @default null */
+            key?: string | null;
+            /** @enum {unknown} */
+            kind: "restore";
+            lesson: string;
+            reason: string;
+        };
+        /**
          * Retest
          * @description Start the evidence afresh for a lesson or a model; or let a new model follow an old one.
          */
@@ -2562,7 +2608,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["Retract"] | components["schemas"]["Merge"] | components["schemas"]["Split"] | components["schemas"]["Distinct"] | components["schemas"]["Alias"] | components["schemas"]["Pin"] | components["schemas"]["Archive"] | components["schemas"]["Retest"] | components["schemas"]["Quarantine"] | components["schemas"]["SetAside"] | components["schemas"]["RequireApproval"] | components["schemas"]["Approve"];
+                "application/json": components["schemas"]["Retract"] | components["schemas"]["Merge"] | components["schemas"]["Split"] | components["schemas"]["Distinct"] | components["schemas"]["Alias"] | components["schemas"]["Pin"] | components["schemas"]["Archive"] | components["schemas"]["Restore"] | components["schemas"]["Retest"] | components["schemas"]["Quarantine"] | components["schemas"]["SetAside"] | components["schemas"]["Holdout"] | components["schemas"]["RequireApproval"] | components["schemas"]["Approve"];
             };
         };
         responses: {
@@ -2704,8 +2750,18 @@ export interface operations {
         parameters: {
             query?: {
                 after?: string;
+                failure?: number;
+                given?: boolean;
+                lesson?: string;
                 limit?: number;
+                metric?: string;
+                model?: string;
+                newest_first?: boolean;
+                outcome?: "crashed" | "discarded" | "expired" | "failed" | "open" | "passed";
+                since?: string;
+                topic?: number;
                 unit?: string;
+                until?: string;
             };
             header?: never;
             path: {
