@@ -174,7 +174,7 @@ def test_rows_with_their_own_check_and_ref_and_a_folder_outside_git(audit, outsi
 
     subprocess.run(["rm", "-rf", ".git"], check=True)
     assert "no repository" in audit("--tasks", "tasks.jsonl", status=2)
-    write("tasks.csv", 'ID;Task\n1;"A; b"\n2;C\n')
+    write("tasks.csv", 'Our tasks\n\nID;Task\n1;"A; b"\n2;C\n')
     assert "Audit of AGENTS.md" in audit("--tasks", "tasks.csv", *CHECK)
     assert not Path("result").exists()
 

@@ -2,6 +2,8 @@
 
 import csv
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,11 @@ from lessonledger import InvalidInputError
 from lessonledger.audits.tasks import Task, read_tasks
 from memory_service.transfer.reading import ReadError
 from memory_service.transfer.reading.tables.records import json_records
-from memory_service.transfer.reading.text import lines_of, read_text
+from memory_service.transfer.reading.text import lines_of, read_text, tidy
 
 from ..running.child import LONGEST_TEXT
+
+_TITLE_ROWS = 20
 
 
 def read_task_file(path: Path) -> list[Task]:
@@ -37,16 +41,19 @@ def _rows(text: str, suffix: str) -> Iterator[Any]:
 
 def _table_rows(text: str) -> Iterator[dict[str, str]]:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    lines = csv.reader(lines_of(text), delimiter=separator, strict=True)
-    filled = (cells for cells in lines if any(map(str.strip, cells)))
-    names = [name.strip().lower() for name in next(filled, [])]
-    for cells in filled:
+    for separator in ",;\t":
+        lines = csv.reader(lines_of(text), delimiter=separator, skipinitialspace=True, strict=True)
+        headers = ([tidy(name).lower() for name in cells] for cells in islice(lines, _TITLE_ROWS))
+        with suppress(csv.Error):  # quotes pair up only under the right separator
+            if names := next((each for each in headers if "task" in each), None):
+                break
+    else:
+        raise ReadError("No row at its top names a `task` column")
+    for cells in (list(map(str.strip, each)) for each in lines):
         if any(cells[len(names) :]):
-            raise ReadError(
-                f"line {lines.line_num} has more cells than the header. Quote its text."
-            )
-        yield {name: cell for name, cell in zip(names, cells, strict=False) if cell}
+            raise ReadError(f"line {lines.line_num} has more cells than the header. Quote its text")
+        if any(cells):
+            yield {name: cell for name, cell in zip(names, cells, strict=False) if cell}
 
 
 def _check(task: Task) -> None:

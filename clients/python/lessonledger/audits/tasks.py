@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from ..caller import storable
 from ..errors import InvalidInputError
@@ -35,7 +36,9 @@ def read_tasks(tasks: Iterable[Any]) -> list[Task]:
     rows = [(each, _row(each, number)) for number, each in enumerate(tasks, 1)]
     if not rows:
         raise InvalidInputError("There are no tasks")
-    contents = [(" ".join(row["task"].split()), row.get("ref") or None) for _, row in rows]
+    contents = [
+        (" ".join(normalize("NFC", row["task"]).split()), row.get("ref") or None) for _, row in rows
+    ]
     uses = Counter(contents)
     read: dict[str, Task] = {}
     for number, ((given, row), content) in enumerate(zip(rows, contents, strict=True), 1):
