@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import pytest
 
 from lessonledger import Memory
 from lessonledger.audits import auditor
+from tests.shared_data import REPOSITORY
 
 RULES = """\
 # Rules
@@ -302,3 +304,24 @@ def test_after_kill_9_nothing_is_left_and_only_the_run_in_flight_is_repeated(aud
     assert "Going on from 5 runs" in audit(script=script, budget=12)
     assert (len((outside / "runs").read_text()), result(outside)["runs"]) == (13, 12)
     assert "Going on" not in audit(script=script, budget=4)
+
+
+def test_the_manuals_commands(cli, outside, monkeypatch):
+    write(outside / "bin/codex", "#!/bin/sh\ngrep -q good AGENTS.md && touch result\nexit 0\n")
+    write(outside / "bin/pytest", "#!/bin/sh\ntest -f result\n")
+    for program in (outside / "bin").iterdir():
+        program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{outside / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(outside / "summary.md"))
+    git("update-ref", "refs/remotes/origin/main", "HEAD")
+    pages = "".join(
+        (REPOSITORY / name).read_text()
+        for name in ("README.md", "docs/coding-agents.md", "docs/audits.md")
+    )
+    write("tasks.jsonl", re.search(r"```jsonl\n(.*?)```", pages, re.DOTALL)[1])
+    commands = re.findall(r"^ *lessonledger (audit AGENTS.md .*)", pages.replace("\\\n", ""), re.M)
+    assert len(commands) >= 3
+    for line in commands:
+        words = shlex.split(os.path.expandvars(line), comments=True)
+        at = words.index("--") if "--" in words else len(words)
+        cli(*words[:at], "--budget", 4, "--no-setup-checks", *words[at:])

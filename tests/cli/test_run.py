@@ -270,7 +270,8 @@ def test_the_guides_commands(cli, tmp_path, monkeypatch):
     )
     write(".claude/skills/dates/SKILL.md", "Parse dates with the standard library.")
     write("AGENTS.md", RULES)
-    lines = "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).replace("\\\n", "")
+    live = GUIDE[GUIDE.index("## Learn from live tasks") :]
+    lines = "".join(re.findall(r"```sh\n(.*?)```", live, re.DOTALL)).replace("\\\n", "")
     printed = ""
     for line in lines.splitlines():
         words = [os.path.expanduser(each) for each in shlex.split(line, comments=True)]  # noqa: PTH111
