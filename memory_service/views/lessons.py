@@ -41,7 +41,7 @@ _MOST_PASSAGES = 24
 _BYTES_A_KEY = 50
 
 
-class LessonRecord(Struct, array_like=True):
+class LessonRecord(Struct, array_like=True, gc=False):
     id: str
     text: str
     """Empty once redacted."""

@@ -66,10 +66,7 @@ _PROMISING = Statement(
 _KEYS = Statement(
     select(pools.c.lesson, pools.c.model, pools.c.metric).where(*matching(pools, "project"))
 )
-_FORGET = [
-    Statement(delete(table).where(*matching(table, "project"), Among(table.c.lesson, "lessons")))
-    for table in (pools, segment_rows, task_records)
-]
+_FORGET = Statement(delete(pools).where(*matching(pools, "project", *PoolKey._fields)))
 _FORGET_PARTS = [
     Statement(delete(table).where(*matching(table, "project", *PoolKey._fields)))
     for table in (segment_rows, task_records)
@@ -217,29 +214,39 @@ class StoredEvidence(Evidence):
     def replace(self, replayed: Mapping[str, Progress]) -> None:
         """Put lessons that were worked out again in the place of what was stored of them."""
         self.flush()
+        self._log.session.flush()
         self.load(replayed)
         self._lessons.load(replayed.keys() - {WHOLE_MEMORY})
-        for statement in _FORGET:
-            self._log.session.execute(
-                statement, project=self._log.project, lessons=listed(replayed)
-            )
         for lesson, progress in replayed.items():
-            old, new = self._loaded[lesson].pools, progress.evidence.pools
-            self._loaded[lesson] = progress.evidence
+            before, after = self._loaded[lesson], progress.evidence
+            self._loaded[lesson] = after
             if progress.entries > replay.SPACING:
                 self._snapshots_due.add(lesson)
-            for model in progress.evidence.verdicts:
-                self._unsaved[PoolKey(lesson, model, "")] = set()
-            for on in old | new:
-                self.touched.add(key := PoolKey(lesson, *on))
-                if on in new:
-                    self._unsaved[key].update(new[on].segments)
-                    self._unsaved_tasks[key].update(new[on].audited)
-                if family := self.family_key(key):
-                    shares = (
-                        each[on].family_share if on in each else Tally() for each in (old, new)
-                    )
-                    self.families.swap(family, *shares)
+            if before.verdicts != after.verdicts:
+                for model in before.verdicts:
+                    self._forget(PoolKey(lesson, model, ""))
+                self._unsaved.update(
+                    (PoolKey(lesson, model, ""), set()) for model in after.verdicts
+                )
+            for on in before.pools | after.pools:
+                old, new = before.pools.get(on), after.pools.get(on)
+                if not (old and new and _packed(old) == _packed(new)):
+                    self._replace_pool(PoolKey(lesson, *on), old, new)
+        self._log.session.flush()  # so that no new row goes out before the deletion of the old
+
+    def _replace_pool(self, key: PoolKey, old: Pool | None, new: Pool | None) -> None:
+        self.touched.add(key)
+        self._forget(key)
+        if new is not None:
+            self._unsaved[key].update(new.segments)
+            self._unsaved_tasks[key].update(new.audited)
+        if family := self.family_key(key):
+            shares = (Tally() if pool is None else pool.family_share for pool in (old, new))
+            self.families.swap(family, *shares)
+
+    def _forget(self, key: PoolKey) -> None:
+        for statement in (_FORGET, *_FORGET_PARTS):
+            self._log.session.add(statement, (self._log.project, *key))
 
     def end_event(self, seq: int) -> list[FamilyKey]:
         """Returns the families whose members' actions are due for review."""
@@ -273,7 +280,7 @@ class StoredEvidence(Evidence):
                 )
                 continue
             pool, family = evidence.pools[key[1:]], self.family_key(key)
-            self._weigh(key, state := pack(structs.replace(pool, segments={}, audited={})))
+            self._weigh(key, state := _packed(pool))
             name = family and family.name
             add(_SAVE, (project, *key, name, *_ranks(pool, in_family=name is not None), state))
             for segment in segments & pool.segments.keys():
@@ -302,6 +309,11 @@ class StoredEvidence(Evidence):
 
     def _rows(self, statement: Statement, **parameters: object) -> list[Row]:
         return self._log.session.rows(statement, project=self._log.project, **parameters)
+
+
+def _packed(pool: Pool) -> bytes:
+    """Without the parts that have rows of their own."""
+    return pack(structs.replace(pool, segments={}, audited={}))
 
 
 def _ranks(pool: Pool, *, in_family: bool) -> tuple[float | None, ...]:
