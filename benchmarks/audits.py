@@ -1,6 +1,6 @@
 """Simulated audits, through `Memory.audit`. docs/audits.md gives the method.
 
-python -m benchmarks.audits [power] [rivals] [accidents] [against] [overhead] [--seeds N]
+python -m benchmarks.audits [power] [rivals] [accidents] [numbers] [against] [overhead] [--seeds N]
 """
 
 import gzip
@@ -147,6 +147,24 @@ def accidents(seeds):
         print(f"Accidents of sd {size} on {share:.0%} of tasks: proven helpful {_share(false)}")
 
 
+def numbers(seeds):
+    """Skewed scores on few tasks, which no rule changes."""
+    for tasks in (12, 40):
+        false = []
+        for seed in seeds:
+            rng = np.random.default_rng(seed)
+            sizes = rng.lognormal(0, 1, tasks)
+
+            def run(task, _prompt, rng=rng, sizes=sizes):
+                return sizes[int(task)] * rng.lognormal(0, 1)
+
+            with scratch_memory() as memory:
+                options = {"lessons": TEXTS, "budget": 400, "seed": seed}
+                result = memory.audit(map(str, range(tasks)), run, **options)
+            false += [rule.action == "act" for rule in result.rules]
+        print(f"Log-normal scores on {tasks} tasks: proven helpful {_share(false)}")
+
+
 def _repeats():
     """For each agent with four repeats or more of most tasks, those repeats."""
     with gzip.open(DATA / "replays" / "terminalbench.jsonl.gz", "rt", encoding="utf-8") as file:
@@ -237,6 +255,7 @@ PARTS = {
     "power": (power, 60),
     "rivals": (rivals, 60),
     "accidents": (accidents, 12),
+    "numbers": (numbers, 12),
     "against": (against, 200),
     "overhead": (overhead, 0),
 }

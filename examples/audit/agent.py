@@ -9,12 +9,15 @@ from urllib.request import Request, urlopen
 TRY_LATER = 75
 
 rules = Path("AGENTS.md").read_text(encoding="utf-8")
+weight, number = "- The weight is in order.grams.\n", "- The number is in order.ref.\n"
 turns = [
     ("system", "You write one Python expression about an order. Reply with code only."),
-    ("user", "- We like tea.\n- The weight is in order.grams.\n\nGet the weight."),
+    ("user", f"- We like tea.\n{weight}{number}\nGet the weight."),
     ("assistant", "order.grams"),
-    ("user", "- The weight is in order.grams.\n- We like tea.\n\nRead the colour."),
+    ("user", f"{weight}- We like tea.\n\nRead the colour."),
     ("assistant", "order.colour"),
+    ("user", f"{number}{weight}\nFetch the number."),
+    ("assistant", "order.ref"),
     ("user", f"{rules}\n{sys.argv[1]}"),
 ]
 messages = [{"role": role, "content": content} for role, content in turns]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from .alternatives import Vector
-from .effect import Interval
+from .effect import Interval, interval
 from .tally import Tally
 
 FEWEST_TASKS = 5
@@ -43,8 +43,9 @@ def compare(
 def interval_of_comparison(tally: Tally, proven: str | None, *, decrease: bool) -> Interval:
     """An ordinary 90% interval, which stops at zero on a proven side."""
     sums, sign = tally.sums, -1 if decrease else 1
+    estimate = interval(tally, decrease=decrease).estimate
     if not sums.has_spread:
-        return Interval(sign * sums.benefit + 0.0, None, None)
+        return Interval(estimate, None, None)
     margin = _Z_OF_90 * math.sqrt(sums.variance) / sums.weight
     worst, best = sums.benefit - margin, sums.benefit + margin
     if tally.log_ratios is not None:
@@ -53,7 +54,7 @@ def interval_of_comparison(tally: Tally, proven: str | None, *, decrease: bool) 
         worst = max(worst, 0.0)
     if proven == "avoid" and sums.benefit < 0:
         best = min(best, 0.0)
-    return Interval(sign * sums.benefit + 0.0, *sorted((sign * worst + 0.0, sign * best + 0.0)))
+    return Interval(estimate, *sorted((sign * worst + 0.0, sign * best + 0.0)))
 
 
 def pairs_to_settle(leans: Sequence[tuple[int, int]], differing: int, pairs: int) -> int | None:

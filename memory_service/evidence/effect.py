@@ -28,7 +28,8 @@ def interval(tally: Tally, *, decrease: bool) -> Interval:
     bound = math.inf if tally.log_ratios is None else 1.0
 
     def shown(benefit: float) -> float:
-        clipped = max(-bound, min(bound, benefit))
+        # Fractions that should cancel leave some rounding.
+        clipped = max(-bound, min(bound, benefit)) if abs(benefit) > 1e-12 * sums.sd else 0.0
         return 0.0 - clipped if decrease else clipped
 
     if not sums.has_spread:

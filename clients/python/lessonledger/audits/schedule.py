@@ -14,7 +14,8 @@ _PRIOR = 0.35
 _GREED = 8
 _PAIRS_FOR_EACH_SWEEP = 14
 _RETURNS_FOR_EACH_TASK = 3
-_MOST_FOR_A_SWEEP = 0.55
+_MOST_FOR_A_SWEEP, _SHARE_FOR_A_SAMPLE = 0.8, 0.55
+_RECENT_PAIRS = 3
 _FULL_SWEEPS_TO_COMPARE = 2
 
 
@@ -23,7 +24,12 @@ class _Record:
     begun: int = 0
     pairs: int = 0
     total: float = 0.0
-    differed: bool = False
+    last_differed: int = -_RECENT_PAIRS
+
+    @property
+    def differs(self) -> bool:
+        """Lately, since the cause may have been a rule that is now settled."""
+        return self.pairs - self.last_differed < _RECENT_PAIRS
 
 
 class Schedule:
@@ -32,7 +38,8 @@ class Schedule:
         self._random = random
         self._order = random.sample(range(tasks), tasks)
         # With more tasks than the budget can use well, a sweep is a random sample of them.
-        self._sweep = min(tasks, max(1, math.ceil(pairs * _MOST_FOR_A_SWEEP)))
+        fits = tasks <= pairs * _MOST_FOR_A_SWEEP
+        self._sweep = tasks if fits else math.ceil(pairs * _SHARE_FOR_A_SAMPLE)
         self._swept = self._returns = 0
         self._is_yes_no = True
 
@@ -45,7 +52,8 @@ class Schedule:
         record = self._records[task]
         record.pairs += 1
         record.total += first + second
-        record.differed |= first != second
+        if first != second:
+            record.last_differed = record.pairs
         self._is_yes_no &= {first, second} <= {0, 1}
 
     def next(self) -> tuple[int, bool]:
@@ -54,7 +62,7 @@ class Schedule:
         if sweeps and not rest and self._returns < _RETURNS_FOR_EACH_TASK * self._sweep:
             most = _PAIRS_FOR_EACH_SWEEP * sweeps
             open_ = [t for t, each in enumerate(self._records) if 0 < each.begun < most]
-            if any(self._records[task].differed for task in open_):
+            if any(self._records[task].differs for task in open_):
                 weights = [self._promise(self._records[task]) ** _GREED for task in open_]
                 return self._random.choices(open_, weights)[0], True
         return self._next_of_sweep(), False
@@ -76,6 +84,6 @@ class Schedule:
     def _promise(self, record: _Record) -> float:
         """The posterior chance that two more runs differ. Numbers that vary take turns."""
         if not self._is_yes_no:
-            return record.differed / record.begun
+            return record.differs / record.begun
         yes, no = _PRIOR + record.total, _PRIOR + 2 * record.pairs - record.total
         return 2 * yes * no / ((yes + no) * (yes + no + 1))
