@@ -176,7 +176,7 @@ class Decisions:
             key, last = PoolKey(record.id, *on), self._last[record.id]
             is_gone = record.id in judge.rulings.merged_into or judge.model != key.model
             now = judge.judge(record).action, turning.get(record.id)
-            before = last[on][0] if on in last else self._with_no_evidence(judge, record)
+            before = last[on][0] if on in last else self._first_action(judge, record, key, seq)
             if before != now[0] and not is_gone:
                 self._log.session.add(_ADD_CHANGE, (self._log.project, seq, *key, before, now[0]))
             has_pool = on in self._evidence.pools_of(record.id)
@@ -195,8 +195,10 @@ class Decisions:
         if now[1] is not None:
             members.add(key.lesson)
 
-    @staticmethod
-    def _with_no_evidence(judge: Judge, record: LessonRecord) -> Action:
+    def _first_action(self, judge: Judge, record: LessonRecord, key: PoolKey, seq: int) -> Action:
+        """What a new pool changes from. One that a correction brings back resumes its story."""
+        if seq == judge.rulings.last_event and (earlier := self.changes_of(key)):
+            return earlier[-1].after
         case = judge.case(record)
         return gate.judge(Case(Pool(), case.kin, case.pinned, case.archived)).action
 

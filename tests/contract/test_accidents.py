@@ -308,6 +308,15 @@ def test_the_history_shows_what_a_merge_and_an_alias_once_answered(memory, proje
     assert actions[-4:] == changes == ["act", "trial", "act", "trial"]
 
 
+def test_the_feed_resumes_for_a_lesson_that_comes_back(memory):
+    memory.record_trial(LESSON, **GOOD)
+    alias = memory.alias("m", into="other")
+    memory.declare_metric("success", "decrease")
+    memory.retract(alias)
+    changes = [(each.before, each.after) for each in memory.changes() if each.model == "m"]
+    assert changes == [("trial", "act"), ("act", "avoid")]
+
+
 def test_a_lesson_on_many_models_is_described_in_linear_space(memory):
     memory.record_trials({"text": LESSON, "model": f"m{n}", **GOOD} for n in range(40))
     assert [len(each.other_models) for each in memory.lesson(LESSON).decisions] == [0] * 40
