@@ -13,7 +13,7 @@ from .pool import Pool
 from .tally import Tally
 
 Action = Literal["act", "trial", "avoid", "inert"]
-Basis = Literal["own", "family", "recent", "pinned", "archived"]
+Basis = Literal["own", "target", "family", "recent", "pinned", "archived"]
 
 CONFIDENT = 0.8
 _ONLY_SOMEWHERE = 1.0
@@ -80,7 +80,7 @@ class Judgement(NamedTuple):
 
 
 def judge(case: Case, *, strict: bool = False) -> Judgement:
-    """The first rule that applies. `strict` turns off the bet on a proven family."""
+    """The first rule that applies. `strict` turns off the bets on a target and on a family."""
     pool, sums = case.pool, case.pool.own.sums
     if case.pinned:
         return Judgement("act", "pinned")
@@ -92,9 +92,15 @@ def judge(case: Case, *, strict: bool = False) -> Judgement:
         return _guarded_proof(case, pool.own, PROOF)
     if pool.retired_at is not None:
         return Judgement("avoid", "recent")
+    is_overdue = pool.score_at_risk**2 > max(sums.variance, 0)
+    if not strict and _may_follow_target(pool):
+        loud_agent = pool.failures.reporters.loud_agent(as_proof=True)
+        return _guarded(
+            "target", case, loud_agent or pool.own.loud_agent(as_proof=False), is_overdue
+        )
     if not strict and _may_follow_family(pool) and case.kin.proven and case.belief >= CONFIDENT:
         loud_agent = case.kin.loud_agent or pool.own.loud_agent(as_proof=False)
-        return _guarded("family", case, loud_agent, pool.score_at_risk**2 > max(sums.variance, 0))
+        return _guarded("family", case, loud_agent, is_overdue)
     if _is_negligible(pool.own) and not pool.reruns and case.belief < CONFIDENT:
         return Judgement("inert", "own")
     return Judgement("trial")
@@ -135,14 +141,15 @@ def plain_action(pool: Pool, *, in_family: bool) -> Action | None:
     """The action, corrections aside, where it takes no more than a glance at the pool."""
     if pool.harms:
         return "avoid"
-    is_open = pool.helps or pool.retired_at or turns_on_family(pool, in_family=in_family)
-    return None if is_open else "trial"
+    is_open = pool.helps or pool.retired_at or pool.failures.prevents_target
+    return None if is_open or turns_on_family(pool, in_family=in_family) else "trial"
 
 
 def promise(pool: Pool, *, in_family: bool) -> float | None:
     """A rank, highest first, for the pools that could be `act`; None for all the others."""
     sums = pool.own.sums
-    if pool.harms or not (pool.helps or (in_family and _may_follow_family(pool))):
+    is_a_bet = _may_follow_target(pool) or (in_family and _may_follow_family(pool))
+    if pool.harms or not (pool.helps or is_a_bet):
         return _ONLY_SOMEWHERE if pool.has_helped_somewhere else None
     cautious_effect = (sums.z - 1) / math.sqrt(sums.weight)
     return math.tanh(cautious_effect) + 2 * pool.helps
@@ -176,9 +183,24 @@ def _guarded(basis: Basis, case: Case, loud_agent: str | None, overdue: bool) ->
     return held if held.held_back else Judgement("act", basis)
 
 
+def trades_failures(pool: Pool) -> bool:
+    """Whether it prevents its target, but other failures seem to take that back."""
+    failures, numeric = pool.failures, pool.own.log_ratios is None
+    return failures.prevents_target and failures.is_undone(pool.own.sums, numeric=numeric)
+
+
+def _may_follow_target(pool: Pool) -> bool:
+    is_open = pool.own.sums.has_enough and not _is_contradicted(pool)
+    return pool.failures.prevents_target and is_open and not trades_failures(pool)
+
+
 def _may_follow_family(pool: Pool) -> bool:
-    is_contradicted = any(shift.sums.score < 0 for shift in pool.reruns.values())
-    return pool.own.sums.has_enough and pool.own.sums.z > -1 and not is_contradicted
+    is_open = pool.own.sums.has_enough and not _is_contradicted(pool)
+    return is_open and pool.own.sums.z > -1 and not trades_failures(pool)
+
+
+def _is_contradicted(pool: Pool) -> bool:
+    return any(shift.sums.score < 0 for shift in pool.reruns.values())
 
 
 def is_idle(tally: Tally) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from . import posterior
-from .gate import Action, Case, Judgement
+from .gate import CONFIDENT, Action, Case, Judgement, trades_failures
 from .pool import Pool
 from .profile import Segment
 
@@ -23,6 +23,7 @@ _HARDLY_EVER, _RARELY, _EVEN = 0.01, 0.05, 0.5
 _INCUMBENT_FLOOR = 0.7
 _AFTER_RETEST = {"act": 0.8, "avoid": 0.1}
 _BELIEF_DESPITE_HARM = 0.6
+_TO_TEST_TARGET = 0.4
 _RUIN, _TO_PROVE_HARM = -0.35, 0.15
 # Keeps the control arm alive at first, without which no proof comes.
 EARLY_CEILING, _EARLY_WEIGHT = 0.8, 20
@@ -100,12 +101,27 @@ def _within_rules(
     elif prospect.before_retest == "act" and not sums.has_enough and not prospect.is_narrowed:
         chance = _AFTER_RETEST["act"]
     else:
-        ceiling = EARLY_CEILING if sums.weight < _EARLY_WEIGHT else 1 - _HARDLY_EVER
-        # A large harm to all tasks takes few more to prove, and is then never given again.
-        is_ruinous = prospect.nearness is None and sums.z < -1 and sums.benefit < _RUIN * sums.sd
-        floor = _TO_PROVE_HARM if is_ruinous else _HARDLY_EVER
-        chance = min(max(wish, floor), _EVEN if judgement.held_back else ceiling)
+        chance = min(max(wish, _floor(prospect, harms)), _ceiling(prospect))
     return max(min(chance, proven_chance), _INCUMBENT_FLOOR if prospect.incumbent else 0.0)
+
+
+def _floor(prospect: Prospect, harms: float) -> float:
+    pool, nearness = prospect.case.pool, prospect.nearness
+    if pool.failures.is_hopeful and harms < CONFIDENT and (nearness is None or nearness > _EVEN):
+        return _TO_TEST_TARGET
+    # A large harm to all tasks takes few more to prove, and is then never given again.
+    sums = pool.own.sums
+    is_ruinous = nearness is None and sums.z < -1 and sums.benefit < _RUIN * sums.sd
+    return _TO_PROVE_HARM if is_ruinous else _HARDLY_EVER
+
+
+def _ceiling(prospect: Prospect) -> float:
+    pool = prospect.case.pool
+    if prospect.judgement.held_back or trades_failures(pool):
+        return _EVEN
+    # A failure that a lesson causes can show only against tasks that go without it.
+    needs_control = pool.own.sums.weight < _EARLY_WEIGHT or pool.failures.target is not None
+    return EARLY_CEILING if needs_control else 1 - _HARDLY_EVER
 
 
 class Draw(NamedTuple):

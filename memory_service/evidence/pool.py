@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from .alternatives import PROOF
 from .change_detector import ChangeDetector
+from .contests import Form
 from .overdue import Overdue
 from .pairs import TaskRecord
 from .pieces import Piece, from_score
@@ -25,6 +26,7 @@ from .segments import (
 )
 from .sums import Sums
 from .tally import Tally
+from .targets import FailureEvidence
 
 Position = tuple[int, int]
 """A piece's place in the order: the event at which it counted, then the event that began it."""
@@ -70,6 +72,8 @@ class Pool(Struct, array_like=True, gc=False):
     """Each that brought a new task, and so counts as one trial."""
     audited: dict[str, TaskRecord] = {}
     """By task. A stored pool has only those that were asked for."""
+    failures: FailureEvidence = field(default_factory=FailureEvidence)
+    form: Form = field(default_factory=Form)
 
     @property
     def helps(self) -> bool:

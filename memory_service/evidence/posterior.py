@@ -23,6 +23,8 @@ from .sums import Sums
 _SIZES = np.array([0.08, 0.2, 0.4, 0.7, 1.2, 2.0])
 _EFFECTS = np.concatenate([[0], _SIZES, -_SIZES])
 """Log odds ratios. On a numeric metric, twice the effect in sds, which is about the same."""
+_SIDES = np.repeat([0, 1, 2], [1, len(_SIZES), len(_SIZES)])
+"""For each effect: nothing, a benefit or a harm."""
 
 # How common each size is, in each shape. These and the weights below were tuned in simulation.
 _EVEN = np.array([3.6, 1, 0.7, 0.2, 0.05, 0.02])
@@ -147,6 +149,7 @@ def believe(queries: Sequence[Query], *, numeric: bool) -> Beliefs:
     weights /= _marginals(likelihoods[here], near_here)
     priors = _product(weights, _FAR) + near_here[:, None] * _product(weights, _NEAR - _FAR)
     posterior = np.add.reduceat(priors * likelihoods[here], firsts)
+    posterior *= np.array([(1, *q.pool.failures.factors(q.segments)) for q in queries])[:, _SIDES]
     return Beliefs(*(_product(posterior, _SUMMARIES) / posterior.sum(axis=1)[:, None]).T)
 
 
@@ -156,6 +159,7 @@ def on_average(pool: Pool, *, numeric: bool) -> float:
     scale = _scale(total, numeric=numeric)
     logs = np.array([total.score * scale, total.variance * scale * scale]) @ _LOG_LIKELIHOOD
     posterior = _OVERALL_PRIOR * np.exp(logs - logs.max())
+    posterior *= np.array([1, *pool.failures.factors(())])[_SIDES]
     return float(posterior @ _SUMMARIES[:, 0] / posterior.sum())
 
 

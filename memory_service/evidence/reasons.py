@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .effect import Interval
-from .gate import Action, Case, Judgement
+from .gate import Action, Case, Judgement, trades_failures
 from .pool import Pool
 from .profile import Segment
 from .segments import NEARNESS, TOPIC
+from .targets import KindEvidence
 
 _WIDELY_DIFFERENT = 4.0
 _FEWEST_REPEATS = 3
@@ -90,6 +91,16 @@ def local(where: str, action: Action, belief: float, finding: Finding) -> str:
     return f"It {'helps' if action == 'act' else 'harms'} {where}: {finding.change}."
 
 
+def on_failure(label: str, effect: str, is_proven: bool, found: KindEvidence) -> str:
+    """What it does to one kind of failure. `effect` is "prevents" or "causes"."""
+    verb = effect if is_proven else f"may {effect.removesuffix('s')}"
+    expected = found.given + found.score
+    return (
+        f"It {verb} the failure “{label}”: {found.given:,} of {found.count:,} came with it, "
+        f"where chance would give {expected:,.0f}."
+    )
+
+
 def believed(belief: float) -> str:
     return f"Here it is {min(max(round(100 * belief), 1), 99)}% likely to help, which is no proof."
 
@@ -100,6 +111,7 @@ def explain(
     finding: Finding,
     more_tasks: int | None,
     by_segment: Sequence[str] = (),
+    by_failure: Sequence[str] = (),
 ) -> str:
     if judgement.basis == "recent":
         since = f" Since then: {finding}" if finding.pool.own.by_agent else ""
@@ -113,7 +125,7 @@ def explain(
         sentences[1] = "On average, any benefit is too small to matter."
     elif judgement.is_doubted:
         sentences[1] = "It helps on average, but probably harms here."
-    sentences += by_segment
+    sentences += [*by_failure, *by_segment]
     if reruns := list(case.pool.reruns)[:3]:
         sentences.append(f"A rerun of {', '.join(reruns)} contradicts its first run.")
     if case.pool.is_being_rechecked:
@@ -131,7 +143,7 @@ def explain(
     return " ".join(filter(None, sentences))
 
 
-def _conclusion(case: Case, judgement: Judgement, finding: Finding) -> str:
+def _why_held_back(judgement: Judgement, finding: Finding) -> str:
     if judgement.guardrail is not None:
         return f"It is held back because it is proven to harm the guardrail {judgement.guardrail}."
     if judgement.loud_agent is not None:
@@ -139,11 +151,15 @@ def _conclusion(case: Case, judgement: Judgement, finding: Finding) -> str:
             f"It is held back because the benefit rests on one agent, {judgement.loud_agent}, "
             "and the others do not see it."
         )
-    if judgement.overdue:
-        return (
-            f"It is held back because outcomes are arriving after the window of {finding.metric}, "
-            "and those still missing could undo the benefit. Declare a longer window."
-        )
+    return (
+        f"It is held back because outcomes are arriving after the window of {finding.metric}, "
+        "and those still missing could undo the benefit. Declare a longer window."
+    )
+
+
+def _conclusion(case: Case, judgement: Judgement, finding: Finding) -> str:
+    if judgement.held_back:
+        return _why_held_back(judgement, finding)
     match judgement.action, judgement.basis:
         case "act", "pinned":
             return "It is pinned, so it applies whatever the evidence says."
@@ -154,10 +170,17 @@ def _conclusion(case: Case, judgement: Judgement, finding: Finding) -> str:
                 f"It is not proven alone. Acting is a bet on its proven family, {case.kin.name}, "
                 f"which makes it {min(math.floor(100 * case.belief), 99)}% likely to help."
             )
+        case "act", "target":
+            return (
+                "It is not proven overall. Acting is a bet on its target, since no other failure "
+                "is seen to take its place."
+            )
         case "act", _:
             return "The benefit is proven."
         case "avoid", _:
             return "The harm is proven."
         case "inert", _:
             return "Any benefit is too small to matter."
+    if trades_failures(case.pool):
+        return "It seems to trade the failure that it was written for against others."
     return "" if finding.pool.own.sums.smaller_arm == 0 else "That could still be luck."

@@ -165,8 +165,8 @@ class Coin(Struct, frozen=True, omit_defaults=True, gc=False):
     """The modelled chance, in hundredths, that the lesson is meant for a task like this."""
     target: int | None = None
     """The kind of failure that it was meant to prevent. Logged, so none is picked in hindsight."""
-    contest: int | None = None
-    """Set if other versions of it vied for the place: the event that wrote the newest."""
+    contested: bool = False
+    """Whether other versions of it vied for the place."""
 
 
 class EpisodeOpened(BaseFact, kw_only=True, tag="episode"):

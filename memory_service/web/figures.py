@@ -15,6 +15,7 @@ NONE = "–"
 ACTIONS = {"act": "Follow", "avoid": "Avoid", "trial": "Keep testing", "inert": "No benefit"}
 BASES = {
     "own": "on its own evidence",
+    "target": "a bet on the failure that it prevents",
     "family": "a bet on its family",
     "recent": "retired by later results",
     "pinned": "pinned",

@@ -13,6 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lessonledger import ConflictError, InvalidInputError, Memory, NotFoundError
+from memory_service.evidence import targets
 from memory_service.service.events import rebuild_views
 from memory_service.service.reports.timeline import timeline
 from memory_service.views import invalidation, ruling_store
@@ -24,6 +25,7 @@ from tests.servers import Server
 
 TEXTS = [f"Rule {n}." for n in range(7)]
 MODELS = ["m", "n"]
+FAILURES = ["KeyError: 'walls'", "Too slow.", None]
 METRICS = ["success", "cost"]
 
 
@@ -34,6 +36,7 @@ class Workload:
         self.memory, self.random, self.episodes = memory, random, []
         memory.remember_all(
             {"text": text, "family": "f" if n < 6 else None, "incumbent": n == 0}
+            | ({"prevents": FAILURES[n % 2]} if n % 3 else {})
             for n, text in enumerate(TEXTS)
         )
 
@@ -53,6 +56,7 @@ class Workload:
             lambda: pick([memory.require_approval, lambda: memory.approve(pick(TEXTS))])(),
             lambda: memory.correct("distinct", lesson=pick(TEXTS), other=pick(TEXTS)),
             lambda: self.me.remember(pick(TEXTS), tags=[pick("xyz")], any_task=pick([True, False])),
+            lambda: self.me.revise(pick(TEXTS), pick(["Revised.", "Revised again."])),
             lambda: self.me.record_verdict(pick(TEXTS), "hurt"),
             lambda: self.me.observe(pick(["Boom 1", "Boom 2", "Bang"])),
             lambda: memory.merge(pick(TEXTS), into=pick(TEXTS)),
@@ -102,9 +106,11 @@ class Workload:
         (episode, is_numeric), cost = pick(self.episodes[-4:]), pick([3, 8.5, 5, 60_000])
         match pick(["report"] * 4 + ["crash", "discard"]):
             case "report" if is_numeric:
-                episode.report(cost)
+                episode.report(cost, failure=pick(FAILURES))
             case "report":
-                episode.report(pick([True, False]), **pick([{}, {"cost": cost}]))
+                episode.report(
+                    pick([True, False]), failure=pick(FAILURES), **pick([{}, {"cost": cost}])
+                )
             case "crash":
                 with contextlib.suppress(ZeroDivisionError), episode:
                     raise ZeroDivisionError
@@ -158,6 +164,7 @@ def everything(memory):
         answers(memory),
         memory.lessons(),
         memory.observations(),
+        memory.failures(),
         memory.episodes(),
         memory.playbook(),
     )
@@ -221,6 +228,7 @@ def test_every_way_of_asking_gives_the_answer_that_was_live(store, monkeypatch, 
     monkeypatch.setattr(replay, "SPACING", random.choice([2, 128]))
     for module in (columns, stored):
         monkeypatch.setattr(module, "BLOCK", 16)
+    monkeypatch.setattr(targets, "TARGET_PROOF", 1.5)  # within reach of so few episodes
     memory = store.using(project=uuid.uuid4().hex, model="m")
     workload, live = Workload(memory, random), []
     asked = [(text, model) for text in random.sample(TEXTS, 3) for model in MODELS]

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from lessonledger.wire import decisions as wire
 from lessonledger.wire.decisions import Decision, Effect, Evidence, OtherModel, Waiting
@@ -16,12 +16,14 @@ from memory_service.evidence.profile import Segment
 from memory_service.evidence.reasons import Finding, counted
 from memory_service.evidence.segments import TOPIC
 from memory_service.evidence.sums import Sums
+from memory_service.evidence.targets import UNDESCRIBED
 from memory_service.views.decisions import Judge
 from memory_service.views.evidence.reader import PoolKey
 from memory_service.views.evidence.replay import Evidence as EvidenceAt
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
+from ..failures import listing
 from ..metrics import metric_asked
 from .situation import ANYWHERE, Situation
 
@@ -147,7 +149,15 @@ class Decider(Judge):
         else:
             is_open = not judgement.is_local and judgement.basis not in ("pinned", "archived")
             notes = [reasons.believed(belief)] if is_open and sums.weight else []
-        reason = reasons.explain(case, judgement, finding, more_tasks, notes)
+        failures = self._failures(case.pool)
+        said = [
+            reasons.on_failure(
+                f.label, f.effect, f.proven, case.pool.failures.kinds[f.kind or UNDESCRIBED]
+            )
+            for effect in ("prevents", "causes")
+            for f in [each for each in failures if each.effect == effect][:_MOST_IN_WORDS]
+        ]
+        reason = reasons.explain(case, judgement, finding, more_tasks, notes, said)
         if not (pool.own.by_agent or alone):
             reason += self._elsewhere(lesson)
         return Decision(
@@ -163,6 +173,7 @@ class Decider(Judge):
             effect=Effect(*finding.effect),
             belief=round(belief, 4),
             segments=[self._shown(each) for each in leaning],
+            failures=failures,
             evidence=Evidence(
                 trials=pool.trials,
                 episodes=pool.episodes,
@@ -178,6 +189,25 @@ class Decider(Judge):
             other_models=[] if alone else self._other_models(lesson),
             seq=self.until,
         )
+
+    def _failures(self, pool: Pool) -> list[wire.FailureEffect]:
+        found = pool.failures
+        rises = found.named_rises(pool.own.sums, numeric=self.is_numeric)
+        effects: list[tuple[int, Literal["prevents", "causes"], bool]]
+        effects = [(kind, "prevents", True) for kind in found.prevented()[:_MOST_NAMED]]
+        effects += [(rise.kind, "causes", rise.is_proven) for rise in rises[:_MOST_NAMED]]
+        return [
+            wire.FailureEffect(
+                kind=None if kind == UNDESCRIBED else kind,
+                label=listing.label(self.views, kind, self.until),
+                effect=effect,
+                proven=is_proven,
+                is_target=kind == found.target,
+                given=found.kinds[kind].given,
+                withheld=found.kinds[kind].withheld,
+            )
+            for kind, effect, is_proven in effects
+        ]
 
     def _finding(self, pool: Pool) -> Finding:
         effect = interval(pool.own, decrease=self.metric.goal == "decrease")

@@ -3,13 +3,14 @@
 import random
 import secrets
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
 from lessonledger.wire.common import as_terms
 from lessonledger.wire.episodes import OPEN_EPISODE, NewEpisode, OpenedEpisode
-from memory_service.evidence import policy
+from memory_service.evidence import contests, policy
 from memory_service.ledger.facts import Coin, EpisodeOpened, Prose, seq_of
 from memory_service.ledger.log import Event
 from memory_service.similarity.catalogue import Filter
@@ -214,8 +215,10 @@ class _Assignment:
         wishes = policy.believe(prospects, numeric=decider.is_numeric, proven_chance=proven_chance)
         ids = [lesson.id for lesson in lessons]
         contested = {id for lesson in lessons for id in self._excluded_by(lesson)}
+        wished = dict(zip(ids, wishes, strict=True))
+        winners = self._one_of_each_lineage(lessons, wished, seed)
         draws = policy.choose(
-            dict(zip(ids, wishes, strict=True)),
+            wished,
             self._request.limit,
             seed,
             self._admit,
@@ -224,9 +227,29 @@ class _Assignment:
         )
         by_id = decider.views.lessons
         return [
-            Coin(id, *draws[id], situation.nearness_of(by_id[id]))
+            Coin(
+                id, *draws[id], situation.nearness_of(by_id[id]), by_id[id].prevents, id in winners
+            )
             for id in sorted(draws, key=seq_of)
         ]
+
+    def _one_of_each_lineage(
+        self, lessons: list[LessonRecord], wished: dict[str, float], seed: tuple[str, str]
+    ) -> set[str]:
+        """Versions of a lesson draw for one place. The losers' wishes become zero."""
+        lineages, winners = defaultdict[str, list[LessonRecord]](list), set[str]()
+        for lesson in lessons:
+            if wished[lesson.id]:
+                lineages[lesson.lineage or lesson.id].append(lesson)
+        for first, relatives in lineages.items():
+            versions = [each for each in relatives if any(map(each.is_version_of, relatives))]
+            if versions:
+                forms = [self._decider.case(each).pool.form for each in versions]
+                weights = contests.shares(forms, [wished[each.id] for each in versions])
+                (winner,) = random.Random("\0".join([*seed, first])).choices(versions, weights)
+                wished.update((each.id, 0) for each in versions if each.is_version_of(winner))
+                winners.add(winner.id)
+        return winners
 
     def left_standing(self) -> list[str]:
         """Those given with no coin. A candidate's opposite is left out whatever the coin says."""

@@ -8,7 +8,7 @@ from msgspec import structs
 from lessonledger.wire.common import Scalar
 from lessonledger.wire.episodes import GET_PLAYBOOK, Playbook, PlaybookQuery
 from lessonledger.wire.standing import GET_STANDING, Standing, StandingLesson, StandingQuery
-from memory_service.evidence import policy
+from memory_service.evidence import contests, policy
 from memory_service.ledger.facts import seq_of
 from memory_service.views import scopes
 from memory_service.views.lessons import LessonRecord
@@ -110,15 +110,25 @@ def _is_avoided(decider: Decider, lesson: LessonRecord, situation: Situation) ->
 def _outdone(decider: Decider, lessons: Sequence[LessonRecord], situation: Situation) -> set[str]:
     """Of versions of one lesson, or of two that contradict each other, all but one.
 
-    A pinned one wins, then a proven one, then the narrower scope. After that the newer of two
-    opposites wins, but a revision has to be proven before it replaces its parent.
+    A pinned one wins, then a version that is clearly the better, then a proven one, then the
+    narrower scope. After that the newer of two opposites wins, and the older of two versions.
     """
     rulings, everyone = decider.rulings, Group(decider.rulings, lessons)
 
-    def precedence(lesson: LessonRecord) -> tuple[bool, bool, int, int, int]:
+    def precedence(lesson: LessonRecord) -> tuple[bool, bool, bool, int, int, int]:
         is_proven = decider.judge_in(lesson, situation.segments(lesson)).action == "act"
         first = seq_of(lesson.lineage or lesson.id)
-        return lesson.id in rulings.pinned, is_proven, len(lesson.scope), first, -lesson.seq
+        versions = filter(lesson.is_version_of, everyone.near(lesson))
+        form, *others = (decider.case(each).pool.form for each in (lesson, *versions))
+        holds_up = not contests.has_lost(form, others)
+        return (
+            lesson.id in rulings.pinned,
+            holds_up,
+            is_proven,
+            len(lesson.scope),
+            first,
+            -lesson.seq,
+        )
 
     winners, losers = Group(rulings), set[str]()
     for lesson in sorted(filter(everyone.near, lessons), key=precedence, reverse=True):

@@ -5,6 +5,7 @@ from textwrap import shorten
 
 from lessonledger.caller import ends
 from lessonledger.wire.failures import LIST_FAILURES, FailureKind, FailureQuery
+from memory_service.evidence.targets import UNDESCRIBED
 from memory_service.similarity import labels
 from memory_service.views.failure_kinds import NO_TOPIC, Sighting
 from memory_service.views.lessons import LessonRecord
@@ -58,6 +59,8 @@ def lessons_against(views: Views, kind: int) -> list[LessonRecord]:
 
 def label(views: Views, kind: int, until: int) -> str:
     """The most typical of its first texts. Never stored, so redaction reaches it."""
+    if kind == UNDESCRIBED:
+        return "undescribed failures"
     first = [each for each in views.failures.first_of(kind, _TEXTS_IN_LABEL) if each.seq <= until]
     if first and (topic := first[0].topic) is not None:
         about = "" if topic == NO_TOPIC else f" on tasks about {views.topics.label(topic, until)}"

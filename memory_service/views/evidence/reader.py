@@ -48,6 +48,9 @@ class Outcome(NamedTuple):
     """The event at which it was queued, or at which the episode first counted."""
     is_queued: bool
     in_outage: bool
+    failure: int | None = None
+    """The kind of failure, if it was one."""
+    by_topic: bool = False
 
 
 class Entry(Struct, gc=False):
@@ -252,7 +255,8 @@ class Reader(Struct, gc=False):
                 chance = 1 - (1 - coin.chance) * (1 - other.chance)
                 bands = {coin.nearness, other.nearness}
                 nearness = max((band for band in bands if band is not None), default=None)
-                coin = Coin(other.lesson, chance, coin.given or other.given, nearness)
+                given, target = coin.given or other.given, other.target or coin.target
+                coin = Coin(other.lesson, chance, given, nearness, target)
             coins[lesson] = coin
         certain = set(map(root, fact.standing))
         return {id: coin for id, coin in coins.items() if 0 < coin.chance < 1 and id not in certain}
@@ -292,7 +296,8 @@ class Reader(Struct, gc=False):
         if earlier and earlier.residual is not None and not is_queued:
             since = earlier.since
         in_outage = report.in_outage and not is_queued
-        return Outcome(value, residual, report.kind, since, is_queued, in_outage)
+        failure = (report.failure, report.by_topic) if metric == episode.metric else (None, False)
+        return Outcome(value, residual, report.kind, since, is_queued, in_outage, *failure)
 
     def first_run(self, entry: Entry) -> Entry | None:
         """If a trial is a rerun of a dataset, the one that counts."""

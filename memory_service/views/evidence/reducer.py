@@ -8,6 +8,7 @@ from memory_service.evidence.overdue import Overdue
 from memory_service.evidence.pairs import TaskRecord
 from memory_service.evidence.pieces import Piece
 from memory_service.evidence.pool import Pool
+from memory_service.evidence.targets import UNDESCRIBED
 from memory_service.ledger.facts import Coin, EpisodeOpened, PairRun, TrialRun, VerdictGiven
 
 from ..rulings import Rulings
@@ -87,6 +88,8 @@ def _move_outcome(
     if difference is None:
         return None
     pool.note_task(episode.task_hash)
+    _count_particulars(pool, entry, before if old else None, metric, -1)
+    _count_particulars(pool, entry, after if new else None, metric, 1)
     if before is not None:
         pool.revise(difference, episode.agent, place, (new is not None) - (old is not None))
     else:
@@ -95,6 +98,28 @@ def _move_outcome(
         residual = _benefit(after, metric) if after and is_watched else None
         pool.add_episode(difference, episode.agent, entry.position, place, residual)
     return difference
+
+
+def _count_particulars(
+    pool: Pool, entry: Entry, outcome: Outcome | None, metric: Metric, times: int
+) -> None:
+    """What an outcome says of a kind of failure, and of a contest between versions."""
+    if outcome is None or (coin := entry.coin) is None:
+        return
+    if coin.contested and coin.given:
+        pool.form.add(_benefit(outcome, metric), times)
+    if (kind := _failure(outcome, coin, metric)) is not None:
+        agent, segments = entry.fact.agent, entry.place.segments
+        pool.failures.add(kind, coin.given, coin.chance, coin.target, agent, segments, times)
+
+
+def _failure(outcome: Outcome, coin: Coin, metric: Metric) -> int | None:
+    """A kind that is only a topic says no more than that segment does, unless it is the target."""
+    if outcome.failure is None or (metric.kind != "numeric" and _benefit(outcome, metric) > 0):
+        return None
+    if not outcome.by_topic or outcome.failure == coin.target:
+        return outcome.failure
+    return None if coin.target is None else UNDESCRIBED
 
 
 def _follow_overdue(

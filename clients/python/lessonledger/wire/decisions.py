@@ -23,7 +23,7 @@ from .common import (
     parse_where,
 )
 
-Basis = Literal["own", "family", "recent", "pinned", "archived"]
+Basis = Literal["own", "target", "family", "recent", "pinned", "archived"]
 
 
 class Effect(Struct, frozen=True):
@@ -60,6 +60,20 @@ class Segment(Struct, frozen=True, kw_only=True):
     effect: Effect
 
 
+class FailureEffect(Struct, frozen=True, kw_only=True):
+    """A kind of failure that a lesson prevents or causes."""
+
+    kind: int | None
+    """None for all the failures that had no text."""
+    label: str
+    effect: Literal["prevents", "causes"]
+    proven: bool
+    is_target: bool
+    given: int
+    """How many such failures came with the lesson."""
+    withheld: int
+
+
 class OtherModel(Struct, frozen=True):
     model: str
     action: Action
@@ -88,6 +102,8 @@ class Decision(Struct, frozen=True, kw_only=True):
     """The probability that it helps where the question was asked, or on average. It is no proof."""
     segments: list[Segment]
     """Those that are proven or lean strongly, proofs first."""
+    failures: list[FailureEffect] = []
+    """Those that it is proven to prevent or cause, and any that seem to undo its target."""
     evidence: Evidence
     more_tasks: int | None
     """For an undecided lesson, roughly how many more tasks a decision would take."""
@@ -107,7 +123,7 @@ class ModelQuery(Request, kw_only=True):
     model: Name
     metric: ShortName | None = None
     strict: bool = False
-    """Act only on a lesson's own proof, never on its family's."""
+    """Act only on a lesson's own proof, and never on its target or its family."""
 
 
 class SlicedQuery(ModelQuery, kw_only=True):
