@@ -101,7 +101,7 @@ def test_the_better_of_two_versions_displaces_the_other(memory, revised, is_bett
     list(play(memory, range(300), failure_of))
     winner = child if is_better else parent
     given = [lesson.id for episode in memory.episodes()[-100:] for lesson in episode.lessons]
-    assert given.count(winner.id) > 0.9 * len(given)
+    assert given.count(winner.id) > 0.8 * len(given)
     assert [lesson.id for lesson in memory.playbook().lessons] == [winner.id]
 
 

@@ -771,7 +771,7 @@ export interface components {
         Cell: {
             /** @enum {unknown} */
             action: "act" | "avoid" | "inert" | "trial";
-            basis: ("archived" | "family" | "own" | "pinned" | "recent") | null;
+            basis: ("archived" | "family" | "own" | "pinned" | "recent" | "target") | null;
             control_mean: number | null;
             discovery: ("benefit" | "harm") | null;
             e_benefit: number;
@@ -872,12 +872,14 @@ export interface components {
         Decision: {
             /** @enum {unknown} */
             action: "act" | "avoid" | "inert" | "trial";
-            basis: ("archived" | "family" | "own" | "pinned" | "recent") | null;
+            basis: ("archived" | "family" | "own" | "pinned" | "recent" | "target") | null;
             belief: number;
             /** @default [] */
             context?: string[];
             effect: components["schemas"]["Effect"];
             evidence: components["schemas"]["Evidence"];
+            /** @default [] */
+            failures?: components["schemas"]["FailureEffect"][];
             goal: ("decrease" | "increase") | null;
             lesson: string | null;
             metric: string;
@@ -1112,6 +1114,20 @@ export interface components {
             seq: number;
             signature: string;
         };
+        /**
+         * FailureEffect
+         * @description A kind of failure that a lesson prevents or causes.
+         */
+        FailureEffect: {
+            /** @enum {unknown} */
+            effect: "causes" | "prevents";
+            given: number;
+            is_target: boolean;
+            kind: number | null;
+            label: string;
+            proven: boolean;
+            withheld: number;
+        };
         /** FailureKind */
         FailureKind: {
             episodes: number;
@@ -1140,7 +1156,7 @@ export interface components {
             action: ("act" | "avoid" | "inert" | "trial") | null;
             agents: number;
             any_time: components["schemas"]["AnyTime"] | null;
-            basis: ("archived" | "family" | "own" | "pinned" | "recent") | null;
+            basis: ("archived" | "family" | "own" | "pinned" | "recent" | "target") | null;
             breakdown: components["schemas"]["Subgroup"][] | null;
             clustered: components["schemas"]["Clustered"] | null;
             cmh_p: number | null;
@@ -1857,7 +1873,7 @@ export interface components {
          * @description A lesson that the pool supports, though the last word of these agents was against it.
          */
         Rejection: {
-            basis: ("archived" | "family" | "own" | "pinned" | "recent") | null;
+            basis: ("archived" | "family" | "own" | "pinned" | "recent" | "target") | null;
             estimate: number | null;
             judged_by: number;
             lesson: string;
