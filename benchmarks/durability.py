@@ -4,6 +4,9 @@ The seed fixes the order of the accidents and each writer's choices, but not how
 A restore undoes writes on purpose, so the store is copied just before each, and every
 acknowledged write must be in the store that was live while it was made. The full disk is a limit
 on the size of the writers' files. It needs Linux.
+
+Copying over the file while the writers run is left out. Nothing can make that safe, since they may
+open it half written.
 """
 
 import itertools
@@ -36,7 +39,6 @@ ACCIDENTS = (
     "open it with plain SQLite",
     "fill the disk",
     "restore by moving",
-    "restore by copying",
     "restore through SQLite",
     "kill all, and restore by copying",
 )
@@ -48,6 +50,7 @@ FAULTS = (
     "questions refused on a full disk",
     "writers crashed",
 )
+_STUCK_SECONDS = 120
 _LEAD = 8
 """How many writes a writer may be ahead of the listener, so that accidents find it busy."""
 _LESSON = "Under test."
@@ -87,7 +90,8 @@ def write_for_ever(path, name, first, seed, line):
                 else:
                     line.send(("count", "outcomes refused after a restore"))
                 break
-            except UnavailableError:
+            except UnavailableError as error:
+                line.send(("refusal", error.detail))
                 line.send(("count", "writes refused, and tried again"))
                 if memory and is_disk_full() and not is_answered(memory) and is_disk_full():
                     line.send(("count", "questions refused on a full disk"))
@@ -134,6 +138,7 @@ class Soak:
         self.choices, self.figures = random.Random(seed), Counter(dict.fromkeys(FAULTS, 0))
         self.acks, self.backups, self.replaced, self.since = [], [], [], time.monotonic()
         self.writers, self.next = {}, Counter()
+        self.history, self.last_refusal = [], None
         self.context = multiprocessing.get_context("forkserver")
         self.context.set_forkserver_preload(
             [
@@ -169,6 +174,7 @@ class Soak:
         self.listen(until=lambda: len(self.acks) >= goal)
 
     def happen(self, accident):
+        self.history.append(accident)
         if accident == "back up":
             self.back_up()
         elif accident == "kill a writer":
@@ -239,9 +245,11 @@ class Soak:
             resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (size, _UNLIMITED))
 
     def listen(self, until):
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + _STUCK_SECONDS
         while not until():
-            assert time.monotonic() < deadline, f"The writers are stuck: {self.figures}"
+            assert time.monotonic() < deadline, (
+                f"Stuck after {self.history[-3:]}: {self.last_refusal}"
+            )
             names = {line: name for name, (_, line) in self.writers.items()}
             for line in wait(list(names), timeout=1):
                 try:
@@ -255,6 +263,8 @@ class Soak:
         kind, value = line.recv()
         if kind == "ack":
             self.acks.append(value)
+        elif kind == "refusal":
+            self.last_refusal = value
         elif kind == "count":
             self.figures[value] += 1
         else:

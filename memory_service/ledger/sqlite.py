@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple, cast
 from weakref import WeakSet
@@ -26,7 +26,7 @@ from .sqlite_connection import (
     after_fork_in_child,
     no_fork,
     number_commit,
-    void_foreign_wal,
+    shared_file,
 )
 
 _READ = "BEGIN"
@@ -164,7 +164,7 @@ class SqliteDatabase(Database):
             raise self._unavailable(error) from error  # it is damaged, or half copied
 
     def _begin(self, begin: str) -> tuple[DBAPIConnection, Session]:
-        self._notice_replacement()
+        self._notice_replacement(has_lock=begin != _READ)
         if begin == _READ and self._is_protected():
             return self._begin_on(self._as_it_lies(), begin)
         try:
@@ -199,21 +199,32 @@ class SqliteDatabase(Database):
         if inode is None and _FileState.of(self._path) != self._file:
             raise UnavailableError(f"{self.path} changed while it was being read. Try again")
 
-    def _notice_replacement(self) -> None:
+    def _notice_replacement(self, *, has_lock: bool) -> None:
         """Connections would go on with a file that was moved, or with pages cached from it."""
         before, now = self._file, _FileState.of(self._path)
         if now == before:
             return
-        self._file = now
         if now.inode != before.inode:
             with suppress(IndexError, sqlite3.Error), closing(self._idle.get().pop()) as old:
                 # Into the file that was moved away. SQLite skips this when it closes such a file.
                 _checkpoint(cast(SqliteConnection, old), "TRUNCATE")
+        else:
+            self._void_foreign_wal(has_lock=has_lock)
+        self._file = now
+        if now.inode != before.inode or not _FileState.of(self._wal).size:
             self.let_go()
-            return
-        void_foreign_wal(self._path, now.inode)
-        if not _FileState.of(self._wal).size:
-            self.let_go()
+
+    def _void_foreign_wal(self, *, has_lock: bool) -> None:
+        """After a backup was copied over the file, a checkpoint would copy the old WAL into it."""
+        with no_fork:
+            file = shared_file(self._path, self._file.inode)
+            if file and file.is_behind_wal():
+                with nullcontext(True) if has_lock else self._lock.held_if_free() as is_free:
+                    if not is_free:
+                        raise UnavailableError(f"{self.path} is being replaced. Try again")
+                    if file.is_behind_wal():  # unless another process came first
+                        file.void_wal()
+            del file  # its descriptors must not close outside the lock
 
     def _checkpoint_soon(self) -> None:
         """So that a plain copy of the file lacks only the last moment's writes."""
@@ -233,12 +244,13 @@ class SqliteDatabase(Database):
     def _try_checkpoint(self, mode: str) -> None:
         """Waits for nobody. A writer that has the lock will see to it in its turn."""
         with no_fork, suppress(UnavailableError, sqlite3.Error):
-            self._notice_replacement()
+            self._notice_replacement(has_lock=False)
             if self._checkpointer is None or not self._file.inode:
                 self._checkpointer = None
                 return
             with self._lock.held_if_free() as is_free:
                 if is_free:
+                    self._notice_replacement(has_lock=True)
                     with closing(self._connect()) as connection:
                         if _checkpoint(connection, mode) and mode == "TRUNCATE":
                             self._checkpointer = None

@@ -31,6 +31,7 @@ _DATABASE_IN_USE = (0x4000_0002, 510)
 _INDEX_IN_USE = (128, 1)
 _WAL_HEADER, _FRAME_HEADER = struct.Struct(">8xI4x8s8x"), struct.Struct(">II8s8x")
 _FIRST_PAGE_IN_WAL = _WAL_HEADER.size + _FRAME_HEADER.size
+_INDEX_HEADER_BYTES = 96
 _COMMIT_NUMBERS = 2**31
 _USER_VERSION = slice(60, 64)
 _HAS_LASTING_LOCKS = sys.platform in ("linux", "darwin")  # Windows' ordinary ones last
@@ -147,6 +148,11 @@ class _SharedFile:
             )
         return False
 
+    def void_wal(self) -> None:
+        """For a file in use. Blanking the index's header makes every user read the WAL afresh."""
+        os.truncate(f"{self._path}-wal", 0)
+        self._open("-shm", "r+").write(bytes(_INDEX_HEADER_BYTES))
+
     def _remove_foreign_wal(self) -> None:
         _lock(self._database, fcntl.F_WRLCK, *_DATABASE_IN_USE)
         try:
@@ -193,11 +199,9 @@ def number_commit(session: Session) -> None:
     session.command(f"PRAGMA user_version = {number}")
 
 
-def void_foreign_wal(path: Path, inode: int) -> None:
-    """For a file in use that was overwritten. Closing a connection would copy the WAL into it."""
-    with no_fork, suppress(OSError):
-        if (file := _shared.get((path, inode))) and file.is_behind_wal():
-            os.truncate(f"{path}-wal", 0)
+def shared_file(path: Path, inode: int) -> _SharedFile | None:
+    """None unless this process has a connection to it."""
+    return _shared.get((path, inode))
 
 
 def _lock(file: FileIO, kind: int, start: int, length: int) -> None:

@@ -82,7 +82,6 @@ def handles(
     operation: Operation[Any, Any],
     right: Right,
     *,
-    quick: Callable[[Any], bool] = lambda _: False,
     waits_for_models: bool = False,
 ) -> Callable[[F], F]:
     def register(function: F) -> F:

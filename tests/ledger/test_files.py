@@ -139,6 +139,21 @@ def test_or_copied_over_it(path, cli, state, no_checkpoints):
     assert texts(path) == ["Backed up.", "Second."]
 
 
+def test_a_server_and_a_program_both_outlive_that(path, cli, no_checkpoints):
+    with Server(path, encoder="none") as server, opened(path) as memory:
+        served = Memory(server.url, outbox=False, retries=0)
+        memory.remember("Backed up.")
+        cli("backup", "backup.db", "--db", path)
+        memory.remember("Rolled back.")
+        memory._transport.service.database.checkpoint()
+        memory.remember("Only in the WAL.")
+        assert len(served.lessons()) == 3
+        shutil.copy("backup.db", path)
+        memory.remember("Second.")
+        served.remember("Third.")
+    assert texts(path) == ["Backed up.", "Second.", "Third."]
+
+
 def test_a_wal_that_holds_a_restore_by_sqlite_itself_is_kept(path, cli, no_checkpoints):
     with opened(path) as memory:
         cli("backup", "monday.db", "--db", path)
