@@ -1,4 +1,4 @@
-# docs/deploying.md has the three commands that start this.
+# docs/reference/deploying.md has the three commands that start this.
 name: lessonledger
 
 x-image: &image

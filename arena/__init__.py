@@ -1,4 +1,4 @@
-"""Fast, deterministic duels between untrusted JavaScript bots. See docs/arena.md."""
+"""Fast, deterministic duels between untrusted JavaScript bots. See docs/lab/arena.md."""
 
 from arena.baselines import BASELINES
 from arena.board import Board, make_board

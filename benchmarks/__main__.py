@@ -1,4 +1,4 @@
-"""Time Lesson Ledger beside its peers and its floors. docs/performance.md gives the method.
+"""Time Lesson Ledger beside its peers and its floors. See docs/benchmarks/performance.md.
 
 With no PART, all but the ten-minute soak are run. The exit status is 1 if a figure could not be
 measured.
@@ -28,7 +28,9 @@ _PYTHON = {"metavar": "PYTHON", "type": click.Path(exists=True, dir_okay=False)}
 @click.option("--keep", type=Path, metavar="DIR", help="Keep the built stores, and use them again.")
 @click.option("--memories", **_PYTHON, help="A Python with this project, mem0 and LangGraph.")
 @click.option("--openevolve", **_PYTHON, help="A Python with OpenEvolve.")
-@click.option("--write", "writing", is_flag=True, help="Put the figures in docs/performance.md.")
+@click.option(
+    "--write", "writing", is_flag=True, help="Put the figures in docs/benchmarks/performance.md."
+)
 def main(parts, scale, keep, memories, openevolve, writing):
     if writing and scale != 1:
         raise click.UsageError("The page holds figures at full scale, so --write takes no --scale.")

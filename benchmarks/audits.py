@@ -1,4 +1,4 @@
-"""Simulated audits, through `Memory.audit`. docs/audits.md gives the method.
+"""Simulated audits, through `Memory.audit`. docs/reference/audits.md gives the method.
 
 python -m benchmarks.audits [power] [rivals] [accidents] [numbers] [against] [overhead] [--seeds N]
 """

@@ -1,4 +1,4 @@
-"""An evolution lab, and the memory's first client. See docs/colony.md."""
+"""An evolution lab, and the memory's first client. See docs/lab/colony.md."""
 
 from colony.errors import CrashError
 from colony.monty import run_python

@@ -14,7 +14,7 @@ from .bench import attempt, say
 from .parts import PARTS
 from .results import TARGET_COLUMNS, UNMEASURED, Table, Target, put_section, put_targets, row
 
-PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
+PAGE = Path(__file__).parents[2] / "docs/benchmarks/performance.md"
 
 
 def run_part(bench, part):

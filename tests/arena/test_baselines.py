@@ -70,7 +70,7 @@ def test_bots_of_one_name_cannot_be_rated_apart():
 
 
 def test_the_bot_in_the_manual_beats_the_four_weakest():
-    manual = (Path(__file__).parents[2] / "docs" / "arena.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/lab/arena.md").read_text("utf-8")
     bot = Bot("manual", manual.split("```js\n")[1].split("```")[0])
     for opponent in BOTS[:4]:
         check = check_bot(bot, opponents=[opponent], seeds=range(8))

@@ -102,7 +102,7 @@ def test_lessons_are_kept_listed_and_corrected(cli, monkeypatch):
 
 def test_the_manuals_commands(cli, monkeypatch):
     monkeypatch.setenv("LESSONLEDGER_ENCODER", "none")
-    manual = (REPOSITORY / "docs" / "interfaces.md").read_text()
+    manual = (REPOSITORY / "docs/reference/interfaces.md").read_text()
     for line in re.search(r"## Commands\s+```sh\n(.*?)```", manual, re.DOTALL)[1].splitlines():
         cli(*shlex.split(line, comments=True)[1:])
     assert re.findall(r"Z  (\w+)", cli("log")) == ["lesson", "pin", "retract"]

@@ -1,4 +1,4 @@
-"""`lessonledger run`, and the commands of docs/coding-agents.md."""
+"""`lessonledger run`, and the commands of docs/reference/coding-agents.md."""
 
 import json
 import os
@@ -19,7 +19,7 @@ from memory_service.evidence.policy import flip
 from memory_service.views.mentions import WHOLE_MEMORY
 from tests.shared_data import REPOSITORY
 
-GUIDE = (REPOSITORY / "docs" / "coding-agents.md").read_text()
+GUIDE = (REPOSITORY / "docs/reference/coding-agents.md").read_text()
 RULES = """\
 # Style
 - Run the tests before you commit.

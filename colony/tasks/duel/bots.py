@@ -7,7 +7,7 @@ from typing import Final
 import arena
 from colony.parts import Candidate, Child
 
-#: The baselines that breeding sees, at about their ratings in docs/arena.md.
+#: The baselines that breeding sees, at about their ratings in docs/lab/arena.md.
 #: The first is the smoke test.
 SPARRING: Final = {"wanderer": 1100.0, "hunter": 1380.0, "sentry": 1260.0, "skirmisher": 1615.0}
 #: The seeds, whom it sees too, at about their ratings against those.
