@@ -17,13 +17,12 @@ from .parts import mean_and_error, scratch_ledger
 from .players import Nearest
 from .runs import Advice, play
 
-TASKS = 400
+TASKS = 300
 FIELDS = {
     "enemies": ("foes", "enemyList"),
     "walls": ("walls", "wallList"),
     "bullets": ("shots", "bulletList"),
     "coins": ("gold", "coinCount"),
-    "doors": ("gates", "doorList"),
 }
 """For each kind of task, the right field and a wrong one."""
 _WORDINGS = ("Read the {}.", "Get the {} now.")
@@ -34,7 +33,12 @@ _CHAT = [
     ("user", "Get the timer."),
     ("assistant", "state.timer"),
 ]
-_LESSONS = [Advice(f"The {k} are in state.{field}.") for k in FIELDS for field in FIELDS[k]]
+# The true lesson comes first for half of the kinds, since a model may favour either place.
+_LESSONS = [
+    Advice(f"The {kind} are in state.{field}.")
+    for number, (kind, fields) in enumerate(FIELDS.items())
+    for field in (fields if number % 2 else reversed(fields))
+]
 
 
 @cache
@@ -56,7 +60,7 @@ class _Run:
 
     def __post_init__(self):
         rng = np.random.default_rng([self.seed, 4])
-        self.lessons = list(rng.permutation(_LESSONS))
+        self.lessons = _LESSONS
         self.kinds = rng.choice(list(FIELDS), TASKS).tolist()
         self.tasks = [rng.choice(_WORDINGS).format(kind) for kind in self.kinds]
         self.conditions = [{}] * TASKS

@@ -64,13 +64,17 @@ class ShouldAct(Tool, kw_only=True):
     read_only = True
 
     lesson: LessonName
+    task: Annotated[
+        LongText | None,
+        Meta(description="Your task: a lesson may help on some and harm on others."),
+    ] = None
     metric: AskedMetric = None
     where: Annotated[Conditions, Meta(description="Ask about these conditions only.")] = {}
     model: Receiver = None
 
     async def call(self, memory: AsyncMemory) -> object:
         return await memory.should_act(
-            self.lesson, metric=self.metric, where=self.where, model=self.model
+            self.lesson, task=self.task, metric=self.metric, where=self.where, model=self.model
         )
 
 
@@ -100,6 +104,7 @@ class Search(Tool, kw_only=True):
         found = [each for each in found if each.id not in withheld][: self.limit]
         items = [
             {"id": each.id, "text": each.in_context, "score": each.score, "action": each.action}
+            | ({"contradicts": each.contradicts} if each.contradicts else {})
             for each in found
         ]
         return {"items": items}

@@ -18,7 +18,7 @@ from lessonledger.wire.lessons import (
 )
 from memory_service.ledger.facts import LessonWritten
 from memory_service.ledger.log import as_datetime
-from memory_service.views import scopes
+from memory_service.views import duplicates, scopes
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
@@ -72,10 +72,11 @@ def describe(
 def get_lesson(project: Project, _: Request, id: str) -> LessonDetail:
     with project.reading() as views:
         record = lookup.root_by_id(views, id)
-        tested = sorted(views.pools.pools_of(record.id))
+        tested, rulings = sorted(views.pools.pools_of(record.id)), views.rulings
         return LessonDetail(
             **_fields(views, record),
-            superseded_by=views.rulings.superseded_by.get(record.id),
+            superseded_by=rulings.superseded_by.get(record.id),
+            examples=views.lessons.examples(rulings.wordings(record.id), rulings.retracted),
             wordings=_wordings(views, record.id),
             decisions=[
                 Decider(views, *on).decide(record, alone=len(tested) > _MOST_CROSS_REFERENCED)
@@ -110,6 +111,7 @@ def _fields(views: Views, record: LessonRecord) -> dict[str, Any]:
         "proposed": record.proposed,
         "metadata": record.metadata,
         "parent": record.parent,
+        "contradicts": duplicates.opposites(views.log, views.lessons, views.rulings, record.id),
         "prevents": record.prevents,
         "context": record.context,
         "number": record.number,

@@ -142,6 +142,7 @@ def test_examples_show_where_a_lesson_belongs(reader):
     assert logins[vague[0]] > logins.get(vague[1], 0)
     assert revenue[vague[1]] > revenue.get(vague[0], 0)
     assert chances(reader, "Bake a loaf of sourdough bread") == {}
+    assert reader.lesson(vague[1]).examples == ["What was our revenue in April?"]
     with pytest.raises(InvalidInputError, match="examples"):
         reader.remember("Be brief.", examples=[" "])
 
@@ -245,5 +246,7 @@ class TestContradictions:
         [pair] = reader.duplicates()
         assert (pair.lesson.id, pair.into.id, pair.relation) == (new.id, old.id, "contradicts")
         assert reader.review_duplicates(lambda _: "DIFFERENT", model="judge") == []
+        marks = {each.id: each.contradicts for each in reader.search(job)}
+        assert marks == {old.id: [new.id], new.id: [old.id]}
         reader.archive(old, by=new)
-        assert reader.duplicates() == []
+        assert reader.duplicates() == reader.lesson(new).contradicts == []

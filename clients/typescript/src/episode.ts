@@ -12,6 +12,8 @@ export class Episode {
   readonly id: string;
   /** Opened while the service was away, so that it tests nothing. */
   readonly offline: boolean;
+  /** The id of its task's topic, if it has one. */
+  readonly topic: number | null;
   readonly lessons: Lesson[];
   /** The lessons as a block to add to a prompt; empty if there are none. */
   readonly prompt: string;
@@ -21,6 +23,7 @@ export class Episode {
   constructor(opened: Schemas["OpenedEpisode"], close: Close) {
     this.id = opened.id;
     this.offline = !opened.id;
+    this.topic = opened.topic;
     this.lessons = opened.lessons;
     this.prompt = opened.prompt;
     this.#close = close;

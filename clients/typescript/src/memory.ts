@@ -15,6 +15,15 @@ export type EpisodeOptions = Options<Schemas["NewEpisode"], "task">;
 export type EpisodeName =
   { episode: string; unit?: never } | { unit: string | number; episode?: never };
 
+const LONGEST_TASK = 4000;
+
+/** A question travels in a URL, so a long task loses its middle. */
+function shortened(task: string | null | undefined) {
+  if (task == null || task.length <= LONGEST_TASK) return task;
+  const [letters, half] = [[...task], LONGEST_TASK / 2];
+  return `${letters.slice(0, half - 3).join("")}\n…\n${letters.slice(-half).join("")}`;
+}
+
 /** A Lesson Ledger server, used as one agent on behalf of one model. */
 export class Memory extends Caller {
   /** Keep a lesson for good. Advice that is already known gets its existing id. */
@@ -105,7 +114,8 @@ export class Memory extends Caller {
 
   /** Should this model act on a lesson yet? Test `decision.action`: the object is always truthy. */
   async shouldAct(lesson: LessonLike, options: Options<Input<"decide">, Subject> = {}) {
-    return this.send("decide", { ...this.onModel(options), ...subject(lesson) });
+    const task = shortened(options.task);
+    return this.send("decide", { ...this.onModel({ ...options, task }), ...subject(lesson) });
   }
 
   /** The decision on every lesson, oldest lesson first. */
@@ -114,9 +124,14 @@ export class Memory extends Caller {
   }
 
   /** What to follow now, with no experiment: pinned, incumbent and proven lessons. */
-  async playbook(options: Options<Input<"get_playbook">, "where"> & { conditions?: Where } = {}) {
-    const { conditions, ...rest } = options;
-    return this.send("get_playbook", this.onModel({ ...rest, where: conditions }));
+  async playbook(options: Options<Input<"get_playbook">> & { conditions?: Where } = {}) {
+    const { conditions, where = conditions, task, ...rest } = options;
+    return this.send("get_playbook", this.onModel({ ...rest, where, task: shortened(task) }));
+  }
+
+  /** The kinds of task that episodes have had, commonest first. */
+  async topics(options: Input<"list_topics"> = {}) {
+    return (await this.send("list_topics", { model: this.model, ...given(options) })).items;
   }
 
   /** Does the memory as a whole help? Measured by the episodes that had a `holdout`. */

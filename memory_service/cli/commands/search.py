@@ -38,4 +38,5 @@ def command(memory: Memory, query: str, limit: int, as_json: bool, **filters: An
 
 def match_line(lesson: ListedLesson) -> str:
     action = f"{styled_action(lesson.action)}  " if lesson.action else ""
-    return f"{lesson.score:.2f}  {lesson.id}  {action}{flat(lesson.in_context)}"
+    mark = f"  (may contradict {', '.join(lesson.contradicts)})" if lesson.contradicts else ""
+    return f"{lesson.score:.2f}  {lesson.id}  {action}{flat(lesson.in_context)}{mark}"

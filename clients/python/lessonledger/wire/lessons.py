@@ -138,6 +138,8 @@ class StoredLesson(Lesson, frozen=True, kw_only=True):
     metadata: dict[str, Any]
     parent: str | None
     """The lesson that it revises."""
+    contradicts: list[str]
+    """Lessons in force that seem to say the opposite. Each pair waits for review."""
     prevents: int | None = None
     """The kind of failure that it is written against."""
 
@@ -164,6 +166,8 @@ class Wording(Struct, frozen=True):
 
 class LessonDetail(StoredLesson, frozen=True, kw_only=True):
     superseded_by: str | None
+    examples: list[str]
+    """Tasks that it is meant for."""
     wordings: list[Wording]
     decisions: list[Decision]
     """One for each model and metric with evidence."""
