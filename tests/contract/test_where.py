@@ -85,6 +85,16 @@ class TestTopics:
         assert "harms on tasks about “" in decision.reason
         assert analyst.report(GROSS).groups[0].segments == decision.segments
 
+    def test_the_commands_say_where(self, analyst, cli, tmp_path_factory):
+        [file] = tmp_path_factory.getbasetemp().glob("where[0-9]*/m.db")
+        store = ("--db", file, "--model", "m")
+        [line] = [each for each in cli("topics", *store).splitlines() if "revenue" in each]
+        assert "helps on tasks about" in cli("ask", GROSS, *store)
+        assert cli("ask", GROSS, "--topic", line.split()[0], *store).startswith("act: On tasks")
+        assert GROSS in cli("playbook", "--task", task("revenue"), *store)
+        assert GROSS not in cli("playbook", "--task", task("refunds"), *store)
+        assert "Where it helps and harms" in cli("report", GROSS, *store)
+
     def test_topics_count_their_episodes(self, analyst):
         topics, episodes = analyst.topics(), analyst.episodes()
         for topic in topics:

@@ -321,3 +321,20 @@ test("the types refuse what the server would", async () => {
   // @ts-expect-error: no such action
   assert.ok((await memory.shouldAct("A.")).action !== "maybe");
 });
+
+test("a question can be about some conditions, a task or a topic", async () => {
+  const memory = open();
+  const where = { kind: "refund" };
+  await memory.recordTrial("A.", { ...TRIAL, conditions: where });
+  const decision = await memory.shouldAct("A.", { where, task: "word ".repeat(20_000) });
+  assert.ok(decision.belief > 0.9);
+  assert.deepEqual(
+    decision.segments.map((each) => [each.partition, each.label, each.action]),
+    [["kind", "refund", "act"]],
+  );
+  assert.equal((await memory.playbook({ where })).lessons.length, 1);
+  await assert.rejects(memory.playbook({ topic: 1000 }), NotFoundError);
+  const episode = await memory.episode("Refund my order.");
+  const topics = (await memory.topics()).map((each) => each.id);
+  assert.deepEqual(topics, episode.topic === null ? [] : [episode.topic]);
+});

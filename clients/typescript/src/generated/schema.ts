@@ -1254,7 +1254,9 @@ export interface components {
             awaits_approval: boolean;
             /** @default [] */
             context?: string[];
+            contradicts: string[];
             decisions: components["schemas"]["Decision"][];
+            examples: string[];
             family: string | null;
             id: string;
             incumbent: boolean;
@@ -1313,6 +1315,7 @@ export interface components {
             awaits_approval: boolean;
             /** @default [] */
             context?: string[];
+            contradicts: string[];
             family: string | null;
             id: string;
             incumbent: boolean;
