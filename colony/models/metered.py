@@ -10,7 +10,7 @@ from colony.models import Model
 from colony.models.cost import Call, Tariff
 from colony.prompts import Prompt
 from colony.settings import Budget, Settings
-from lessonledger.methods.learning import without_reasoning
+from lessonledger.replies import without_reasoning
 
 #: Calls in a row after which a run stops. Each unanswered one has already been retried.
 MOST_UNANSWERED: Final = 3

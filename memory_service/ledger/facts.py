@@ -152,7 +152,8 @@ class ReflectionBegun(BaseFact, kw_only=True, tag="reflection"):
 class ReflectionEnded(BaseFact, kw_only=True, tag="reflected"):
     failure: int
     reflection: int
-    lesson: str | None = None
+    written: int | None = None
+    """The event that holds the lesson, if one came of it."""
     released: bool = False
     """The agent's model gave no answer, so another agent may try at once."""
 

@@ -6,7 +6,16 @@ from typing import Annotated
 from msgspec import Meta, structs, to_builtins
 
 from lessonledger import AsyncMemory, Lesson, UnavailableError
-from lessonledger.wire.common import Conditions, Id, LessonText, LongText, Name, Note, ShortName
+from lessonledger.wire.common import (
+    Conditions,
+    Id,
+    LessonText,
+    LongText,
+    Name,
+    Note,
+    Seq,
+    ShortName,
+)
 from lessonledger.wire.episodes import Unit, Value
 from lessonledger.wire.metrics import SELF_GRADED
 from lessonledger.wire.trials import Arm, Paired
@@ -52,6 +61,38 @@ class Remember(Tool, kw_only=True):
             prevents=self.prevents or None,
             tags=self.tags,
         )
+
+
+class Revise(Tool, kw_only=True):
+    """Keep a better version of a lesson. Call this in place of remember when a lesson that you were
+    given was nearly right. The two are never given together, and compete until one is better."""
+
+    lesson: LessonName
+    text: Annotated[LessonText, Meta(description="The whole lesson, as it should read.")]
+
+    async def call(self, memory: AsyncMemory) -> object:
+        return await memory.revise(self.lesson, self.text)
+
+
+class Reflect(Tool, kw_only=True):
+    """Write a lesson against a failure that keeps coming back. Call this with no arguments after
+    you report a failure. If a `question` comes back, think it through, and call this again with
+    its `reflection` and your `reply`. If none does, nothing is due."""
+
+    reflection: Annotated[Seq | None, Meta(description="The id that the first call gave.")] = None
+    reply: Annotated[LessonText | None, Meta(description="Your answer, in one line.")] = None
+    metric: AskedMetric = None
+    model: Receiver = None
+
+    def __post_init__(self) -> None:
+        if (self.reflection is None) != (self.reply is None):
+            raise ValueError("Give `reflection` and `reply` together, or neither")
+
+    async def call(self, memory: AsyncMemory) -> object:
+        if self.reflection is not None:
+            return {"lesson": await memory.end_reflection(self.reflection, self.reply or "")}
+        due = await memory.begin_reflection(metric=self.metric, model=self.model)
+        return {"reflection": due and due.id, "question": due and due.prompt}
 
 
 class ShouldAct(Tool, kw_only=True):
@@ -259,6 +300,8 @@ class Conversation:
 
 TOOLS: dict[str, type[Tool]] = {
     "remember": Remember,
+    "revise": Revise,
+    "reflect": Reflect,
     "should_act": ShouldAct,
     "search": Search,
     "start_episode": StartEpisode,

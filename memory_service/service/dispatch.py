@@ -33,7 +33,7 @@ _USE_CASES = (
     "metrics",
     "failures.listing",
     "failures.observations",
-    "failures.claims",
+    "failures.reflection",
     "corrections",
     "revisions",
     "matching.duplicates",

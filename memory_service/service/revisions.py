@@ -1,7 +1,7 @@
 """A new version of a lesson, and the retiring of one that is out of date."""
 
 from lessonledger.errors import AccessError, InvalidInputError
-from lessonledger.wire.lessons import REVISE, Remembered, Revision
+from lessonledger.wire.lessons import MOST_EXAMPLES, REVISE, NewLesson, Remembered, Revision
 from memory_service.ledger import facts
 from memory_service.ledger.facts import Prose
 from memory_service.ledger.log import Event
@@ -19,7 +19,7 @@ from .writing import append
 def revise(project: Project, request: Revision, id: str) -> Remembered:
     def work(views: Views) -> Remembered:
         event = views.log.already_written(request, id)
-        event = event or _write(Editor(views, request.agent, project.holder), request, id)
+        event = event or write_revision(Editor(views, request.agent, project.holder), request, id)
         assert isinstance(event.fact, facts.LessonWritten)
         record = views.lessons[event.fact.lesson]
         return Remembered(
@@ -29,8 +29,14 @@ def revise(project: Project, request: Revision, id: str) -> Remembered:
     return project.write(work)
 
 
-def _write(editor: "Editor", request: Revision, id: str) -> Event:
-    """It has no vector yet, so the next search makes one and notes what it resembles."""
+def write_revision(
+    editor: "Editor", request: Revision, id: str, aimed: NewLesson | None = None
+) -> Event:
+    """It has no vector yet, so the next search makes one and notes what it resembles.
+
+    One that a model `aimed` at a failure takes that target and those examples, and is never an
+    incumbent, which would be followed untested.
+    """
     views = editor.views
     parent = lookup.root_by_id(views, id)
     known = views.lessons.same(request.text, parent.scope, parent.context)
@@ -50,11 +56,13 @@ def _write(editor: "Editor", request: Revision, id: str) -> Event:
         tags=[tag for tag in parent.tags if tag not in parent.headings],
         scope=parent.scope,
         any_task=parent.any_task,
-        incumbent=parent.incumbent,
+        incumbent=parent.incumbent and aimed is None,
         parent=parent.id,
-        prevents=parent.prevents,
+        prevents=aimed.prevents if aimed and isinstance(aimed.prevents, int) else parent.prevents,
     )
     examples = views.lessons.examples(views.rulings.wordings(parent.id), views.rulings.retracted)
+    if aimed is not None:
+        examples = list(dict.fromkeys([*aimed.examples, *examples]))[:MOST_EXAMPLES]
     prose = Prose(text=request.text, context=list(parent.context), examples=examples)
     event = append(views, fact, prose, request, id)
     editor.restore(views.lessons[fact.lesson], "It was proposed again.")

@@ -56,6 +56,8 @@ _SINCE = sightings.c.seq > bindparam("after")
 _NEWEST = _ordered(_SINCE)
 _NEWEST_ON = _ordered(_SINCE, *_ON)
 _NEWEST_OF_KIND = _ordered(*_OF_KIND)
+_NEWEST_OF_KIND_ON = _ordered(*_OF_KIND, _SINCE, *_ON)
+_ONE = _ordered(*matching(sightings, "kind", "seq"))
 _FIRST_OF_KIND = _ordered(*_OF_KIND, newest=False)
 _FIRST_WITH_TEXT = _ordered(*_OF_KIND, _HAS_TEXT, newest=False)
 _WITH_SIGNATURE = _ordered(*matching(sightings, "fingerprint"), _HAS_TEXT)
@@ -133,6 +135,15 @@ class FailureKinds:
 
     def newest_of(self, kind: int, limit: int) -> list[Sighting]:
         return self._sightings(_NEWEST_OF_KIND, kind=kind, limit=limit)
+
+    def newest_of_kind_on(
+        self, kind: int, models: Sequence[str], metric: str, after: int, limit: int
+    ) -> list[Sighting]:
+        on = {"models": listed(models), "metric": metric, "after": after}
+        return self._sightings(_NEWEST_OF_KIND_ON, kind=kind, **on, limit=limit)
+
+    def get(self, kind: int, seq: int) -> Sighting:
+        return self._sightings(_ONE, kind=kind, seq=seq, limit=1)[0]
 
     def first_of(self, kind: int, limit: int) -> list[Sighting]:
         return self._sightings(_FIRST_OF_KIND, kind=kind, limit=limit)

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lessonledger import AsyncMemory, Learned
-from lessonledger.methods.learning import advice_in
+from lessonledger.replies import advice_in
 from memory_service.service import events
-from memory_service.service.failures import claims
+from memory_service.service.failures import agenda
 
 ADVICE = "Read walls from state.walls."
 
@@ -80,7 +80,9 @@ def test_another_agent_takes_over_from_a_model_that_fails(memory, monkeypatch):
         memory.learn("Boom 2", lambda _: 1 / 0)
     assert memory.learn("Boom 3", lambda _: " ").lesson is None
     assert memory.learn("Boom 4", pytest.fail).lesson is None  # no answer is no reason to hurry
-    monkeypatch.setattr(claims, "LEASE_SECONDS", 0)
+    for _ in range(3):
+        memory.observe("Boom 4")
+    monkeypatch.setattr(agenda, "LEASE_SECONDS", 0)
 
     def overtaken(_prompt):
         assert memory.using(agent="quick").learn("Boom 6", advise).lesson

@@ -9,8 +9,8 @@ from colony.lessons.science import convinces
 from colony.lessons.teacher import ripe_again
 from colony.report.history import History
 from lessonledger import Memory, UnavailableError
-from lessonledger.methods.learning import advice_in
 from lessonledger.remote import Remote
+from lessonledger.replies import advice_in
 from tests.colony.toys import ADVICE, PROOFREADER, attempts, pupil
 from tests.provider import completion
 

@@ -57,6 +57,7 @@ class Workload:
             lambda: memory.correct("distinct", lesson=pick(TEXTS), other=pick(TEXTS)),
             lambda: self.me.remember(pick(TEXTS), tags=[pick("xyz")], any_task=pick([True, False])),
             lambda: self.me.revise(pick(TEXTS), pick(["Revised.", "Revised again."])),
+            lambda: self.me.reflect(lambda _: pick([*TEXTS, "NOTHING"]), metric="success"),
             lambda: self.me.record_verdict(pick(TEXTS), "hurt"),
             lambda: self.me.observe(pick(["Boom 1", "Boom 2", "Bang"])),
             lambda: memory.merge(pick(TEXTS), into=pick(TEXTS)),

@@ -59,6 +59,7 @@ async def every_tool(call):
     tools = (await call.client.list_tools()).tools
     assert {tool.name: tool.annotations.read_only_hint for tool in tools} == {
         **dict.fromkeys(["remember", "start_episode", "report_outcome", "record_trial"], False),
+        **dict.fromkeys(["revise", "reflect"], False),
         **dict.fromkeys(["should_act", "search", "report"], True),
     }
     assert "$ref" not in json.dumps([tool.input_schema for tool in tools])
@@ -264,3 +265,19 @@ def test_tokens_and_an_outage(cli, tmp_path, monkeypatch):
 
     Path("AGENTS.md").write_text("Rules that cannot be checked now.")
     cli("run", "--url", server.url, *who, "sh", "-c", 'grep -q brief "$LESSONLEDGER_LESSONS_FILE"')
+
+
+def test_the_hosts_own_model_reflects_and_revises(server, project):
+    async def script(call):
+        for _ in range(5):
+            assert (await call("reflect"))["question"] is None
+            episode = await call("start_episode", task="Fix deploy.sh", graded_by="check")
+            await call("report_outcome", episode=episode["id"], value=False, failure="Unquoted.")
+        due = await call("reflect")
+        assert '"failure": "Unquoted."' in due["question"]
+        lesson = (await call("reflect", reflection=due["reflection"], reply=LESSON))["lesson"]
+        await call("revise", lesson=lesson["id"], text="Quote every variable.")
+
+    drive(Client(f"{server.url}/mcp?project={project}&model=m"), script)
+    parent, revision = Memory(server.url, project=project).lessons()
+    assert (parent.text, revision.parent, revision.prevents) == (LESSON, parent.id, 1)

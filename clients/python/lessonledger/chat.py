@@ -1,6 +1,6 @@
 """A client for any server that speaks OpenAI's chat completions.
 
-A `ChatModel` is a function from a prompt to its answer, so it serves as the `llm` of `learn`.
+A `ChatModel` is a function from a prompt to its answer, so it serves as the `llm` of `reflect`.
 """
 
 import json
@@ -17,7 +17,7 @@ import httpx
 from msgspec import Struct
 
 from .caller import storable
-from .methods.learning import without_reasoning
+from .replies import without_reasoning
 
 _ATTEMPTS: Final = 5
 _LARGEST_BODY: Final = 8_000_000

@@ -12,6 +12,8 @@ type Correction = Input<"correct">;
 export type LessonOptions = Options<Schemas["NewLesson"], "text">;
 export type TrialOptions = Options<Schemas["NewTrial"], Subject>;
 export type EpisodeOptions = Options<Schemas["NewEpisode"], "task">;
+export type ReflectOptions = Options<Schemas["NewReflection"], "observation" | "key"> &
+  Options<Schemas["ReflectionAnswer"], "reflection" | "reply" | "key"> & { limit?: number };
 export type EpisodeName =
   { episode: string; unit?: never } | { unit: string | number; episode?: never };
 
@@ -70,6 +72,27 @@ export class Memory extends Caller {
   /** The kinds of failure, those that happen most lately first. */
   async failures(options: Options<Input<"list_failures">> = {}) {
     return this.send("list_failures", { model: this.model, ...given(options) });
+  }
+
+  /** Have `llm` write lessons against the commonest failures, with at most `limit` calls. */
+  async reflect(llm: (prompt: string) => string | Promise<string>, options: ReflectOptions = {}) {
+    const { limit = 3, model, metric, context, ...fields } = options;
+    const lessons: Schemas["Remembered"][] = [];
+    for (let calls = 0; calls < limit; calls++) {
+      const asking = this.#mine(this.onModel({ model, metric, context }));
+      const { reflection } = await this.send("begin_reflection", asking);
+      if (!reflection) break;
+      const ending = { ...fields, reflection: reflection.id };
+      try {
+        const answer = { family: "distilled", ...ending, reply: await llm(reflection.prompt) };
+        const { lesson } = await this.send("end_reflection", this.#mine(answer));
+        if (lesson) lessons.push(lesson);
+      } catch (error) {
+        await this.send("end_reflection", this.#mine(ending)).catch(() => {}); // releases the kind
+        throw error;
+      }
+    }
+    return lessons;
   }
 
   /** Record a failure. The fifth with one signature is `ripe` for a lesson. */

@@ -20,7 +20,7 @@ from colony.models.metered import MeteredModel
 from colony.prompts import Prompt
 from colony.settings import Settings
 from lessonledger.chat import Usage
-from lessonledger.methods.learning import without_reasoning
+from lessonledger.replies import without_reasoning
 
 MOST_CALLS: Final = 30
 LONGEST_PROMPT: Final = 100_000

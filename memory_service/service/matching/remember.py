@@ -31,7 +31,7 @@ def remember(project: Project, request: NewLessons) -> Remembered | list[Remembe
             draft = drafts.get(Identity.of(masked(lesson.text), lesson.scope)) if drafts else None
             return write_lesson(views, lesson, draft, failures.get(lesson.prevents))
 
-        return write_each(views, request, write, _answer)
+        return write_each(views, request, write, remembered)
 
     return project.write(work)
 
@@ -73,7 +73,7 @@ def write_lesson(
     return event
 
 
-def _answer(views: Views, event: Event) -> Remembered:
+def remembered(views: Views, event: Event) -> Remembered:
     fact, lessons, rulings = event.fact, views.lessons, views.rulings
     assert isinstance(fact, LessonWritten)
     lessons.load(fact.related)

@@ -1,22 +1,21 @@
-"""From a failure to a candidate lesson, put into words by the caller's own model."""
+"""From failures to candidate lessons, put into words by the caller's own model."""
 
 import json
-import re
 from collections.abc import Callable
 from contextlib import suppress
-from textwrap import shorten
 from traceback import format_exception
 from typing import Any, cast
 
 from msgspec import Struct
 
-from ..caller import Caller, Conditions, ends, storable
-from ..errors import ConflictError, InvalidInputError, LedgerError, UnavailableError
+from ..caller import Caller, Conditions, FailureLike, described, ends, storable
+from ..errors import InvalidInputError, LedgerError, UnavailableError
 from ..queued import Queued
+from ..replies import advice_in
 from ..steps import Ask, LanguageModel, Steps, call, method
-from ..wire.claims import CLAIM_FAILURE
 from ..wire.lessons import REMEMBER, Lesson, Remembered
 from ..wire.observations import OBSERVE, Observed
+from ..wire.reflections import BEGIN_REFLECTION, END_REFLECTION, Reflection
 
 _QUESTION = """\
 An AI agent has met the same failure {count} times. The latest follows as a JSON string, and then \
@@ -28,7 +27,7 @@ Circumstances: {context}
 Write one sentence of advice that would keep the agent from this failure in other tasks too. Say \
 what to do, and name nothing that belongs to this task alone. Reply with that sentence alone."""
 
-_LONGEST_FAILURE = 100_000
+_LONGEST_TEXT = 100_000
 _LONGEST_QUOTE = 8_000
 
 
@@ -41,9 +40,55 @@ class Learned(Struct, frozen=True):
 
 class LearningMethods(Caller):
     @method
+    def reflect(
+        self,
+        llm: LanguageModel,
+        *,
+        limit: int = 3,
+        context: str = "",
+        metric: str | None = None,
+        family: str | None = "distilled",
+        scope: Conditions | None = None,
+        any_task: bool | None = None,
+        model: str | None = None,
+        key: str | None = None,
+    ) -> Steps[list[Remembered]]:
+        """Have `llm` write lessons against the commonest failures that no lesson deals with.
+
+        It is called once for each kind that is due, at most `limit` times, and what it raises
+        reaches the caller. `context` is whatever else it should know, such as the agent's code.
+        """
+        if not isinstance(limit, int) or limit < 0:
+            raise InvalidInputError(f"`limit` must be a whole number of calls, not {limit!r}")
+        fields, lessons = {"family": family, "scope": scope, "any_task": any_task}, []
+        for number in range(limit):
+            step = key and f"{key}/{number}"
+            reflection = yield from self._begin(context, model, metric=metric, key=step)
+            if reflection is None:
+                break
+            if lesson := (yield from self._answer(reflection, Ask(llm, reflection.prompt), fields)):
+                lessons.append(lesson)
+        return lessons
+
+    @method
+    def begin_reflection(
+        self, *, context: str = "", metric: str | None = None, model: str | None = None
+    ) -> Steps[Reflection | None]:
+        """The first half of `reflect`, for a caller that puts the `prompt` to a model itself."""
+        return self._begin(context, model, metric=metric)
+
+    @method
+    def end_reflection(
+        self, reflection: Reflection | int, reply: str, *, family: str | None = "distilled"
+    ) -> Steps[Remembered | None]:
+        """The second half: keep the lesson or the revision in the model's reply, if any."""
+        id = reflection.id if isinstance(reflection, Reflection) else reflection
+        return self._end(id, reply, {"family": family})
+
+    @method
     def learn(
         self,
-        failure: str | BaseException,
+        failure: FailureLike,
         llm: LanguageModel,
         *,
         task: str | None = None,
@@ -57,81 +102,77 @@ class LearningMethods(Caller):
         model: str | None = None,
         key: str | None = None,
     ) -> Steps[Learned]:
-        """Observe a failure, and once it is ripe have `llm` distil a lesson to be tested.
+        """Observe a failure, and if its kind is then due, reflect on it with `llm`.
 
-        Of all the agents that meet one signature, one is asked. `due` replaces that rule with the
+        Of all the agents that meet one kind, one is asked. `due` replaces that rule with the
         caller's, and `prompt` the whole question. What `llm` raises reaches the caller.
         The lesson's example is the `task` that failed, or else the `context`.
         """
-        text, who = _described(failure), {"agent": self.agent, "model": self._model(model)}
+        text, who = _with_frames(failure), {"agent": self.agent, "model": self._model(model)}
         seen = yield from call(
             OBSERVE, **who, text=text, conditions=conditions, key=key and f"{key}/observed"
         )
         if isinstance(seen, Queued):
             return Learned("")
-        if not (seen.ripe if due is None else due(seen)):
-            return Learned(seen.signature)
-        question = Ask(llm, _question(seen, text, context) if prompt is None else prompt)
-        fields: dict[str, Any] = {**who, "family": family, "scope": scope, "any_task": any_task}
+        fields: dict[str, Any] = {"family": family, "scope": scope, "any_task": any_task}
         fields["metadata"] = {"failure": seen.signature}
         if example := (task or context).strip():
             fields["examples"] = [ends(storable(example), _LONGEST_QUOTE)]
+        kept = None
         if due is None:
-            return Learned(seen.signature, (yield from self._distil_once(seen, question, fields)))
+            kept = yield from self._reflect_on(seen, llm, prompt, context, model, fields)
+        elif due(seen):
+            question = _question(seen, text, context) if prompt is None else prompt
+            if advice := advice_in((yield Ask(llm, question))):
+                fields |= {**who, "prevents": seen.kind, "key": key and f"{key}/kept"}
+                kept = cast(Remembered, (yield from call(REMEMBER, text=advice, **fields)))
+        is_plain = kept is None or isinstance(kept, Queued)
         return Learned(
-            seen.signature, (yield from _distil(question, fields, key and f"{key}/kept"))
+            seen.signature, Lesson(kept.id, kept.text) if kept and not is_plain else kept
         )
 
-    def _distil_once(
-        self, seen: Observed, question: Ask, fields: dict[str, Any]
-    ) -> Steps[Lesson | None]:
-        claim: dict[str, Any] = {"agent": self.agent, "observation": seen.seq}
+    def _reflect_on(
+        self,
+        seen: Observed,
+        llm: LanguageModel,
+        prompt: str | None,
+        context: str,
+        model: str | None,
+        fields: dict[str, Any],
+    ) -> Steps[Remembered | None]:
         try:
-            key = (yield from call(CLAIM_FAILURE, **claim)).lesson_key
+            reflection = yield from self._begin(context, model, observation=seen.seq)
         except UnavailableError:
             return None  # the next sighting will do it
+        if reflection is None:
+            return None
+        return (yield from self._answer(reflection, Ask(llm, prompt or reflection.prompt), fields))
+
+    def _begin(self, context: str, model: str | None, **fields: Any) -> Steps[Reflection | None]:
+        fields |= {"agent": self.agent, "model": self._model(model)}
+        quote = ends(storable(context), _LONGEST_QUOTE)
+        return (yield from call(BEGIN_REFLECTION, context=quote, **fields)).reflection
+
+    def _answer(
+        self, reflection: Reflection, question: Ask, fields: dict[str, Any]
+    ) -> Steps[Remembered | None]:
         try:
-            return None if key is None else (yield from _distil(question, fields, key))
-        except ConflictError:
-            return None  # the model took so long that another agent has done it
+            reply = "" if reflection.is_answered else (yield question)
+            return (yield from self._end(reflection.id, reply, fields))
         except Exception:
-            with suppress(LedgerError):
-                yield from call(CLAIM_FAILURE, **claim, release=True)
+            with suppress(LedgerError):  # releases the kind
+                yield from call(END_REFLECTION, agent=self.agent, reflection=reflection.id)
             raise
 
-
-def _distil(question: Ask, fields: dict[str, Any], key: str | None) -> Steps[Lesson | None]:
-    if not (text := advice_in((yield question))):
-        return None
-    kept = cast(Remembered, (yield from call(REMEMBER, text=text, **fields, key=key)))
-    return kept if isinstance(kept, Queued) else Lesson(kept.id, kept.text)
+    def _end(self, id: int, reply: str, fields: dict[str, Any]) -> Steps[Remembered | None]:
+        fields = {**fields, "reply": ends(storable(reply), _LONGEST_TEXT)}
+        return (yield from call(END_REFLECTION, agent=self.agent, reflection=id, **fields)).lesson
 
 
-def without_reasoning(text: str) -> str:
-    """Some chat templates open the <think> tag themselves, and a reply cut short never shuts it."""
-    return text.rpartition("</think>")[2].partition("<think>")[0].strip()
-
-
-def advice_in(reply: str) -> str:
-    """The first paragraph that says something, without the reasoning, label or quotes around it."""
-    answer = without_reasoning(storable(reply))
-    paragraphs = [" ".join(each.split()) for each in re.split(r"\n\s*\n|(?<=:)\n", answer)]
-    said = (each for each in paragraphs if each and not each.endswith(":"))
-    plain = re.sub(r"^[-*#>\s]*(?:(?:lesson|advice)\**:\**)?\s*", "", next(said, ""), flags=re.I)
-    quoted = re.fullmatch(r'["“]([^"“”]*)["”]', plain)
-    advice = (quoted[1] if quoted else plain).strip()
-    # Text with no spaces, such as Chinese, has no word at which to be shortened.
-    return shorten(advice, 400, placeholder="…") if " " in advice[:399] else advice[:400]
-
-
-def _described(failure: str | BaseException) -> str:
-    if isinstance(failure, str):
-        return failure
-    if not isinstance(failure, BaseException):
-        raise InvalidInputError(
-            f"`failure` is a text or an exception, not {type(failure).__name__}"
-        )
-    return ends(storable("".join(format_exception(failure))), _LONGEST_FAILURE)
+def _with_frames(failure: FailureLike) -> str:
+    if isinstance(failure, BaseException):
+        return ends(storable("".join(format_exception(failure))), _LONGEST_TEXT)
+    return failure if isinstance(failure, str) else described(failure)
 
 
 def _question(seen: Observed, failure: str, context: str) -> str:

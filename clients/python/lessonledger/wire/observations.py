@@ -32,7 +32,12 @@ class NewObservation(Write, kw_only=True):
         check_condition_keys("conditions", self.conditions)
 
 
-class Observed(Struct, frozen=True):
+class _OfKind(Struct, frozen=True, kw_only=True):
+    kind: int | None = None
+    """Its kind of failure, unless it is like no other."""
+
+
+class Observed(_OfKind, frozen=True):
     signature: str
     count: int
     ripe: bool
