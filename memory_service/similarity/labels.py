@@ -9,7 +9,7 @@ _WORD = re.compile(r"[^\W\d_]{3,24}")
 _WORDS_IN_LABEL = 3
 _RARE = 0.05
 _READ = 4_000
-_STOP_WORDS = frozenset(
+STOP_WORDS = frozenset(
     """about after all also and any are aren because been before being but can cannot could couldn
     did didn does doesn don each for from get got had has hasn have haven her here him his how into
     isn its just like may more much need not now off one only our out please she should some still
@@ -47,6 +47,6 @@ def _shares(texts: Sequence[str]) -> dict[str, float]:
         word
         for text in texts
         for word in dict.fromkeys(_WORD.findall(text[-_READ:].lower()))
-        if word not in _STOP_WORDS
+        if word not in STOP_WORDS
     )
     return {word: count / len(texts) for word, count in counts.items()}

@@ -45,8 +45,10 @@ class Topics:
         last_id: int = 0,
         bar: float = BAR,
         most: int = MOST_TOPICS,
+        centring: float = 1.0,
     ) -> None:
-        self._bar, self._most = bar, most
+        """`centring` is the share of the mean that is taken out."""
+        self._bar, self._most, self._centring = bar, most, centring
         self._clusters: list[Cluster] = []
         self._means: Vectors = np.zeros((0, 0), dtype=np.float32)
         self._ids, self._seen = np.zeros((2, most + _MOST_SEEDS), dtype=np.int64)
@@ -69,7 +71,7 @@ class Topics:
         if self._geometry is None:
             means, weights = self._means[: len(self)], self._current_weights().astype(np.float32)
             # Shrunk towards zero, or the first topic would be the mean and have no direction.
-            centre = np.einsum("c,cd->d", weights, means) / (weights.sum() + 1)
+            centre = self._centring * np.einsum("c,cd->d", weights, means) / (weights.sum() + 1)
             self._geometry = centre, directions(means - centre), weights
         return self._geometry
 

@@ -1,10 +1,10 @@
 """Each topic's episodes, which follow from the log, and what tells a new task's topic.
 
 The second takes an encoder to make, so it is a cache: any process may make it again from the
-episodes' texts, and a redaction empties it.
+episodes' texts, and a redaction empties it. It holds the clusters of failures too, by another name.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -108,7 +108,7 @@ class TopicViews:
             self._boilerplate[encoder] = _unpack_boilerplate(row[0]) if row else Boilerplate()
         return self._boilerplate[encoder]
 
-    def clusters(self, encoder: str) -> Topics:
+    def clusters(self, encoder: str, make: Callable[..., Topics] = Topics) -> Topics:
         if encoder not in self._topics:
             rows = self._log.session.rows(_CLUSTERS, project=self._log.project, encoder=encoder)
             stored = (_unpack_cluster(state) for (state,) in rows)
@@ -116,11 +116,17 @@ class TopicViews:
                 Cluster(place, id, np.frombuffer(mean, _NUMBER), size, weight, seen)
                 for place, id, mean, size, weight, seen in stored
             ]
-            self._topics[encoder] = Topics(clusters, last_id=self.last_id())
+            self._topics[encoder] = make(clusters, last_id=self.last_id())
         return self._topics[encoder]
 
-    def restore(self, encoder: str, clusters: list[Cluster], boilerplate: Boilerplate) -> None:
-        self._topics[encoder] = topics = Topics(clusters, last_id=self.last_id())
+    def restore(
+        self,
+        encoder: str,
+        clusters: list[Cluster],
+        boilerplate: Boilerplate,
+        make: Callable[..., Topics] = Topics,
+    ) -> None:
+        self._topics[encoder] = topics = make(clusters, last_id=self.last_id())
         self._boilerplate[encoder] = boilerplate
         topics.changed.update((cluster.place, cluster) for cluster in clusters)
         self.save(encoder)

@@ -40,7 +40,8 @@ def writes(agent):
         ("/verdicts", {"text": "A.", **who, "verdict": "hurt"}),
         ("/observations", {"text": "Boom", **who}),
         ("/episodes", who),
-        ("/reflections", {"agent": agent, "model": "m"}),
+        ("/reflections", who),
+        ("/reflections/answers", {"agent": agent, "reflection": 1}),
         ("/audits", {**who, "tasks": 1}),
         ("/metrics", {"name": "cost", "goal": "decrease", "agent": agent}),
         ("/corrections", {"kind": "require_approval", "agent": agent, "reason": "r"}),
@@ -159,7 +160,7 @@ def test_a_bound_token_writes_under_no_other_name(closed, project):
     assert client.get(f"{base}/events", headers=headers).json()["items"] == []
     for path, body in [*writes("me"), ("/metrics", {"name": "time", "goal": "decrease"})]:
         response = client.post(base + path, json=body, headers=headers)
-        assert response.status_code == 200, response.text
+        assert response.status_code == (422 if "answers" in path else 200), response.text
     events = client.get(f"{base}/events", headers=headers).json()["items"]
     assert {event["agent"] for event in events} == {"me"}
 

@@ -7,14 +7,16 @@ import copy
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from lessonledger.caller import ends
 from lessonledger.errors import NotFoundError
 from memory_service.ledger.masking import masked
+from memory_service.similarity.complaints import gist
 from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.loading import ModelUnavailableError
 from memory_service.similarity.runtimes import Vectors
-from memory_service.similarity.topics import MOST_TOPICS, directions
+from memory_service.similarity.topics import Topics, directions
 from memory_service.views.project import Views
 
 from ..matching.tasks import Restored, restore
@@ -28,6 +30,9 @@ _MOST_ONE_OFFS = 24
 _REPEATS, _OF_LATEST = 4, 10
 """A comment that makes up this much of its kind is a fixed message, and no mere rewording."""
 _TEXTS_TO_RESTORE_A_KIND = 8
+_MOST_KINDS = 128
+# One kind may be most of the failures. Taking out all of the mean would then leave only its noise.
+_clustering = partial(Topics, bar=0.36, most=_MOST_KINDS, centring=0.3)
 
 
 @dataclass
@@ -60,9 +65,9 @@ def _encode(project: Project, failure: Failure, encoder: Encoder) -> None:
             return
         boilerplate = copy.copy(views.topics.boilerplate(cache))
         earlier = {} if boilerplate.tasks else _texts_by_kind(views)
-    restored = restore(encoder, earlier) if earlier else None
+    restored = restore(encoder, earlier, gist) if earlier else None
     text = (restored.boilerplate if restored else boilerplate).strip(failure.signature)
-    failure.vector = directions(encoder.encode_query(text).sum(axis=0))
+    failure.vector = directions(encoder.encode_query(gist(text)).sum(axis=0))
     failure.cache, failure.restored = cache, restored
 
 
@@ -77,8 +82,8 @@ def kind_of(views: Views, failure: Failure) -> int | None:
     cached, cache, restored = views.topics, failure.cache, failure.restored
     is_lost = restored and not cached.boilerplate(cache).tasks
     if restored and is_lost and all(views.log[seq].prose.signature for seq in restored.events):
-        cached.restore(cache, restored.clusters, copy.copy(restored.boilerplate))
-    clusters = cached.clusters(cache)
+        cached.restore(cache, restored.clusters, copy.copy(restored.boilerplate), _clustering)
+    clusters = cached.clusters(cache, _clustering)
     clusters.last_id = new - 1
     kind = clusters.add(failure.vector)
     cached.boilerplate(cache).observe(failure.signature)
@@ -129,7 +134,7 @@ def _texts_by_kind(views: Views) -> dict[tuple[int, int], dict[int, str]]:
         if each.fingerprint and each.topic is None:
             found.setdefault(each.kind, []).append(each.seq)
     texts = {}
-    for kind, seqs in list(found.items())[:MOST_TOPICS]:
+    for kind, seqs in list(found.items())[:_MOST_KINDS]:
         own = {s: views.log[s].prose.signature or "" for s in seqs[:_TEXTS_TO_RESTORE_A_KIND]}
         if len(set(own.values())) > 1 or not is_error(own[seqs[0]]):
             texts[kind, len(seqs)] = own

@@ -187,7 +187,11 @@ def _tasks_by_topic(views: Views) -> dict[tuple[int, int], dict[int, str]]:
     }
 
 
-def restore(encoder: Encoder, topics: dict[tuple[int, int], dict[int, str]]) -> Restored:
+def restore(
+    encoder: Encoder,
+    topics: dict[tuple[int, int], dict[int, str]],
+    gist: Callable[[str], str] = str,
+) -> Restored:
     """After a redaction, an import or a change of encoder, the topics go on under their ids."""
     episodes = sorted(chain.from_iterable(tasks.items() for tasks in topics.values()))
     boilerplate, clusters = Boilerplate(), list[Cluster]()
@@ -195,7 +199,8 @@ def restore(encoder: Encoder, topics: dict[tuple[int, int], dict[int, str]]) -> 
         boilerplate.observe(text)
     scale = min(1, _WEIGHT_OF_ALL_TOPICS / sum(size for _, size in topics))
     for place, ((id, size), tasks) in enumerate(topics.items()):
-        sums = [encoder.encode_query(boilerplate.strip(t)).sum(axis=0) for t in tasks.values()]
+        texts = (gist(boilerplate.strip(text)) for text in tasks.values())
+        sums = [encoder.encode_query(text).sum(axis=0) for text in texts]
         mean = directions(np.array(sums)).mean(axis=0)
         clusters.append(Cluster(place, id, mean, len(tasks), size * scale, 0))
     return Restored(clusters, boilerplate, [seq for seq, _ in episodes])

@@ -1,11 +1,12 @@
 // Generated from /openapi.json by `python -m tests.typescript.generate`.
 
 export const ROUTES = {
-  claim_failure: ["POST", "/v1/projects/{project}/claims"],
+  begin_reflection: ["POST", "/v1/projects/{project}/reflections"],
   correct: ["POST", "/v1/projects/{project}/corrections"],
   decide: ["GET", "/v1/projects/{project}/decision"],
   declare_metric: ["POST", "/v1/projects/{project}/metrics"],
   discard_episode: ["POST", "/v1/projects/{project}/episodes/{id}/discard"],
+  end_reflection: ["POST", "/v1/projects/{project}/reflections/answers"],
   export_events: ["GET", "/v1/projects/{project}/export"],
   finish_audit: ["POST", "/v1/projects/{project}/audits/{id}/end"],
   get_audit: ["GET", "/v1/projects/{project}/audits/{id}"],

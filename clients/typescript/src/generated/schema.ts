@@ -121,23 +121,6 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/v1/projects/{project}/claims": {
-        parameters: {
-            query?: never;
-            header?: never;
-            path?: never;
-            cookie?: never;
-        };
-        get?: never;
-        put?: never;
-        /** Become the one agent that distils a ripe failure, for ten minutes */
-        post: operations["claim_failure"];
-        delete?: never;
-        options?: never;
-        head?: never;
-        patch?: never;
-        trace?: never;
-    };
     "/v1/projects/{project}/corrections": {
         parameters: {
             query?: never;
@@ -499,6 +482,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/projects/{project}/reflections": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Become, for ten minutes, the one agent that reflects on a kind of failure */
+        post: operations["begin_reflection"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/projects/{project}/reflections/answers": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Keep the lesson or the revision that a model wrote in reply */
+        post: operations["end_reflection"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/projects/{project}/reports/pooled": {
         parameters: {
             query?: never;
@@ -688,6 +705,10 @@ export interface components {
             sd?: number | null;
             total: number;
         };
+        /** Assignment */
+        Assignment: {
+            reflection: components["schemas"]["Reflection"] | null;
+        };
         /** Audit */
         Audit: {
             against: string | null;
@@ -826,19 +847,6 @@ export interface components {
             model?: string | null;
             /** @default null */
             since?: string | null;
-        };
-        /** Claim */
-        Claim: {
-            agent: string;
-            /** @default null */
-            key?: string | null;
-            observation: number;
-            /** @default false */
-            release?: boolean;
-        };
-        /** Claimed */
-        Claimed: {
-            lesson_key: string | null;
         };
         /**
          * Clustered
@@ -1110,6 +1118,8 @@ export interface components {
         Failure: {
             count: number;
             example: string;
+            /** @default null */
+            kind?: number | null;
             ripe: boolean;
             seq: number;
             signature: string;
@@ -1519,6 +1529,19 @@ export interface components {
             agent: string;
             pairs: components["schemas"]["NewPair"][];
         };
+        /** NewReflection */
+        NewReflection: {
+            agent: string;
+            /** @default  */
+            context?: string;
+            /** @default null */
+            key?: string | null;
+            /** @default null */
+            metric?: string | null;
+            model: string;
+            /** @default null */
+            observation?: number | null;
+        };
         /** NewRule */
         NewRule: {
             /** @default [] */
@@ -1601,6 +1624,8 @@ export interface components {
         /** Observed */
         Observed: {
             count: number;
+            /** @default null */
+            kind?: number | null;
             ripe: boolean;
             seq: number;
             signature: string;
@@ -1870,6 +1895,39 @@ export interface components {
             second: string[];
             seq: number;
             task: string;
+        };
+        /** Reflected */
+        Reflected: {
+            lesson: components["schemas"]["Remembered"] | null;
+        };
+        /** Reflection */
+        Reflection: {
+            id: number;
+            is_answered: boolean;
+            kind: number;
+            label: string;
+            prompt: string;
+        };
+        /** ReflectionAnswer */
+        ReflectionAnswer: {
+            agent: string;
+            /** @default null */
+            any_task?: boolean | null;
+            /** @default [] */
+            examples?: string[];
+            /** @default null */
+            family?: string | null;
+            /** @default null */
+            key?: string | null;
+            /** @default {} */
+            metadata?: Record<string, unknown>;
+            reflection: number;
+            /** @default null */
+            reply?: string | null;
+            /** @default {} */
+            scope?: {
+                [key: string]: string | boolean | number;
+            };
         };
         /**
          * Rejection
@@ -2568,41 +2626,6 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_Change_"];
-                };
-            };
-            /** @description An error */
-            default: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/problem+json": components["schemas"]["Problem"];
-                };
-            };
-        };
-    };
-    claim_failure: {
-        parameters: {
-            query?: never;
-            header?: never;
-            path: {
-                project: string;
-            };
-            cookie?: never;
-        };
-        requestBody: {
-            content: {
-                "application/json": components["schemas"]["Claim"];
-            };
-        };
-        responses: {
-            /** @description The answer */
-            200: {
-                headers: {
-                    [name: string]: unknown;
-                };
-                content: {
-                    "application/json": components["schemas"]["Claimed"];
                 };
             };
             /** @description An error */
@@ -3502,6 +3525,76 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Playbook"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    begin_reflection: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewReflection"];
+            };
+        };
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Assignment"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    end_reflection: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ReflectionAnswer"];
+            };
+        };
+        responses: {
+            /** @description The answer */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Reflected"];
                 };
             };
             /** @description An error */
