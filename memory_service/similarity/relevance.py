@@ -17,7 +17,7 @@ from memory_service.similarity.topics import Topics, directions
 RELEVANT = 0.08
 """The least score of a lesson that is worth a thought, once the task is on the subject."""
 
-_BAR_FOR_FEW, _RISE, _HIGHEST_BAR = 0.15, 0.026, 0.3
+_BAR_FOR_FEW, _RISE, _HIGHEST_BAR = 0.15, 0.036, 0.28
 _LIKE_EARLIER_TASKS = 0.2
 _SOFTNESS = 0.15
 _USUAL_SPREAD, _TASKS_TO_KNOW_SPREAD, _LEAST_SPREAD = 0.2, 5, 0.07
@@ -45,8 +45,8 @@ def is_on_subject(
 
 def _clears_bar(scores: Vectors, lessons: int) -> bool:
     """One good match will do, or three fair ones. The best of many scores higher by chance."""
-    alone = scores[0] - min(0.03 * math.log(lessons), 0.1)
-    bar = min(_BAR_FOR_FEW + _RISE * math.log(max(lessons / 4, 1)), _HIGHEST_BAR)
+    alone = scores[0] - min(0.035 * math.log(lessons), 0.1)
+    bar = min(_BAR_FOR_FEW + _RISE * math.log(max(lessons / 5, 1)), _HIGHEST_BAR)
     return bool(max(alone, scores[:3].mean()) >= bar)
 
 
