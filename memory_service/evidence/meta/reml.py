@@ -1,12 +1,11 @@
 """The between-trial variance τ² at the global maximum of the restricted likelihood.
 
 The likelihood can have several peaks, and Fisher scoring can climb the wrong one or circle for
-ever. So the slope is scanned across every scale at which it can change sign, each peak is closed
-in on within its bracket, and the highest wins.
+ever. So the slope is scanned across every scale at which it can change sign, each peak is found
+within its bracket by Brent's method, and the highest wins.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -15,11 +14,12 @@ from .estimates import Floats
 _POINTS_PER_E_FOLD = 4
 _CELLS_AT_ONCE = 50_000
 _TOLERANCE = 1e-11
-_MOST_STEPS = 100
 
 
 def reml_tau2(effect: Floats, variance: Floats) -> float:
     """For two or more trials of about unit scale, the most precise first and its effect at 0."""
+    from scipy.optimize import brentq  # slow to import, and only reports need it
+
     # Above `highest` the slope is negative, and below `lowest` it is nearly straight.
     highest = 1.01 * max(variance.max(), 2 * effect.var(ddof=1))
     lowest = variance[1:].min() / 16
@@ -32,13 +32,19 @@ def reml_tau2(effect: Floats, variance: Floats) -> float:
             for start in range(0, count + 1, step)
         ]
     )
+    # Worked out again, a slope near zero could round to the other sign and break its bracket.
+    scanned: dict[float, float] = dict(zip(grid.tolist(), slopes.tolist(), strict=True))
 
     def slope(tau2: float) -> float:
+        if tau2 in scanned:
+            return scanned[tau2]
         return float(_slope(effect, variance, np.array([tau2]))[0])
 
     peaks = [0.0] if slopes[0] <= 0 else []
     for i in np.flatnonzero((slopes[:-1] > 0) & (slopes[1:] <= 0)):
-        peaks.append(_root(slope, *grid[i : i + 2].tolist(), *slopes[i : i + 2].tolist()))
+        peaks.append(
+            brentq(slope, grid[i], grid[i + 1], xtol=_TOLERANCE**2 * lowest, rtol=_TOLERANCE)
+        )
     if len(peaks) == 1:
         return peaks[0]
     return max(peaks, key=lambda tau2: _log_likelihood(effect, variance, tau2))
@@ -65,24 +71,3 @@ def _log_likelihood(effect: Floats, variance: Floats, tau2: float) -> float:
     weights = 1 / (variance + tau2)
     residuals = effect - (weights * effect).sum() / weights.sum()
     return float((np.log(weights) - weights * residuals**2).sum() - np.log(weights.sum())) / 2
-
-
-def _root(
-    function: Callable[[float], float],
-    other: float,
-    latest: float,
-    at_other: float,
-    at_latest: float,
-) -> float:
-    """The Illinois method, which never leaves its bracket. scipy.optimize is slow to import."""
-    for _ in range(_MOST_STEPS):
-        if abs(at_latest) < 1e-14 or abs(latest - other) <= _TOLERANCE * latest:
-            break
-        guess = (other * at_latest - latest * at_other) / (at_latest - at_other)
-        at_guess = function(guess)
-        if (at_guess > 0) == (at_latest > 0):
-            at_other /= 2
-        else:
-            other, at_other = latest, at_latest
-        latest, at_latest = guess, at_guess
-    return float(latest)
