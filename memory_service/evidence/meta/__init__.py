@@ -5,7 +5,6 @@ on e-values, holds whenever it is read. A result never holds NaN or infinity: wh
 is None.
 """
 
-from .comparison import contrasts, effects
 from .discovery import e_bh
 from .episodes import Coins, EpisodeTotals, episode_totals
 from .estimates import SMALLEST_P, Floats, Interval, format_p, state_p
@@ -14,7 +13,7 @@ from .labels import Codes, Labels
 from .pooling import Pooled, pool
 from .split import SplitCheck, check_split, worst_stretch
 from .subgroups import Clustered, Subgroup, breakdown, clustered_totals
-from .totals import Totals, trial_totals
+from .totals import Totals, contrasts, effects, trial_totals
 from .trials import Trials
 
 __all__ = [

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 def e_bh(e_values: ArrayLike, rate: float = 0.05) -> list[bool]:
     """Which e-values are discoveries, such that at most `rate` of them are expected to be false.
 
-    Pass every lesson that was tested, not only the promising ones. The promise holds under any
+    Pass every lesson that was tested, not only the promising ones. The guarantee holds under any
     dependence between them (Wang and Ramdas 2022, JRSS B 84).
     """
     values = np.asarray(e_values, dtype=float)
