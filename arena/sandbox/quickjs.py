@@ -13,8 +13,8 @@ from importlib import metadata, resources
 from pathlib import Path
 from typing import Final
 
+from arena.sandbox.fuel_surcharge import with_surcharges
 from arena.sandbox.machine import Machine, Program, compile_program
-from arena.sandbox.toll import with_tolls
 
 #: The guest's stack lies below this address; its data and heap lie above.
 _HEAP_START: Final = 1 << 20
@@ -71,7 +71,7 @@ def engine_digest() -> str:
 def _read_wasm() -> bytes:
     # Importing the package would load its own engine, which is not wanted.
     path = metadata.distribution("quickjs-rs").locate_file("quickjs_rs/_guest.wasm")
-    return with_tolls(Path(str(path)).read_bytes())
+    return with_surcharges(Path(str(path)).read_bytes())
 
 
 def _send(machine: Machine, data: bytes) -> tuple[int, int]:

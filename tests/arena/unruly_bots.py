@@ -35,7 +35,7 @@ FORFEITING = {
         ),
         MATCH_FUEL,
     ),
-    # A tight native loop that misses the CPU's cache: see arena/sandbox/toll.py.
+    # A tight native loop that misses the CPU's cache: see arena/sandbox/fuel_surcharge.py.
     "scattered prototype chain": (
         acting(
             "for (let i = 0; i < 200; i++) Object.setPrototypeOf({}, chain); return 'wait';",

@@ -1,7 +1,7 @@
-"""A charge in fuel for each step along a prototype chain.
+"""A surcharge in fuel for each step along a prototype chain.
 
 Fuel counts instructions, and such a step is a few instructions that can each miss the CPU's cache.
-Without the toll, `instanceof` on a long chain takes ten times as long as other work on that fuel.
+Without it, `instanceof` on a long chain takes ten times as long as other work on that fuel.
 """
 
 from typing import Final
@@ -9,29 +9,29 @@ from typing import Final
 #: `object->shape->proto` in the pinned build of QuickJS: i32.load offset=16, i32.load offset=44.
 _STEP: Final = bytes.fromhex("280210 28022c")
 #: `i32.const 0; drop` costs one unit of fuel, and compiles to nothing.
-_TOLL: Final = bytes.fromhex("4100 1a") * 64
+_SURCHARGE: Final = bytes.fromhex("4100 1a") * 64
 _HEADER_BYTES: Final = 8
 _CODE_SECTION: Final = 10
 
 
-def with_tolls(wasm: bytes) -> bytes:
+def with_surcharges(wasm: bytes) -> bytes:
     """A module is a header, then sections that each have an id, a size and their content."""
     rewritten, at = wasm[:_HEADER_BYTES], _HEADER_BYTES
     while at < len(wasm):
         section = wasm[at]
         content, at = _read_sized(wasm, at + 1)
         if section == _CODE_SECTION:
-            content = _tolled_functions(content)
+            content = _surcharged_functions(content)
         rewritten += bytes([section]) + _sized(content)
     return rewritten
 
 
-def _tolled_functions(code: bytes) -> bytes:
+def _surcharged_functions(code: bytes) -> bytes:
     count, at = _read_number(code, 0)
     pieces = [code[:at]]
     for _ in range(count):
         body, at = _read_sized(code, at)
-        pieces.append(_sized(body.replace(_STEP, _STEP + _TOLL)))
+        pieces.append(_sized(body.replace(_STEP, _STEP + _SURCHARGE)))
     return b"".join(pieces)
 
 
