@@ -1,8 +1,10 @@
 """Adding a whole file in one transaction, leaving out what was added before."""
 
+import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -17,6 +19,7 @@ from memory_service.ledger.log import Log
 from memory_service.views.project import Views
 
 from ..dispatch import handles
+from ..matching.meaning import Meaning
 from ..matching.remember import remember
 from ..metrics import use_metric
 from ..project import Project
@@ -24,13 +27,13 @@ from ..revisions import Editor
 from ..rule_files.syncing import import_files
 from ..trials import write_trials
 from .earlier import TASKS, Recognised, given_name
-from .rehearsal import Rehearsal
 
 _CHUNK = 2_000
 _ORIGIN = ("source", "id")
 _WHY_RETIRED = "The memory has expired, or belongs to one owner."
 _WHY_RETRACTED = Prose(reason="The same run was imported again, and replaces this.")
 
+T = TypeVar("T")
 Progress = Callable[[int], object]
 
 
@@ -38,7 +41,7 @@ Progress = Callable[[int], object]
 def import_items(
     project: Project, request: Import, progress: Progress = lambda _: None
 ) -> Imported:
-    project = Rehearsal.of(project) if request.dry_run else project
+    project = _DryRun.of(project) if request.dry_run else project
     if request.files:
         imported = import_files(project, request)
         progress(len(imported.lessons))
@@ -163,3 +166,29 @@ def _naming(field: str, items: Sequence[int]) -> Iterator[None]:
         if error.item is None:
             raise
         raise error.at(items[error.item], field) from None
+
+
+class _UndoneError(Exception):
+    def __init__(self, result: Any) -> None:
+        self.result = result
+
+
+@dataclasses.dataclass(frozen=True)
+class _DryRun(Project):
+    """A project that makes the real writes, and rolls each back before it commits."""
+
+    @classmethod
+    def of(cls, project: Project) -> "_DryRun":
+        # With indexes of its own, so that the shared ones never run ahead of the store.
+        meaning = Meaning(project.settings.encoder)
+        return cls(**vars(dataclasses.replace(project, meaning=meaning)))
+
+    def write(self, work: Callable[[Views], T]) -> T:
+        def undone(views: Views) -> T:
+            raise _UndoneError(work(views))
+
+        try:
+            return super().write(undone)
+        except _UndoneError as undo:
+            result: T = undo.result
+            return result
