@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from memory_service.similarity.catalogue import Entry, Filter
+from memory_service.similarity.catalogue import Filter, IndexedLesson
 from memory_service.similarity.index import LessonIndex
 from memory_service.similarity.relevance import RELEVANT, is_on_subject
 from memory_service.similarity.topics import Topics, directions
@@ -53,7 +53,9 @@ class Labelled:
         self.subject_of = [name for name, each in subjects.items() for _ in each["lessons"]]
         self.tasks = [(name, task, encoder.encode_query(task)) for name, task in tasks]
         self.index = LessonIndex()
-        self.index.add([Entry(*numbered) for numbered in enumerate(texts)], encoder.encode(texts))
+        self.index.add(
+            [IndexedLesson(*numbered) for numbered in enumerate(texts)], encoder.encode(texts)
+        )
 
     def projects(self, size):
         """Split the lessons into projects of `size` subjects, or with 0, of one lesson."""

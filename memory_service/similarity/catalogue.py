@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from memory_service.similarity.ranking import Hit, Rows, Scores, highest
 
 
-class Entry(NamedTuple):
+class IndexedLesson(NamedTuple):
     """A lesson as the index knows it."""
 
     id: int
@@ -68,7 +68,7 @@ class Catalogue:
     def has_scopes(self) -> bool:
         return bool(self._scoped)
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: IndexedLesson) -> None:
         """Give a lesson the next row. No search passes any row that it had before."""
         if entry.id in self._row_of:
             self._live[self._row_of[entry.id]] = False

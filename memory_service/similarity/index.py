@@ -7,7 +7,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from memory_service.similarity.catalogue import EVERYTHING, Catalogue, Entry, Filter
+from memory_service.similarity.catalogue import EVERYTHING, Catalogue, Filter, IndexedLesson
 from memory_service.similarity.ranking import Hit, highest, widening
 from memory_service.similarity.runtimes import Vectors
 from memory_service.similarity.spellings import Spellings
@@ -27,7 +27,7 @@ class LessonIndex:
         self._spellings = Spellings()
         self.catalogue = Catalogue()
 
-    def add(self, entries: Sequence[Entry], vectors: Vectors) -> None:
+    def add(self, entries: Sequence[IndexedLesson], vectors: Vectors) -> None:
         """Add lessons, with one row of `vectors` each. An id that is here already is replaced."""
         if not entries:
             return

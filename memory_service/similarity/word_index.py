@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from memory_service.similarity import grammar
-from memory_service.similarity.catalogue import EVERYTHING, Catalogue, Entry, Filter
+from memory_service.similarity.catalogue import EVERYTHING, Catalogue, Filter, IndexedLesson
 from memory_service.similarity.ranking import Hit
 from memory_service.similarity.reading import snowball
 from memory_service.similarity.spellings import Spellings
@@ -34,7 +34,7 @@ class WordIndex:
         self._rows_with: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
         self._sizes = array("i")
 
-    def add(self, entries: Sequence[Entry]) -> None:
+    def add(self, entries: Sequence[IndexedLesson]) -> None:
         """An id that is here already is replaced."""
         with self._lock:
             for entry in entries:

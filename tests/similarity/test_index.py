@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks.meaning.relevance import in_use
-from memory_service.similarity.catalogue import Entry, Filter
+from memory_service.similarity.catalogue import Filter, IndexedLesson
 from memory_service.similarity.index import LessonIndex
 
 LESSONS = [
@@ -28,7 +28,9 @@ LESSONS = [
 @pytest.fixture(scope="module")
 def search(encoder):
     index = LessonIndex()
-    index.add([Entry(*numbered) for numbered in enumerate(LESSONS)], encoder.encode(LESSONS))
+    index.add(
+        [IndexedLesson(*numbered) for numbered in enumerate(LESSONS)], encoder.encode(LESSONS)
+    )
 
     def relevant(text):
         vectors = encoder.encode_query(text)
@@ -101,7 +103,7 @@ def directions(count, width=16, shared=0):
 )
 def test_filters_apply_before_the_cut(where, passes):
     vectors, index = directions(5001), LessonIndex()
-    entries = [Entry(n, "", [("family", n % 500)], [A, B][: n % 3]) for n in range(5001)]
+    entries = [IndexedLesson(n, "", [("family", n % 500)], [A, B][: n % 3]) for n in range(5001)]
     index.add(entries, vectors)
     expected = [n for n in np.argsort(-vectors @ vectors[0]) if passes(n)][:5]
     assert [hit.id for hit in index.search("", vectors[:1], 5, where)] == expected
@@ -113,7 +115,7 @@ def test_the_scan_of_rounded_vectors_misses_nothing(width, shared):
     vectors, index = directions(4500, width, shared), LessonIndex()
     for start in (0, 1500, 3000):
         end = start + 1500
-        index.add([Entry(n, "") for n in range(start, end)], vectors[start:end])
+        index.add([IndexedLesson(n, "") for n in range(start, end)], vectors[start:end])
         for queries in (vectors[:1], -vectors[1:2], vectors[2:5]):
             best = np.sort((vectors[:end] @ queries.T).max(axis=1))[::-1]
             for limit in (1, 10, 200):
@@ -123,15 +125,15 @@ def test_the_scan_of_rounded_vectors_misses_nothing(width, shared):
 
 def test_equal_scores_come_oldest_first_however_many_are_asked_for():
     vectors, index = directions(1).repeat(2500, axis=0), LessonIndex()
-    index.add([Entry(n, "") for n in reversed(range(2500))], vectors)
+    index.add([IndexedLesson(n, "") for n in reversed(range(2500))], vectors)
     assert [hit.id for hit in index.nearest(vectors[0], least=0.5)] == list(range(2500))
 
 
 def test_a_lesson_that_is_added_again_is_replaced():
     vectors, index = directions(2), LessonIndex()
     assert index.search("ERR_1", vectors, 5) == []
-    index.add([Entry(7, "ERR_1")], vectors[:1])
-    index.add([Entry(7, "ERR_2")], vectors[1:])
+    index.add([IndexedLesson(7, "ERR_1")], vectors[:1])
+    index.add([IndexedLesson(7, "ERR_2")], vectors[1:])
     assert index.search("ERR_1", vectors[1:], 5) == [(7, pytest.approx(1))]
     assert np.array_equal(index.vectors([7]), vectors[1:])
 
@@ -139,11 +141,11 @@ def test_a_lesson_that_is_added_again_is_replaced():
 FORKING = """
 import os, signal
 import numpy as np
-from memory_service.similarity.catalogue import Entry
+from memory_service.similarity.catalogue import IndexedLesson
 from memory_service.similarity.index import LessonIndex
 
 vectors, index = np.eye(2500, dtype=np.float32), LessonIndex()
-index.add([Entry(n, "") for n in range(2500)], vectors)
+index.add([IndexedLesson(n, "") for n in range(2500)], vectors)
 index.search("", vectors[:1], 1)
 if os.fork() == 0:
     signal.alarm(60)
@@ -159,10 +161,10 @@ def test_a_forked_child_can_search():
 
 def test_threads_add_and_search_at_once():
     vectors, index = directions(2300), LessonIndex()
-    index.add([Entry(n, "") for n in range(300, 2300)], vectors[300:])
+    index.add([IndexedLesson(n, "") for n in range(300, 2300)], vectors[300:])
 
     def add_then_find(n):
-        index.add([Entry(n, f"ERR_{n} 日志")], vectors[n : n + 1])
+        index.add([IndexedLesson(n, f"ERR_{n} 日志")], vectors[n : n + 1])
         return index.search(f"ERR_{n} 日志", vectors[n : n + 1], 1)[0].id
 
     with ThreadPoolExecutor(8) as pool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lessonledger.wire.common import Scalar, as_terms
 from lessonledger.wire.lessons import Relation
 from memory_service.ledger.facts import lesson_id
-from memory_service.similarity.catalogue import Entry, Filter
+from memory_service.similarity.catalogue import Filter, IndexedLesson
 from memory_service.similarity.index import LessonIndex
 from memory_service.similarity.ranking import Hit
 from memory_service.similarity.runtimes import Vectors
@@ -79,8 +79,10 @@ def first_wordings(views: Views, seqs: list[int]) -> list[LessonRecord | None]:
     return [None if id in views.rulings.merged_into else views.lessons.get(id) for id in ids]
 
 
-def entries(records: Iterable[LessonRecord]) -> list[Entry]:
-    return [Entry(r.seq, r.text, labels(r.family, r.tags), as_terms(r.scope)) for r in records]
+def entries(records: Iterable[LessonRecord]) -> list[IndexedLesson]:
+    return [
+        IndexedLesson(r.seq, r.text, labels(r.family, r.tags), as_terms(r.scope)) for r in records
+    ]
 
 
 def labels(family: str | None, tags: Iterable[str | None]) -> list[tuple[str, str]]:
