@@ -25,7 +25,7 @@ _AUTHORSHIP = ("agent", "model")
 
 
 @dataclass(slots=True)
-class Entry:
+class ForeignLesson:
     """A lesson as another tool wrote it. `history` is kept beside it, and is never evidence."""
 
     place: str
@@ -48,7 +48,7 @@ def unused_options(defaults: Mapping[str, str]) -> list[str]:
 
 
 def read_lessons(
-    source: str, entries: Iterable[Entry], defaults: Mapping[str, str], warnings: list[str]
+    source: str, entries: Iterable[ForeignLesson], defaults: Mapping[str, str], warnings: list[str]
 ) -> Reading:
     reading = Reading("lessons", source, warnings + unused_options(defaults))
     keys = Keys()
@@ -67,7 +67,9 @@ def read_lessons(
     return reading
 
 
-def _checked(source: str, authors: dict[str, Any], entry: Entry) -> tuple[Entry, dict[str, Any]]:
+def _checked(
+    source: str, authors: dict[str, Any], entry: ForeignLesson
+) -> tuple[ForeignLesson, dict[str, Any]]:
     tags = (tidy(tag)[: longest(Name)] for tag in entry.tags if isinstance(tag, str))
     history = {name: value for name, value in entry.history.items() if value not in (None, {}, [])}
     try:

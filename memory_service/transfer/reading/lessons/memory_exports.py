@@ -10,7 +10,7 @@ from lessonledger.wire.common import parse_time
 from ..results import ReadError, Reading, quoted, read_each
 from ..tables.records import Record
 from ..trials.conditions import condition_value
-from .entries import Entry, read_lessons
+from .entries import ForeignLesson, read_lessons
 
 _MEM0_DEFAULT_PAGE = 20
 _MEM0_HISTORY = ("id", "created_at", "updated_at", "user_id", "agent_id", "run_id", "metadata")
@@ -77,10 +77,12 @@ def _mem0(records: list[Record], page: dict[str, Any], defaults: Mapping[str, st
     return read_lessons("mem0", entries, defaults, warnings)
 
 
-def _mem0_entry(record: Record) -> Entry:
+def _mem0_entry(record: Record) -> ForeignLesson:
     place, fields = record[0], _object(*record)
     history = {name: fields.get(name) for name in _MEM0_HISTORY}
-    entry = Entry(place, _text(place, fields, "memory"), _listed(fields.get("categories")), history)
+    entry = ForeignLesson(
+        place, _text(place, fields, "memory"), _listed(fields.get("categories")), history
+    )
     # One run's memory is still its user's, in any later run.
     entry.scope = _owners(fields, _MEM0_OWNERS) or _owners(fields, ("run_id",))
     entry.has_expired = _has_expired(place, _field(fields, "expiration_date"))
@@ -118,7 +120,7 @@ def _kayba(skills: dict[str, Any], defaults: Mapping[str, str]) -> Reading:
     return read_lessons("Kayba ACE", entries, defaults, warnings)
 
 
-def _kayba_entry(record: Record) -> Entry | None:
+def _kayba_entry(record: Record) -> ForeignLesson | None:
     place, fields = record[0], _object(*record)
     if fields.get("status") == "invalid" or fields.get("active") in (False, "false"):
         return None
@@ -127,4 +129,4 @@ def _kayba_entry(record: Record) -> Entry | None:
         votes = fields.get(name, fields.get(f"{name}_count"))
         history[name] = None if votes is None else condition_value(str(votes))
     tags = [fields.get("section"), *_listed(fields.get("keywords"))]
-    return Entry(place, _text(place, fields, "content", "insight", "issue"), tags, history)
+    return ForeignLesson(place, _text(place, fields, "content", "insight", "issue"), tags, history)
