@@ -30,7 +30,7 @@ _RECENT = 1_000
 _QUARTILE_RANGES_TO_A_TYPO = 50
 
 
-class Report(Struct, array_like=True):
+class OutcomeReport(Struct, array_like=True):
     """One outcome, crash, expiry or discard of an episode."""
 
     seq: int
@@ -54,11 +54,11 @@ class EpisodeState(Struct, array_like=True):
     model: str
     metric: str
     unit: str | None
-    reports: list[Report] = []
+    reports: list[OutcomeReport] = []
     baselines: dict[str, float] = {}
     """Each metric's `Baseline` when this episode's turn came."""
 
-    def standing(self, rulings: Rulings, until: int = NOT_YET) -> list[Report]:
+    def standing(self, rulings: Rulings, until: int = NOT_YET) -> list[OutcomeReport]:
         return [r for r in self.reports if r.seq <= until and r.seq not in rulings.retracted]
 
 
@@ -237,14 +237,14 @@ class Episodes:
 
     def _report(
         self, seq: int, fact: facts.Closing, episode: EpisodeState, rulings: Rulings
-    ) -> Report:
+    ) -> OutcomeReport:
         if isinstance(fact, facts.EpisodeDiscarded):
-            return Report(seq, "discarded")
+            return OutcomeReport(seq, "discarded")
         metric = rulings.metrics[episode.metric]
         if isinstance(fact, facts.EpisodeExpired):
-            report, has_failed = Report(seq, "expired"), metric.default is None
+            report, has_failed = OutcomeReport(seq, "expired"), metric.default is None
         else:
-            report = Report(seq, "failed" if fact.failed else "reported", dict(fact.also))
+            report = OutcomeReport(seq, "failed" if fact.failed else "reported", dict(fact.also))
             report.failure, report.by_topic, has_failed = fact.failure, fact.by_topic, fact.failed
         if not has_failed and fact.value is not None:
             report.values = {metric.name: fact.value, **report.values}
@@ -291,7 +291,9 @@ class Episodes:
         self._save(episode)
         return episode
 
-    def _set_baselines(self, episode: EpisodeState, report: Report, rulings: Rulings) -> None:
+    def _set_baselines(
+        self, episode: EpisodeState, report: OutcomeReport, rulings: Rulings
+    ) -> None:
         for name, value in self._priced(episode, report, rulings).items():
             if name not in episode.baselines:
                 baseline = self._changing(episode.model, name).baseline
@@ -301,7 +303,7 @@ class Episodes:
                 episode.baselines[name] = baseline.observe(value)
 
     @staticmethod
-    def _priced(episode: EpisodeState, report: Report, rulings: Rulings) -> dict[str, float]:
+    def _priced(episode: EpisodeState, report: OutcomeReport, rulings: Rulings) -> dict[str, float]:
         if report.kind == "discarded" or episode.metric in report.values:
             return report.values
         worst = price(rulings, episode.metric, report.prices)

@@ -6,7 +6,7 @@ from lessonledger.wire.episodes import DISCARD_EPISODE, REPORT_OUTCOME, Discard,
 from lessonledger.wire.metrics import Kind
 from memory_service.ledger.facts import EpisodeDiscarded, EpisodeOpened, OutcomeReported, Prose
 from memory_service.ledger.log import NO_PROSE
-from memory_service.views.episodes import EpisodeState, Report, price
+from memory_service.views.episodes import EpisodeState, OutcomeReport, price
 from memory_service.views.project import Views
 
 from ..dispatch import handles
@@ -72,7 +72,7 @@ def discard_episode(project: Project, discard: Discard, id: str) -> Receipt:
     return Receipt(project.write(work))
 
 
-def _reports(views: Views, episode: EpisodeState, *kinds: str) -> list[Report]:
+def _reports(views: Views, episode: EpisodeState, *kinds: str) -> list[OutcomeReport]:
     return [report for report in episode.standing(views.rulings) if report.kind in kinds]
 
 

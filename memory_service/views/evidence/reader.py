@@ -18,7 +18,7 @@ from memory_service.ledger.sql import Among, Row, Statement, listed, matching
 from memory_service.ledger.tables import events
 
 from ..codec import fingerprint
-from ..episodes import NOT_YET, EpisodeState, Repair, Report, price, unpack_episode
+from ..episodes import NOT_YET, EpisodeState, OutcomeReport, Repair, price, unpack_episode
 from ..mentions import WHOLE_MEMORY
 from ..rulings import Rulings
 from ..tables import datasets, episodes, mentions
@@ -277,7 +277,7 @@ class Reader(Struct, gc=False):
         self,
         episode: EpisodeState,
         fact: EpisodeOpened,
-        report: Report,
+        report: OutcomeReport,
         metric: str,
         earlier: Outcome | None,
         at: int,
