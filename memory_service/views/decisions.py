@@ -15,7 +15,7 @@ from memory_service.ledger.sql import Among, Row, Statement, listed, matching, u
 
 from .evidence.families import FamilyKey
 from .evidence.reader import PoolKey
-from .evidence.replay import Evidence
+from .evidence.replay import EvidenceSource
 from .evidence.store import StoredEvidence
 from .lessons import LessonRecord, Lessons
 from .mentions import WHOLE_MEMORY
@@ -28,7 +28,7 @@ class Judge:
     """Puts lessons before the gate, on one model and metric."""
 
     def __init__(
-        self, evidence: Evidence, model: str, metric: str, *, strict: bool = False
+        self, evidence: EvidenceSource, model: str, metric: str, *, strict: bool = False
     ) -> None:
         self.evidence, self.rulings, self.strict = evidence, evidence.rulings, strict
         self.model = self.rulings.model(model)

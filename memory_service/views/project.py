@@ -18,7 +18,7 @@ from .decisions import Decisions
 from .episodes import Episodes, EpisodeState, Repair
 from .evidence import reader
 from .evidence.reader import PoolKey, Reader
-from .evidence.replay import Evidence, PastEvidence
+from .evidence.replay import EvidenceSource, PastEvidence
 from .evidence.store import StoredEvidence
 from .failure_kinds import FailureKinds
 from .invalidation import HeadStart, LongReplayError
@@ -89,7 +89,9 @@ class Views:
     def seq_at(self, moment: int | datetime) -> int:
         return self.log.seq_at(moment, self.summary.rewinds)
 
-    def evidence_as_of(self, seq: int | None, earlier: Evidence | None = None) -> Evidence:
+    def evidence_as_of(
+        self, seq: int | None, earlier: EvidenceSource | None = None
+    ) -> EvidenceSource:
         """It goes on from the work of `earlier`, which is of no use afterwards."""
         if seq is None or seq == self.log.head.seq:
             return self.pools

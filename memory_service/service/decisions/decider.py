@@ -19,7 +19,7 @@ from memory_service.evidence.sums import Sums
 from memory_service.evidence.targets import UNDESCRIBED
 from memory_service.views.decisions import Judge
 from memory_service.views.evidence.reader import PoolKey
-from memory_service.views.evidence.replay import Evidence as EvidenceAt
+from memory_service.views.evidence.replay import EvidenceSource
 from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
@@ -61,7 +61,7 @@ class Decider(Judge):
         *,
         strict: bool = False,
         until: int | None = None,
-        evidence: EvidenceAt | None = None,
+        evidence: EvidenceSource | None = None,
     ) -> None:
         evidence = evidence or views.evidence_as_of(until)
         self.metric = metric_asked(evidence.rulings, metric)

@@ -30,10 +30,10 @@ from .reducer import LessonEvidence, reduce
 SPACING = 128
 """The mean number of entries between a lesson's snapshots."""
 
-_STANDING = (*matching(snapshots, "project"), snapshots.c.ended > bindparam("at"))
+_IN_FORCE = (*matching(snapshots, "project"), snapshots.c.ended > bindparam("at"))
 _LAST = Statement(
     select(snapshots.c.seq, snapshots.c.state)
-    .where(*_STANDING, *matching(snapshots, "lesson"), snapshots.c.seq <= bindparam("until"))
+    .where(*_IN_FORCE, *matching(snapshots, "lesson"), snapshots.c.seq <= bindparam("until"))
     .order_by(snapshots.c.seq.desc())
     .limit(1)
 )
@@ -86,7 +86,7 @@ def end_snapshots(log: Log, lessons: Iterable[str], since: int, at: int) -> None
     log.session.execute(_END, name=log.project, lessons=listed(lessons), since=since, at=at)
 
 
-class Evidence(ABC):
+class EvidenceSource(ABC):
     """What a decision reads, as it stood at the event `until`."""
 
     reader: Reader
@@ -137,7 +137,7 @@ class Evidence(ABC):
         return part, max(sum(len(labels) == len(conditions) for labels in seen), 1)
 
 
-class PastEvidence(Evidence):
+class PastEvidence(EvidenceSource):
     """Replays only the lessons that it is asked about, going on from an `earlier` one's work."""
 
     def __init__(self, reader: Reader, until: int, earlier: "PastEvidence | None" = None) -> None:

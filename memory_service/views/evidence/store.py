@@ -25,7 +25,7 @@ from . import replay
 from .families import Families, FamilyKey, Move
 from .reader import BLOCK, Entry, PoolKey, Reader
 from .reducer import LessonEvidence, reduce
-from .replay import Evidence, Progress
+from .replay import EvidenceSource, Progress
 
 _OF_LESSONS = Statement(
     select(pools.c.lesson, pools.c.model, pools.c.metric, pools.c.state).where(
@@ -78,7 +78,7 @@ _SAVE_RECORD, _unpack_record = upsert(task_records, "state"), unpacker(TaskRecor
 _BYTES_A_KEY = 100
 
 
-class StoredEvidence(Evidence):
+class StoredEvidence(EvidenceSource):
     """A count of verdicts is kept as a pool with no metric."""
 
     def __init__(self, reader: Reader, lessons: Lessons) -> None:
