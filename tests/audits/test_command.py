@@ -316,7 +316,7 @@ def test_the_manuals_commands(cli, outside, monkeypatch):
     git("update-ref", "refs/remotes/origin/main", "HEAD")
     pages = "".join(
         (REPOSITORY / name).read_text()
-        for name in ("README.md", "docs/reference/coding-agents.md", "docs/reference/audits.md")
+        for name in ("README.md", "docs/guide/audit.md", "docs/reference/audits.md")
     )
     write("tasks.jsonl", re.search(r"```jsonl\n(.*?)```", pages, re.DOTALL)[1])
     commands = re.findall(r"^ *lessonledger (audit AGENTS.md .*)", pages.replace("\\\n", ""), re.M)

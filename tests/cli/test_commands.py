@@ -102,8 +102,8 @@ def test_lessons_are_kept_listed_and_corrected(cli, monkeypatch):
 
 def test_the_manuals_commands(cli, monkeypatch):
     monkeypatch.setenv("LESSONLEDGER_ENCODER", "none")
-    manual = (REPOSITORY / "docs/reference/interfaces.md").read_text()
-    for line in re.search(r"## Commands\s+```sh\n(.*?)```", manual, re.DOTALL)[1].splitlines():
+    manual = (REPOSITORY / "docs/guide/upkeep.md").read_text()
+    for line in re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1].splitlines():
         cli(*shlex.split(line, comments=True)[1:])
     assert re.findall(r"Z  (\w+)", cli("log")) == ["lesson", "pin", "retract"]
 

@@ -1,4 +1,4 @@
-"""`lessonledger run`, and the commands of docs/reference/coding-agents.md."""
+"""`lessonledger run`, and the commands of docs/guide/coding-agents.md."""
 
 import json
 import os
@@ -19,7 +19,7 @@ from memory_service.evidence.policy import flip
 from memory_service.views.mentions import WHOLE_MEMORY
 from tests.shared_data import REPOSITORY
 
-GUIDE = (REPOSITORY / "docs/reference/coding-agents.md").read_text()
+GUIDE = (REPOSITORY / "docs/guide/coding-agents.md").read_text()
 RULES = """\
 # Style
 - Run the tests before you commit.
@@ -270,8 +270,7 @@ def test_the_guides_commands(cli, tmp_path, monkeypatch):
     )
     write(".claude/skills/dates/SKILL.md", "Parse dates with the standard library.")
     write("AGENTS.md", RULES)
-    live = GUIDE[GUIDE.index("## Learn from live tasks") :]
-    lines = "".join(re.findall(r"```sh\n(.*?)```", live, re.DOTALL)).replace("\\\n", "")
+    lines = "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).replace("\\\n", "")
     printed = ""
     for line in lines.splitlines():
         words = [os.path.expanduser(each) for each in shlex.split(line, comments=True)]  # noqa: PTH111

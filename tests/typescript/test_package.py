@@ -27,7 +27,7 @@ def node(tmp_path_factory, server):
     run("npm", "install", "--offline", *QUIET, *folder.glob("*.tgz"), cwd=folder)
 
     shutil.copytree(PACKAGE / "test", folder, dirs_exist_ok=True)
-    guide = (REPOSITORY / "docs/reference/interfaces.md").read_text()
+    guide = (REPOSITORY / "docs/reference/typescript.md").read_text()
     (folder / "guide.ts").write_text(re.search(r"```ts\n(.*?)```", guide, re.DOTALL)[1])
     settings = ["--strict", "--skipLibCheck", "--module", "nodenext", "--lib", "es2022"]
     types = ["--typeRoots", tools / "@types", "--types", "node"]

@@ -30,6 +30,8 @@ class InvalidInputError(LedgerError, ValueError):
 
 
 class TooLargeError(InvalidInputError):
+    """The request is over a limit of size."""
+
     status = 413
 
 
@@ -40,7 +42,7 @@ class AccessError(LedgerError):
 
 
 class NotFoundError(LedgerError, LookupError):
-    """An id names nothing in this project."""
+    """An id names nothing in this project, or dates from before a backup was restored."""
 
     status = 404
 

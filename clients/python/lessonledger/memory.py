@@ -133,6 +133,7 @@ class Memory(_BaseMemory):
             return self._run(steps)
 
     def close(self) -> None:
+        """Let go of the database or the connection, as leaving a `with` block does."""
         self._transport.close()
 
     def __enter__(self) -> Self:

@@ -16,7 +16,13 @@ _QUESTIONS = {
 
 @click.command("duplicates")
 @click.option("--review", is_flag=True, help="Ask about each pair, and record the answers.")
-@click.option("--limit", default=100, type=click.IntRange(1, MAX_PAGE), show_default=True)
+@click.option(
+    "--limit",
+    default=100,
+    type=click.IntRange(1, MAX_PAGE),
+    show_default=True,
+    help="The most pairs to show.",
+)
 @agent_option
 @with_memory()
 @json_option

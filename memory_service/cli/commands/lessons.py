@@ -17,7 +17,13 @@ _FLAGS = ("pinned", "incumbent", "archived", "awaits_approval")
 @setting("--metric", help="Only this metric.")
 @click.option("--action", type=click.Choice(get_args(Action)), help="Only these. Needs --model.")
 @click.option("--family", help="Only this family.")
-@click.option("--limit", default=100, type=click.IntRange(min=1), show_default=True)
+@click.option(
+    "--limit",
+    default=100,
+    type=click.IntRange(min=1),
+    show_default=True,
+    help="The most lessons to show.",
+)
 @with_memory()
 @json_option
 def command(

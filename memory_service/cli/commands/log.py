@@ -16,7 +16,13 @@ _WIDTH = 200
 @click.command("log")
 @click.option("--lesson", metavar="TEXT|ID", help="Only the events about this one, from its first.")
 @click.option("--after", type=click.IntRange(min=0), metavar="SEQ", help="Begin after this event.")
-@click.option("--limit", default=20, type=click.IntRange(min=1), show_default=True)
+@click.option(
+    "--limit",
+    default=20,
+    type=click.IntRange(min=1),
+    show_default=True,
+    help="The most events to show.",
+)
 @with_memory()
 @json_option
 def command(

@@ -20,7 +20,13 @@ from ..output import flat, mention_other_projects, print_json, styled_action
 @click.option("--all-scopes", is_flag=True, help="Reach every lesson, whatever its scope.")
 @click.option("--include-avoided", is_flag=True, help="Keep the archived and the harmful.")
 @click.option("--min-score", type=float, help="Leave out weaker matches.")
-@click.option("--limit", default=10, type=click.IntRange(1, MAX_PAGE), show_default=True)
+@click.option(
+    "--limit",
+    default=10,
+    type=click.IntRange(1, MAX_PAGE),
+    show_default=True,
+    help="The most matches to show.",
+)
 @with_memory()
 @json_option
 def command(memory: Memory, query: str, limit: int, as_json: bool, **filters: Any) -> None:

@@ -95,6 +95,7 @@ class CorrectionMethods(Caller):
 
     @method
     def approve(self, lesson: LessonLike, reason: str = NO_REASON) -> Steps[Receipt]:
+        """Let a lesson that awaits approval be used, and grant what is `proposed` for it."""
         return self._correct("approve", reason, lesson=lesson)
 
     @method

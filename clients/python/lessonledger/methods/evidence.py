@@ -116,6 +116,7 @@ class EvidenceMethods(Caller):
 
     @method
     def metrics(self) -> Steps[list[Metric]]:
+        """The project's metrics, each with its goal."""
         return (yield from call(LIST_METRICS)).items
 
 
