@@ -34,9 +34,9 @@ class Episodes:
             self._open.add(number)
         return opened
 
-    def close(self, child: Child, outcome: bool) -> None:
+    def close(self, child: Child, outcome: bool, failure: str | None = None) -> None:
         if child.number in self._open:
-            report = partial(self._report, child, outcome)
+            report = partial(self._report, child, outcome, failure)
             self._link.send(self._step("outcome", child.number), report)
             self._open.remove(child.number)
 
@@ -47,12 +47,13 @@ class Episodes:
             discard = partial(self._discard, number, "The run was stopped.")
             self._link.attempt(self._step("discard", number), discard)
 
-    def _report(self, child: Child, outcome: bool, key: str) -> None:
+    def _report(self, child: Child, outcome: bool, failure: str | None, key: str) -> None:
         if child.status == "unborn":
             self._discard(child.number, "The model gave no usable reply.", key)
             return
         with suppress(ConflictError):  # it was discarded when the run was stopped
-            self._link.memory.report_outcome(outcome, unit=self._unit(child.number), key=key)
+            unit = self._unit(child.number)
+            self._link.memory.report_outcome(outcome, unit=unit, failure=failure, key=key)
 
     def _discard(self, number: int, reason: str, _key: str) -> None:
         self._link.memory.discard_episode(reason, unit=self._unit(number))

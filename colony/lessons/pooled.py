@@ -2,7 +2,7 @@
 
 from colony.lessons import METRIC
 from colony.lessons.episodes import Episodes
-from colony.lessons.teacher import Teacher
+from colony.lessons.teacher import Teacher, failure_of
 from colony.parts import Briefing, Child
 
 
@@ -15,8 +15,8 @@ class Pooled:
         return self._episodes.open(number, Briefing, self._draw) or Briefing()
 
     def settle(self, child: Child) -> None:
-        self._episodes.close(child, child.status == "crashed")
-        self._teacher.learn_from(child)
+        self._episodes.close(child, child.status == "crashed", failure_of(child))
+        self._teacher.reflect(child)
 
     def finish(self) -> None:
         self._episodes.abandon()

@@ -1,6 +1,8 @@
 """What the arms share: turning crashes into lessons, and saying what became of them."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct
 
@@ -9,7 +11,7 @@ from colony.lessons import FAMILY, METRIC
 from colony.lessons.link import Link
 from colony.models.metered import MeteredModel
 from colony.parts import Briefing, Child, Task
-from colony.prompts import prompt
+from colony.prompts import Prompt
 from lessonledger import Decision, Learned, Lesson
 from lessonledger.wire.observations import Observed
 
@@ -48,30 +50,44 @@ class Fate(Struct, frozen=True):
         )
 
 
-def ripe_again(seen: Observed) -> bool:
-    """Whether to distil a lesson now: at a failure's 5th, 20th, 80th… sighting.
-
-    Only one colony sees each count, so only one pays for the lesson. A failure that goes on gets
-    another lesson, in case the first was wrong.
-    """
-    return seen.ripe and any(seen.count == 5 * 4**power for power in range(16))
-
-
 class Teacher:
     def __init__(self, link: Link, task: Task, model: MeteredModel) -> None:
         self.link, self._task, self._model = link, task, model
 
-    def learn_from(
-        self, child: Child, due: Callable[[Observed], bool] = ripe_again
-    ) -> Learned | None:
-        if child.evaluation.error is None:
+    def reflect(self, child: Child) -> None:
+        """The memory says whether a lesson is due, and asks one colony of all that share it."""
+        link, step = self.link, f"learned/{child.number}"
+        if child.status != "crashed" or step in link.journal:
+            return
+        reflect = partial(
+            link.memory.reflect,
+            partial(self._answer, child),
+            limit=1,
+            context=_context(child),
+            metric=METRIC,
+            family=FAMILY,
+            any_task=True,
+        )
+        lessons = None
+        with suppress(NoReplyError):  # the memory asks again after a later crash
+            lessons = link.attempt(step, lambda key: reflect(key=key))
+        link.journal.add(step, [each.id for each in lessons or ()])
+
+    def learn_from(self, child: Child, due: Callable[[Observed], bool]) -> Learned | None:
+        """For the arms that have their own rule for when a lesson is `due`."""
+        if (error := failure_of(child)) is None:
             return None
-        error = child.evaluation.error.replace("\0", " ").strip()[:10_000] or "An empty error"
+
+        def advise(question: str) -> str:
+            with suppress(NoReplyError):
+                return self._answer(child, question)
+            return ""
 
         def work(key: str) -> Learned:
             return self.link.memory.learn(
                 error,
-                lambda _: self._distil(child, error),  # with the task's own prompt
+                advise,
+                context=_context(child),
                 family=FAMILY,
                 any_task=True,
                 due=due,
@@ -98,18 +114,19 @@ class Teacher:
         if fates:
             link.journal.update("fates", fates)
 
-    def _distil(self, child: Child, error: str) -> str:
-        request = prompt(
-            "distil",
-            self._task.brief,
-            language=self._task.language,
-            error=error,
-            source=child.candidate.source[:8_000],
-        )
-        try:
-            return self._model.ask(f"distil/{child.number}", request)
-        except NoReplyError:
-            return ""
+    def _answer(self, child: Child, question: str) -> str:
+        request = Prompt("distil", self._task.brief, question)
+        return self._model.ask(f"distil/{child.number}", request)
+
+
+def failure_of(child: Child) -> str | None:
+    if child.evaluation.error is None:
+        return None
+    return child.evaluation.error.replace("\0", " ").strip()[:10_000] or "An empty error"
+
+
+def _context(child: Child) -> str:
+    return f"The agent writes programs. The latest one that failed:\n{child.candidate.source}"
 
 
 def briefing(lessons: Iterable[Lesson]) -> Briefing:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 class Prompt(Struct, frozen=True):
     purpose: str
-    """The name of its template."""
+    """What it asks for, which is the name of its template if it has one."""
     system: str
     """The task's brief. It never changes in a run, so a provider can cache it."""
     user: str

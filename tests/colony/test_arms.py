@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 
 import pytest
@@ -6,7 +7,6 @@ from scipy.stats import fisher_exact
 from colony import run_colony
 from colony.lessons import link
 from colony.lessons.science import convinces
-from colony.lessons.teacher import ripe_again
 from colony.report.history import History
 from lessonledger import Memory, UnavailableError
 from lessonledger.remote import Remote
@@ -87,7 +87,9 @@ def test_pooled_proves_a_lesson_by_episodes(toy_run, provider, shared, served):
     episodes = served.episodes()
     assert Counter(each.status for each in episodes) == {"reported": 69, "discarded": 1}
     assert sum(each.value == 1 for each in episodes) == summary.crashes
-    assert served.lesson(ADVICE).family == "crash-distiller"
+    (kind,), lesson = served.failures(metric="crash"), served.lesson(ADVICE)
+    assert (kind.episodes, kind.lessons) == (summary.crashes, [lesson.id])
+    assert (lesson.family, lesson.prevents) == ("crash-distiller", kind.id)
 
 
 def test_colonies_pool_as_agents_and_a_repeated_simulation_adds_nothing(tmp_path, shared, served):
@@ -134,13 +136,23 @@ def test_an_outcome_waits_for_the_memory_to_come_back(
     assert [each.status for each in served.episodes()] == ["reported"] * 5
 
 
-def test_a_failure_is_distilled_when_ripe_and_again_if_it_goes_on(served):
-    def sight(number):
-        return served.learn("boom", lambda _: f"Advice {number}.", due=ripe_again, key=str(number))
+def test_a_lesson_that_does_not_stop_its_crash_is_revised(toy_run, provider, shared, served):
+    def answer(request):
+        question = request["messages"][-1]["content"]
+        if not question.startswith("An AI agent"):
+            return usual(request)
+        tried = re.search(r'"(les_\d+)", "lesson": "Write in capitals.", "verdict"', question)
+        return completion(f"REVISE {tried[1]}: {ADVICE}" if tried else "Write in capitals.")
 
-    assert [number for number in range(1, 25) if sight(number).lesson] == [5, 20]
-    assert sight(5).lesson.text == "Advice 5."
-    assert (len(served.lessons()), served.observations()[0].count) == (2, 24)
+    usual, provider.answer = pupil(lambda advised, _: not advised), answer
+    toy_run(30, arm="pooled", **shared)
+    assert served.lesson(ADVICE).parent == served.lesson("Write in capitals.").id
+
+
+def test_a_reflection_with_no_reply_is_tried_again(toy_run, provider):
+    usual = pupil(lambda *_: True)
+    provider.answer = lambda r: completion(None) if len(provider.requests) == 6 else usual(r)
+    assert [fate.text for fate in toy_run(6, arm="pooled").lessons] == [ADVICE]
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def pupil(crashes):
 
     def answer(request):
         prompt = request["messages"][-1]["content"]
-        if prompt.startswith("## Failure"):
+        if prompt.startswith("An AI agent"):
             return completion(ADVICE)
         number = next(numbers)
         return completion("boom" if crashes(ADVICE in prompt, number) else f"x = {number}")

@@ -4,6 +4,7 @@ It sees only the prompt, and answers with real code. What that code does is up t
 Its habits are settings, so a result on it is a test of the lab and says nothing of real models.
 """
 
+import json
 import re
 from collections.abc import Callable
 from functools import partial
@@ -28,17 +29,19 @@ class Simulator:
         self._skills: dict[str, Callable[[Sections, Random], str]] = {
             "mutate": self._mutate,
             "lift": self._lift,
-            "distil": self._distil,
             "orchestrate": self._agents.orchestrate,
             "synthesise": minds.synthesise,
             "solve": partial(minds.solve, settings),
         }
 
     def complete(self, prompt: Prompt, key: str) -> Reply:
+        rng = Random(f"{self._settings.seed} {key}")
         if prompt.purpose == "agent":
-            return Reply(self._agents.act(prompt, Random(f"{self._settings.seed} {key}")))
+            return Reply(self._agents.act(prompt, rng))
+        if prompt.purpose == "distil":
+            return Reply(self._distil(prompt.user, rng))
         sections = dict(re.findall(r"^## (.+)\n((?:(?!## ).*\n?)*)", prompt.user, re.M))
-        return Reply(self._skills[prompt.purpose](sections, Random(f"{self._settings.seed} {key}")))
+        return Reply(self._skills[prompt.purpose](sections, rng))
 
     def _mutate(self, sections: Sections, rng: Random) -> str:
         source = code_in(sections["Parent"])
@@ -60,10 +63,16 @@ class Simulator:
         tool = lift_helper(Bot.parse(code_in(sections["Winner"])), _tools(sections), rng)
         return f"```js\n{tool}\n```" if tool else "NONE"
 
-    def _distil(self, sections: Sections, rng: Random) -> str:
-        error = sections["Failure"].partition("The latest was:")[0]
+    def _distil(self, question: str, rng: Random) -> str:
+        """The memory quotes each failure, and each lesson that it rejected, as a line of JSON."""
+        failures = re.findall(r'^(?:Failure: |\{"failure": )(".*")\}?$', question, re.M)
+        rejected = [json.loads(line) for line in re.findall(r'^\{.*"verdict": .*', question, re.M)]
         kinds = [*(mistake for craft in CRAFTS for mistake in craft.mistakes), *HALLUCINATIONS]
-        return mistakes.advice(error, self._settings.superstition, rng, kinds)
+        error = json.loads(failures[0]) if failures else ""
+        advice = mistakes.advice(error, self._settings.superstition, rng, kinds)
+        if any(each["lesson"] == advice for each in rejected):
+            return "NOTHING"
+        return f"REVISE {rejected[-1]['id']}: {advice}" if rejected else advice
 
 
 def _tools(sections: Sections) -> set[str]:
