@@ -48,7 +48,7 @@ def _outcome(views: Views, seq: int, model: str | None, metric: str) -> float | 
     episode, rulings = views.episodes.get(seq), views.rulings
     assert episode is not None
     is_elsewhere = model is not None and rulings.model(model) != rulings.model(episode.model)
-    reports = episode.standing(rulings)
+    reports = episode.unretracted_reports(rulings)
     if is_elsewhere or not reports or rulings.sets_aside(seq, episode.model):
         return None
     if any(report.kind == "discarded" for report in reports):

@@ -156,7 +156,7 @@ class Activity:
         """Put what an episode counts for now in the place of what it counted for."""
         old = {row.metric: row for row in self._rows(episode.seq, episode.seq)}
         own, found = old[fact.metric], reader.outcomes(episode, fact, at)
-        reports = episode.standing(reader.rulings)
+        reports = episode.unretracted_reports(reader.rulings)
         status = "discarded" if reports and not found else "open"
         kind = found[fact.metric].kind if fact.metric in found else None
         own = own._replace(failure=next((r.failure for r in reports if r.kind == kind), None))

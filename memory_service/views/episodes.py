@@ -58,7 +58,7 @@ class EpisodeState(Struct, array_like=True):
     baselines: dict[str, float] = {}
     """Each metric's `Baseline` when this episode's turn came."""
 
-    def standing(self, rulings: Rulings, until: int = NOT_YET) -> list[OutcomeReport]:
+    def unretracted_reports(self, rulings: Rulings, until: int = NOT_YET) -> list[OutcomeReport]:
         return [r for r in self.reports if r.seq <= until and r.seq not in rulings.retracted]
 
 

@@ -141,7 +141,7 @@ def detail(views: Views, episode: EpisodeState) -> EpisodeDetail:
     event = views.log[episode.seq]
     fact = event.fact
     assert isinstance(fact, EpisodeOpened)
-    rulings, reports = views.rulings, episode.standing(views.rulings)
+    rulings, reports = views.rulings, episode.unretracted_reports(views.rulings)
     last = max((each.seq for each in reports if each.kind != "discarded"), default=0)
     outcomes = views.pools.reader.outcomes(episode, fact, last)
     # A failure that came before any value is shown at the price that it would have now.

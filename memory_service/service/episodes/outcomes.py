@@ -73,7 +73,7 @@ def discard_episode(project: Project, discard: Discard, id: str) -> Receipt:
 
 
 def _reports(views: Views, episode: EpisodeState, *kinds: str) -> list[OutcomeReport]:
-    return [report for report in episode.standing(views.rulings) if report.kind in kinds]
+    return [report for report in episode.unretracted_reports(views.rulings) if report.kind in kinds]
 
 
 def _is_new_failure(

@@ -117,7 +117,7 @@ def _successes(agenda: Agenda, openings: Sequence[EpisodeOpened]) -> list[str]:
     ):
         episode = views.episodes.get(seq)
         assert episode is not None
-        reports = episode.standing(views.rulings)
+        reports = episode.unretracted_reports(views.rulings)
         if reports and episode.metric == metric and reports[0].failure is None:
             worst = price(
                 views.rulings, metric, views.episodes.stream(episode.model, metric).prices

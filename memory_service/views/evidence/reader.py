@@ -264,7 +264,7 @@ class Reader(Struct, gc=False):
     def outcomes(self, episode: EpisodeState, fact: EpisodeOpened, at: int) -> dict[str, Outcome]:
         """Each metric's first value. A real one replaces a failure, and anything an expiry."""
         found: dict[str, Outcome] = {}
-        for report in episode.standing(self.rulings, at):
+        for report in episode.unretracted_reports(self.rulings, at):
             if report.kind == "discarded":
                 return {}
             for metric in dict.fromkeys([episode.metric, *report.values]):
