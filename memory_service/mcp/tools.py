@@ -261,7 +261,7 @@ class RecordTrial(Measurement, kw_only=True):
         )
 
 
-class Report(Tool, kw_only=True):
+class ReadReport(Tool, kw_only=True):
     """Read the pooled evidence on a lesson, a family or the whole project: effects with intervals,
     and warnings, in one group for each model and metric. Call this when the user asks how well
     something works, or why. For a yes or no use should_act. It records nothing: to say how a task
@@ -307,5 +307,5 @@ TOOLS: dict[str, type[Tool]] = {
     "start_episode": StartEpisode,
     "report_outcome": ReportOutcome,
     "record_trial": RecordTrial,
-    "report": Report,
+    "report": ReadReport,
 }
