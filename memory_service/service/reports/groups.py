@@ -10,11 +10,11 @@ from memory_service.evidence.meta.terms import MEANS
 from memory_service.views.evidence.columns import decode_conditions
 
 from .body import Body
-from .cautions import split_check, warnings_on
 from .conversions import as_wire, episode_effects, fields_of
 from .gathering import Gathered
 from .receivers import Receiver
-from .standing import standing_of
+from .verdict import verdict_of
+from .warnings import split_check, warnings_on
 
 
 def group_of(receiver: Receiver, gathered: Gathered, query: wire.ReportQuery) -> wire.Group:
@@ -33,7 +33,7 @@ def group_of(receiver: Receiver, gathered: Gathered, query: wire.ReportQuery) ->
         metric=metric.name,
         goal=metric.goal,
         kind=metric.kind,
-        **standing_of(receiver, query)._asdict(),
+        **verdict_of(receiver, query)._asdict(),
         lessons=len(receiver.lessons),
         lesson=None if others else first.as_lesson(),
         trials=pooled.trials,

@@ -22,7 +22,7 @@ _FAMILY_REASONS = {
 }
 
 
-class Standing(NamedTuple):
+class Verdict(NamedTuple):
     action: Action | None
     basis: Basis | None
     reason: str
@@ -30,7 +30,7 @@ class Standing(NamedTuple):
     segments: list[Segment] = []
 
 
-def standing_of(receiver: Receiver, query: ReportQuery) -> Standing:
+def verdict_of(receiver: Receiver, query: ReportQuery) -> Verdict:
     decider, lessons = receiver.decider, receiver.lessons
     if len(lessons) == 1 and query.family is None:
         decision = decider.decide(lessons[0], Situation(parse_where(query.where)))
@@ -42,20 +42,20 @@ def standing_of(receiver: Receiver, query: ReportQuery) -> Standing:
             e_benefit=evidence.e_benefit,
             e_harm=evidence.e_harm,
         )
-        return Standing(
+        return Verdict(
             decision.action, decision.basis, decision.reason, any_time, decision.segments
         )
     family, *others = {lesson.family for lesson in lessons}
     if family is None or others:
         reason = f"These {len(lessons):,} lessons are not one family, so each is decided alone."
-        return Standing(None, None, reason, None)
+        return Verdict(None, None, reason, None)
     kin = decider.kin(family)
     tally, judgement = kin.family.tally or Tally(), gate.judge_family(kin)
     estimate, low, high = interval(tally, decrease=decider.metric.goal == "decrease")
     e_benefit, e_harm = tally.e_values()
     any_time = AnyTime(estimate=estimate, low=low, high=high, e_benefit=e_benefit, e_harm=e_harm)
     reason = _family_reason(kin, judgement, narrowed=bool(query.where))
-    return Standing(judgement.action, judgement.basis, reason, any_time)
+    return Verdict(judgement.action, judgement.basis, reason, any_time)
 
 
 def _family_reason(kin: Kin, judgement: Judgement, *, narrowed: bool) -> str:
