@@ -31,9 +31,9 @@ class Overdue(Ledger):
         number, (given,) = super().open()
         (pool,), (chance,) = self.pools, self.chances
         if chance > 0:
-            stand_in = from_episode(given, chance, 0, numeric=False)
+            imputed = from_episode(given, chance, 0, numeric=False)
             pool.overdue.setdefault(False, overdue.Overdue()).wait(given - chance)
-            pool.add_episode(stand_in, AGENT, (number, number))
+            pool.add_episode(imputed, AGENT, (number, number))
         if number % REFRESH_EVERY == 0:
             self._refresh()
         return number, [given]
@@ -41,9 +41,9 @@ class Overdue(Ledger):
     def report(self, number, outcome):
         (pool,), ((chance,), (given,), _) = self.pools, self._opened[number]
         if chance > 0 and pool.still_holds((number, number)):
-            real, stand_in = (from_episode(given, chance, r, numeric=False) for r in (outcome, 0))
-            pool.overdue[False].arrive(given - chance, (real - stand_in).sums.score)
-            pool.revise(real - stand_in, AGENT)
+            real, imputed = (from_episode(given, chance, r, numeric=False) for r in (outcome, 0))
+            pool.overdue[False].arrive(given - chance, (real - imputed).sums.score)
+            pool.revise(real - imputed, AGENT)
             self.ever_proven |= pool.helps and action_of(pool) == "act"
 
 

@@ -112,9 +112,9 @@ def test_a_lesson_that_keeps_agents_alive_is_acted_on_despite_a_stray_late_outco
         pool.add_episode(pieces.from_episode(True, 0.5, 0.5, numeric=False), "a", (n, n))
         overdue.wait(-0.5)
         pool.add_episode(pieces.from_episode(False, 0.5, -0.5, numeric=False), "a", (n, n))
-    real, stand_in = (pieces.from_episode(False, 0.5, r, numeric=False) for r in (0.5, -0.5))
-    overdue.arrive(-0.5, (real - stand_in).sums.score)
-    pool.revise(real - stand_in, "a")
+    real, imputed = (pieces.from_episode(False, 0.5, r, numeric=False) for r in (0.5, -0.5))
+    overdue.arrive(-0.5, (real - imputed).sums.score)
+    pool.revise(real - imputed, "a")
     assert action_of(pool) == "act"
 
 

@@ -100,7 +100,9 @@ def command(
                 memory.import_items, memory.rule_files, reading, dry_run=dry_run
             )
         else:
-            store = open_service(_stand_in(db) if dry_run else db, create=True).project(project)
+            store = open_service(_store_for_a_dry_run(db) if dry_run else db, create=True).project(
+                project
+            )
             imported = import_into(store, reading, dry_run=dry_run, progress=bar.update)
     if as_json:
         print_json(imported)
@@ -108,7 +110,7 @@ def command(
         click.echo(printable("\n".join(summary(reading, imported, project, dry_run=dry_run))))
 
 
-def _stand_in(db: str) -> str:
+def _store_for_a_dry_run(db: str) -> str:
     """A scratch store in place of a file that does not exist yet, so that a dry run makes none."""
     path = db.removeprefix("sqlite:///")
     if "://" in path or Path(path).expanduser().exists():

@@ -92,8 +92,8 @@ class Comparison:
             for each, rows_of_arm in arms:
                 self._refuse_other_scales(each, rows_of_arm)
         broken = ([row for row in rows if each.values[row] is None] for each, rows in arms)
-        stand_in = self._stand_in(next(broken), next(broken), errors)
-        self.by_task = [[_values(scores[arm], t[arm], stand_in) for t in tasks] for arm in (0, 1)]
+        imputed = self._imputed_score(next(broken), next(broken), errors)
+        self.by_task = [[_values(scores[arm], t[arm], imputed) for t in tasks] for arm in (0, 1)]
         """For each arm, the scores of each task's runs, which may now be none."""
         whole = list(map(all, zip(*self.by_task, strict=True)))
         self._arms = [list(compress(arm, whole)) for arm in self.by_task]
@@ -138,7 +138,9 @@ class Comparison:
                 self._table.refuse(row, scores.column, problem)
                 self._table.raise_problems()
 
-    def _stand_in(self, treated: list[int], control: list[int], errors: str | None) -> float | None:
+    def _imputed_score(
+        self, treated: list[int], control: list[int], errors: str | None
+    ) -> float | None:
         """What the runs in these rows, which broke, count as: the worst score, or None to skip."""
         if not (treated or control) or not self._values:
             return None
@@ -170,6 +172,6 @@ class Comparison:
         return worst
 
 
-def _values(scores: Scores, rows: list[int], stand_in: float | None) -> list[float]:
+def _values(scores: Scores, rows: list[int], imputed: float | None) -> list[float]:
     values = [scores.values[row] for row in rows]
-    return [kept for value in values if (kept := stand_in if value is None else value) is not None]
+    return [kept for value in values if (kept := imputed if value is None else value) is not None]
