@@ -63,7 +63,7 @@ class Schedule:
             most = _PAIRS_FOR_EACH_SWEEP * sweeps
             open_ = [t for t, each in enumerate(self._records) if 0 < each.begun < most]
             if any(self._records[task].differs for task in open_):
-                weights = [self._promise(self._records[task]) ** _GREED for task in open_]
+                weights = [self._chance_to_differ(self._records[task]) ** _GREED for task in open_]
                 return self._random.choices(open_, weights)[0], True
         return self._next_of_sweep(), False
 
@@ -81,7 +81,7 @@ class Schedule:
     def _always(self, record: _Record, value: float) -> bool:
         return self._is_yes_no and record.pairs > 0 and record.total == 2 * record.pairs * value
 
-    def _promise(self, record: _Record) -> float:
+    def _chance_to_differ(self, record: _Record) -> float:
         """The posterior chance that two more runs differ. Numbers that vary take turns."""
         if not self._is_yes_no:
             return record.differs / record.begun
