@@ -4,7 +4,7 @@ import { Connection, type ConnectionOptions, type SendOptions } from "./connecti
 import { InvalidInputError } from "./errors.js";
 import { environment, given, subject } from "./fields.js";
 import type { UnsentWrite } from "./outbox.js";
-import { Shelter } from "./shelter.js";
+import { OfflineTransport } from "./offline-transport.js";
 import type { Answer, Input, LessonLike, Operation } from "./types.js";
 
 const MAX_PAGE = 1_000;
@@ -32,7 +32,7 @@ export class Caller {
   readonly agent: string;
   readonly model: string | undefined;
   #connection: Connection;
-  #shelter: Shelter;
+  #transport: OfflineTransport;
 
   constructor(url = "http://127.0.0.1:8420", options: MemoryOptions = {}) {
     this.project = options.project ?? "default";
@@ -47,7 +47,7 @@ export class Caller {
     this.#connection = new Connection(url, { ...options });
     const { outbox = true } = options;
     const folder = outbox === true ? environment("LESSONLEDGER_OUTBOX") || undefined : outbox;
-    this.#shelter = new Shelter(this.#connection, folder !== "off" && folder);
+    this.#transport = new OfflineTransport(this.#connection, folder !== "off" && folder);
   }
 
   /** This memory as another agent, model or project. */
@@ -56,23 +56,23 @@ export class Caller {
     const { project, agent, model } = this;
     const other = new Kind(undefined, { project, agent, model, ...given(identity), outbox: false });
     other.#connection = this.#connection;
-    other.#shelter = this.#shelter;
+    other.#transport = this.#transport;
     return other;
   }
 
   /** Wait for the outbox to be sent, as before a machine is thrown away. True if all was. */
   async flush(timeoutMs = 30_000): Promise<boolean> {
-    return this.#shelter.flush(timeoutMs);
+    return this.#transport.flush(timeoutMs);
   }
 
   /** This project's writes that wait, or that were set aside with a `problem`, in order. */
   async unsent(): Promise<UnsentWrite[]> {
-    return this.#shelter.unsent(this.project);
+    return this.#transport.unsent(this.project);
   }
 
   /** Delete an unsent write. */
   async abandon(write: UnsentWrite): Promise<void> {
-    return this.#shelter.abandon(write);
+    return this.#transport.abandon(write);
   }
 
   /** Any operation of the API, by its `operationId`. `id` is the one in its path. */
@@ -84,8 +84,8 @@ export class Caller {
     return this.#connection.send(this.project, operation, fields, options);
   }
 
-  protected get shelter(): Shelter {
-    return this.#shelter;
+  protected get transport(): OfflineTransport {
+    return this.#transport;
   }
 
   /** Up to `limit` items, or else all of them, from as many pages as that takes. */

@@ -32,7 +32,7 @@ export class Delivery {
       // An episode whose lessons nobody saw ignores its outcome.
       if (!(error instanceof ConflictError)) throw error;
       if ((await this.#ask("get_episode", {}, id)).status !== "discarded") throw error;
-      const discard = await this.#discard(id); // finds the first one
+      const discard = await this.#discard(id); // gets the first one's receipt
       if ((await this.#event(discard.seq))?.reason !== WHY_DISCARDED) throw error;
       return discard;
     }

@@ -31,7 +31,7 @@ export class Memory extends Caller {
   /** Keep a lesson for good. Advice that is already known gets its existing id. */
   async remember(text: string, options: LessonOptions = {}): Promise<Schemas["Remembered"]> {
     const lesson = await this.send("remember", this.#mine({ ...options, text }));
-    if (options.incumbent) await this.shelter.refresh(this.project);
+    if (options.incumbent) await this.transport.refresh(this.project);
     return lesson as Schemas["Remembered"];
   }
 
@@ -41,7 +41,7 @@ export class Memory extends Caller {
       this.#mine(typeof each === "string" ? { text: each } : each),
     );
     const kept = (await this.send("remember", items)) as Schemas["Remembered"][];
-    if (items.some((each) => "incumbent" in each)) await this.shelter.refresh(this.project);
+    if (items.some((each) => "incumbent" in each)) await this.transport.refresh(this.project);
     return kept;
   }
 
@@ -170,7 +170,7 @@ export class Memory extends Caller {
   /** Get lessons for one task, chosen at random so that its outcome is evidence on them. */
   async episode(task?: string | null, options: EpisodeOptions = {}): Promise<Episode> {
     const unit = options.unit?.toString();
-    const opened = await this.shelter.open(
+    const opened = await this.transport.open(
       this.project,
       given(this.#mine({ ...this.onModel(options), task, unit, lessons: options.lessons && [] })),
       (how) => Promise.all((options.lessons ?? []).map((each) => this.lessonId(each, how))),
@@ -224,7 +224,7 @@ export class Memory extends Caller {
     fields: Options<Correction, "kind" | "reason"> = {},
   ) {
     const receipt = await this.send("correct", { ...fields, kind, reason, agent: this.agent });
-    await this.shelter.refresh(this.project);
+    await this.transport.refresh(this.project);
     return receipt;
   }
 
@@ -240,7 +240,7 @@ export class Memory extends Caller {
 
   async #close(operation: Closing, request: Fields, name: EpisodeName, isOwn = false) {
     const write = { project: this.project, operation, request, ...checked(name) };
-    return this.shelter.close(write, isOwn);
+    return this.transport.close(write, isOwn);
   }
 
   #mine(fields: object) {

@@ -1,4 +1,4 @@
-/** A private folder for each server: a file for each write that waits, and what was last known. */
+/** A private folder for each server: a file for each write that waits, and the fallback cache. */
 
 import type * as Fs from "node:fs";
 import { digest, environment, type Fields } from "./fields.js";
@@ -38,7 +38,7 @@ export class Outbox {
 
   static async open(url: string, chosen: string | undefined): Promise<Outbox> {
     try {
-      // By a variable, so that a bundler for a runtime with no files lets it pass.
+      // The name is computed, so that bundlers for runtimes with no file system ignore it.
       const load = (name: string) => import(/* webpackIgnore: true */ `node:${name}`);
       const [fs, os, path] = await Promise.all(["fs", "os", "path"].map(load));
       const place = chosen?.replace(/^~(?=\/|$)/, () => os.homedir()) ?? usualFolder(os);
@@ -84,7 +84,7 @@ export class Outbox {
     this.#put(name, note, false);
   }
 
-  /** Whole or not at all, by way of a draft. */
+  /** Atomic: the file is written under another name, then renamed. */
   #put(name: string, value: unknown, durably: boolean): void {
     const text = JSON.stringify(value);
     const isStored = this.#try(({ fs, folder }) => {

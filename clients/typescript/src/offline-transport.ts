@@ -24,12 +24,12 @@ const ONCE = { ...PROMPTLY, once: true };
 const OTHER_STORE = "It was made for another store, or for events that this one has lost.";
 
 /** For one server. With no outbox, an outage is an error like any other. */
-export class Shelter {
+export class OfflineTransport {
   readonly #connection: Connection;
   readonly #outbox: Promise<Outbox | undefined>;
   readonly #freshUntil = new Map<string, number>();
   /** Why the service is away, for as long as it is. Only the call that finds out is held up. */
-  #trouble: UnavailableError | undefined;
+  #outage: UnavailableError | undefined;
   #project = "default";
   /** The passes over the outbox, one after another. */
   #passes = Promise.resolve(true);
@@ -37,7 +37,7 @@ export class Shelter {
   /** Set aside in this process. Another token, or another store, may yet take them. */
   readonly #passedOver = new Set<string>();
 
-  /** `folder` is undefined for the usual one. It starts on what other processes have left. */
+  /** `folder` is undefined for the default. Writes left by other processes are sent at once. */
   constructor(connection: Connection, folder: string | undefined | false) {
     this.#connection = connection;
     this.#outbox = Promise.resolve(
@@ -58,7 +58,7 @@ export class Shelter {
     const how = outbox ? PROMPTLY : {};
     let mayHaveArrived = false;
     try {
-      if (this.#trouble) throw this.#trouble;
+      if (this.#outage) throw this.#outage;
       opening.lessons &&= await findLessons(how);
       mayHaveArrived = true;
       const opened = await this.#connection.send(project, "open_episode", opening, how);
@@ -80,7 +80,7 @@ export class Shelter {
     asJson(write.request); // refuses NaN now, even if the outcome has to wait
     const outbox = await this.#afterBacklog();
     try {
-      if (this.#trouble) throw this.#trouble;
+      if (this.#outage) throw this.#outage;
       return await new Delivery(write, this.#connection, outbox ? PROMPTLY : {}).send();
     } catch (error) {
       // A store that does not know its own episode was replaced, and the old one may come back.
@@ -93,7 +93,7 @@ export class Shelter {
     }
   }
 
-  /** Keep the pinned and incumbent lessons: after an `opening` if it is time to, or else now. */
+  /** Update the fallback cache of pinned and incumbent lessons. For an `opening`, only if stale. */
   async refresh(project: string, opening?: Fields): Promise<void> {
     if (opening && Date.now() < (this.#freshUntil.get(receiver(project, opening)) ?? 0)) return;
     await this.#fetch(project, opening, ONCE).catch((error) => {
@@ -133,14 +133,14 @@ export class Shelter {
     if (!slot) return;
     const avoided = standing.lessons.filter((each) => each.avoid).map((each) => each.line);
     outbox.keep(await noteOn(slot), avoided);
-    // At most a fiftieth of the time goes on asking. An empty project has no mark yet.
+    // Refreshing takes at most 2% of the time. An empty project has no event to know its store by.
     const rest = Math.min(Math.max(REFRESH_MS, 50 * (Date.now() - began)), 60 * REFRESH_MS);
     this.#freshUntil.set(slot, standing.seq ? began + rest : 0);
   }
 
-  /** A unit's opening may wait ahead of its outcome. */
+  /** Queued writes go first, because an outcome's episode may still be among them. */
   async #afterBacklog(): Promise<Outbox | undefined> {
-    if (!this.#trouble) await this.#passes;
+    if (!this.#outage) await this.#passes;
     return this.#outbox;
   }
 
@@ -150,16 +150,16 @@ export class Shelter {
     outbox.add({ ...write, store });
   }
 
-  #noteOutage(outbox: Outbox, project: string, trouble: UnavailableError): void {
-    if (!this.#trouble) warnOfOutage(outbox, trouble);
-    [this.#trouble, this.#project] = [trouble, project];
+  #noteOutage(outbox: Outbox, project: string, outage: UnavailableError): void {
+    if (!this.#outage) warnOfOutage(outbox, outage);
+    [this.#outage, this.#project] = [outage, project];
     void this.#keepSending();
   }
 
   async #keepSending(): Promise<void> {
     if (this.#isRetrying) return;
     this.#isRetrying = true;
-    for (let ms = FIRST_PAUSE_MS; !(await this.#pass()) || this.#trouble; ) {
+    for (let ms = FIRST_PAUSE_MS; !(await this.#pass()) || this.#outage; ) {
       await pause(ms, { keepsAlive: false });
       ms = Math.min(2 * ms, LONGEST_PAUSE_MS);
     }
@@ -172,21 +172,21 @@ export class Shelter {
       const outbox = await this.#outbox;
       if (!outbox) return true;
       try {
-        if (this.#trouble) await this.#lookForService();
+        if (this.#outage) await this.#probe();
         for (let writes; (writes = this.#waiting(outbox)).length; ) {
           for (const write of writes) await this.#deliver(outbox, write);
         }
-        this.#trouble = undefined;
+        this.#outage = undefined;
       } catch (error) {
-        if (!this.#trouble) warnOfOutage(outbox, error as UnavailableError);
-        this.#trouble = error as UnavailableError;
+        if (!this.#outage) warnOfOutage(outbox, error as UnavailableError);
+        this.#outage = error as UnavailableError;
       }
-      return !this.#trouble;
+      return !this.#outage;
     }));
   }
 
-  /** Even a refusal shows that it is there. What comes back may be the store that some wait for. */
-  async #lookForService(): Promise<void> {
+  /** Even a refusal shows that it is up. Writes set aside are retried: their store may be back. */
+  async #probe(): Promise<void> {
     await this.#connection.send(this.#project, "list_metrics", {}, ONCE).catch((error) => {
       if (error instanceof UnavailableError) throw error;
     });
@@ -207,7 +207,7 @@ export class Shelter {
       outbox.remove(write);
     } catch (error) {
       if (error instanceof UnavailableError) throw error;
-      // A crash is reported unasked, and gives way to another worker's report on its unit.
+      // The client reports crashes by itself, so another worker's real outcome takes precedence.
       if (error instanceof ConflictError && write.request.failed) outbox.remove(write);
       else setAside(outbox, write, error as Error);
     }
@@ -224,9 +224,9 @@ function setAside(outbox: Outbox, write: UnsentWrite, error: Error): void {
   );
 }
 
-function warnOfOutage(outbox: Outbox, trouble: UnavailableError): void {
+function warnOfOutage(outbox: Outbox, outage: UnavailableError): void {
   console.warn(
-    `${trouble.detail}. Until it is back, episodes get the last known pinned and incumbent ` +
+    `${outage.detail}. Until it is back, episodes get the last known pinned and incumbent ` +
       `lessons and count as no evidence, and outcomes wait in ${outbox.place}.`,
   );
 }
