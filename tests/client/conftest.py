@@ -1,7 +1,7 @@
 import pytest
 
 from lessonledger import Memory
-from lessonledger.outages import courier, known, shelter
+from lessonledger.outages import fallback_cache, offline_transport, outbox_sender
 from tests.client.outage import Line, reserved_port
 
 
@@ -14,7 +14,8 @@ def nowhere():
 
 @pytest.fixture
 def line(server, monkeypatch):
-    for module in (courier, known, shelter):  # so that a loaded machine is not an outage
+    # So that a loaded machine is not an outage.
+    for module in (fallback_cache, offline_transport, outbox_sender):
         monkeypatch.setattr(module, "PATIENCE", 60)
     yield (line := Line(server))
     line.cut()

@@ -21,7 +21,7 @@ from lessonledger import (
     UnavailableError,
     remote,
 )
-from lessonledger.outages import courier, delivery
+from lessonledger.outages import delivery, outbox_sender
 from memory_service.ledger.facts import seq_of
 from tests.client.outage import Line, eventually
 from tests.servers import Server
@@ -229,7 +229,7 @@ def test_a_write_waits_for_a_token_that_may_send_it(cli):
             assert first.lesson("A.").agent == "a"  # the token's
             line.cut()
             first.episode(unit="ticket").report(True)
-        eventually(lambda: first._courier._thread is None)
+        eventually(lambda: first._sender._thread is None)
         line.mend()
         with Memory(line.url, agent="b", token=token("b")) as stranger:
             assert not stranger.flush()
@@ -272,7 +272,7 @@ def test_processes_share_a_private_outbox_that_outlives_them(agent, direct, line
 
 def test_a_backlog_holds_up_no_episode_and_keeps_its_order(agent, direct, line, monkeypatch):
     go_on, deliver = threading.Event(), delivery.deliver
-    monkeypatch.setattr(courier, "_GRACE", 0)
+    monkeypatch.setattr(outbox_sender, "_GRACE", 0)
     monkeypatch.setattr(delivery, "deliver", lambda write: go_on.wait(60) and deliver(write))
     line.cut()
     agent.observe("First")

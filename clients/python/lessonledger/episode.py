@@ -17,7 +17,7 @@ _log = logging.getLogger("lessonledger")
 
 class ShelteredOpening(OpenedEpisode, frozen=True):
     target: Any
-    """What its outcome is sent to: its id, or what stands in for one."""
+    """Where its outcome is sent: its id, or a reference that is looked up after an outage."""
 
 
 class _BaseEpisode:

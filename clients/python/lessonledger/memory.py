@@ -72,9 +72,9 @@ class _BaseMemory(
             str(url), token or os.getenv("LESSONLEDGER_TOKEN"), timeout, retries
         )
         if folder := _outbox_folder(outbox):
-            from .outages.shelter import Shelter
+            from .outages.offline_transport import OfflineTransport
 
-            self._transport = Shelter(self._transport, folder, self.project)
+            self._transport = OfflineTransport(self._transport, folder, self.project)
 
     @classmethod
     def open(

@@ -10,7 +10,7 @@ from ..steps import Steps, Work, method
 from ..transport import Transport
 
 if TYPE_CHECKING:
-    from ..outages.courier import Courier
+    from ..outages.outbox_sender import OutboxSender
 
 
 class UnsentMethods(Caller):
@@ -25,29 +25,29 @@ class UnsentMethods(Caller):
     @method
     def flush(self, timeout: float = 30.0) -> Steps[bool]:
         """Wait for the outbox to be sent, as before a machine is thrown away. True if all was."""
-        if courier := self._courier:
-            yield Work(lambda: courier.catch_up(timeout))
+        if sender := self._sender:
+            yield Work(lambda: sender.catch_up(timeout))
         return not (yield Work(self._unsent))
 
     @method
     def resend(self, write: UnsentWrite) -> Steps[None]:
         """Queue a write that was set aside again, for whichever store is at the URL now."""
-        if courier := self._courier:
+        if sender := self._sender:
             again = structs.replace(write, store=None, problem=None, refused=False)
-            yield Work(lambda: courier.post(again))
-            yield Work(lambda: courier.outbox.remove(write))
+            yield Work(lambda: sender.post(again))
+            yield Work(lambda: sender.outbox.remove(write))
 
     @method
     def abandon(self, write: UnsentWrite) -> Steps[None]:
         """Delete an unsent write."""
-        if courier := self._courier:
-            yield Work(lambda: courier.outbox.remove(write))
+        if sender := self._sender:
+            yield Work(lambda: sender.outbox.remove(write))
 
     @property
-    def _courier(self) -> "Courier | None":
-        return getattr(self._transport, "courier", None)
+    def _sender(self) -> "OutboxSender | None":
+        return getattr(self._transport, "sender", None)
 
     def _unsent(self) -> list[UnsentWrite]:
-        if self._courier is None or not self._courier.outbox.exists():
+        if self._sender is None or not self._sender.outbox.exists():
             return []
-        return [each for each in self._courier.outbox.writes() if each.project == self.project]
+        return [each for each in self._sender.outbox.writes() if each.project == self.project]

@@ -22,7 +22,7 @@ from .references import CAN_WAIT, resolved
 T = TypeVar("T")
 
 UNANSWERED = "discard_unanswered_episode"
-"""In place of an operation: an opening that the service may have seen, though the agent did not."""
+"""A queued task: discard an episode that the service may have opened without the agent knowing."""
 
 _TRIES_AFTER_A_CRASH = 3
 _BARE_ID = re.compile(r'"((?:les|ep)_\d+)"|"seq":(\d+)')
@@ -32,7 +32,7 @@ _WHY_DISCARDED = "The agent never got these lessons, because the memory was away
 _log = logging.getLogger("lessonledger")
 
 
-class Sender:
+class Delivery:
     def __init__(self, outbox: Outbox, remote: Remote) -> None:
         self._outbox, self._remote = outbox, remote
         self._crashes = 0
@@ -42,12 +42,12 @@ class Sender:
         self,
         write: UnsentWrite,
         marks_held: set[tuple[str, Mark | None]],
-        is_there: Callable[[], bool],
+        probe: Callable[[], bool],
     ) -> None:
         """Deliver a write or set it aside. It raises if the write should keep its place."""
         try:
             mark = (write.project, write.store)
-            if mark in marks_held or self._run(write, holds(write.store)):
+            if mark in marks_held or self._run(write, store_has(write.store)):
                 marks_held.add(mark)
                 self._run(write, deliver(write))
             elif not self._run(write, _deliver_after_a_restore(write)):
@@ -58,7 +58,7 @@ class Sender:
             raise
         except LedgerError as error:
             self._crashes += 1
-            if error.status >= 500 and (self._crashes < _TRIES_AFTER_A_CRASH or not is_there()):
+            if error.status >= 500 and (self._crashes < _TRIES_AFTER_A_CRASH or not probe()):
                 raise
             # Another token may be allowed to send it, or to send the write that it depends on.
             depends = self._has_left_some and isinstance(error, NotFoundError)
@@ -83,11 +83,11 @@ class Sender:
 def deliver(write: UnsentWrite) -> Steps[None]:
     operation = CAN_WAIT.get(write.operation, OPEN_EPISODE)
     try:
-        answer = yield from settled(
+        answer = yield from send_resolved(
             Call(operation, write.request, tuple(write.ids), expects=write.expects)
         )
     except ConflictError:
-        # A crash is reported unasked, and gives way to another worker's report on its unit.
+        # The client reports crashes by itself, so another worker's real outcome takes precedence.
         if operation is REPORT_OUTCOME and write.request.get("failed"):
             return
         raise
@@ -96,11 +96,11 @@ def deliver(write: UnsentWrite) -> Steps[None]:
 
 
 def _deliver_after_a_restore(write: UnsentWrite) -> Steps[bool]:
-    """To a backup of its own store, if the service can check that each id means what it did."""
+    """Send a write to a restored backup of its store, if the service can verify each id in it."""
     if (
         write.origin is None
         or not _can_be_checked(write)
-        or not (yield from holds((1, write.origin)))
+        or not (yield from store_has((1, write.origin)))
     ):
         return False
     try:
@@ -115,8 +115,8 @@ def _can_be_checked(write: UnsentWrite) -> bool:
     return all((id or seq) in write.expects for id, seq in named)
 
 
-def settled(unresolved: Call) -> Steps[Any]:
-    """Makes a call that may date from an outage. An unanswered episode ignores its outcome."""
+def send_resolved(unresolved: Call) -> Steps[Any]:
+    """Look up a call's references and send it. An episode that we discarded ignores its outcome."""
     request = yield from resolved(unresolved)
     try:
         return (yield request)
@@ -128,7 +128,7 @@ def settled(unresolved: Call) -> Steps[Any]:
         raise
 
 
-def holds(mark: Mark | None) -> Steps[bool]:
+def store_has(mark: Mark | None) -> Steps[bool]:
     """Whether the store that answers now has this event, and so all that came before it."""
     return mark is None or (yield from _event(mark[0])).get("hash") == mark[1]
 
@@ -143,7 +143,7 @@ def _discard(id: str, key: str) -> Steps[None]:
 def _our_discard(id: str) -> Steps[Receipt | None]:
     if (yield from call(GET_EPISODE, id)).status != "discarded":
         return None
-    discard = yield from call(DISCARD_EPISODE, id, reason=_WHY_DISCARDED)  # finds the first one
+    discard = yield from call(DISCARD_EPISODE, id, reason=_WHY_DISCARDED)  # gets the first one
     return discard if (yield from _event(discard.seq)).get("reason") == _WHY_DISCARDED else None
 
 

@@ -1,4 +1,4 @@
-"""A private SQLite file for each server: the writes that wait, and what was last known of it."""
+"""A private SQLite file for each server: the writes that wait, and the fallback cache."""
 
 import hashlib
 import logging
@@ -87,7 +87,7 @@ class Outbox:
         return None
 
     def keep_notes(self, notes: dict[str, object]) -> None:
-        """A full disk must not fail the call that happened to bring news."""
+        """Best effort: a full disk must not fail the call that happened to refresh the cache."""
         rows = [(name, msgspec.json.encode(note)) for name, note in notes.items()]
         with suppress(UnavailableError), self._connection() as connection:
             connection.executemany(

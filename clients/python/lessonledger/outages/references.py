@@ -35,7 +35,7 @@ CAN_WAIT = {
 
 
 def resolved(call: Call) -> Steps[Call]:
-    """The call with real ids. Its key then meets the same body however often it is sent."""
+    """The call with real ids, so that each retry sends the same body under its key."""
     found: list[tuple[str, Any]] = []
     _with_references(call, lambda *each: found.append(each))
     if not found:
@@ -49,11 +49,11 @@ def resolved(call: Call) -> Steps[Call]:
 
 def checked(call: Call) -> Call:
     """The call as plain JSON values. What the service would refuse on sight is refused here."""
-    stand_in = _with_references(call, lambda field, _: 1 if field == "seq" else "les_1")
+    with_dummy_ids = _with_references(call, lambda field, _: 1 if field == "seq" else "les_1")
     try:
-        msgspec.json.decode(stand_in.body(), type=call.operation.request)
+        msgspec.json.decode(with_dummy_ids.body(), type=call.operation.request)
     except msgspec.ValidationError as error:
-        raise InvalidInputError(naming_the_key(str(error), stand_in.payload)) from None
+        raise InvalidInputError(naming_the_key(str(error), with_dummy_ids.payload)) from None
     except msgspec.DecodeError:
         raise InvalidInputError("The request holds NaN, an infinity or a lone surrogate") from None
     call = _with_references(call, lambda _, reference: reference)

@@ -1,4 +1,8 @@
-"""The last that was heard of each project: its standing lessons, and which store it is in."""
+"""What the client needs in an outage, fetched while the service is up.
+
+For each project it keeps the pinned and incumbent lessons, and a mark: the number and hash of the
+last event. A queued write carries the mark, so that it is never sent to a different store.
+"""
 
 import time
 from collections.abc import Mapping
@@ -15,27 +19,27 @@ from ..wire.common import DEFAULT_AGENTS, as_terms
 from ..wire.episodes import Playbook
 from ..wire.lessons import Lesson
 from ..wire.standing import GET_STANDING, Standing
-from .courier import PATIENCE, Courier
+from .outbox_sender import PATIENCE, OutboxSender
 
 _LEAST_SECONDS_APART, _MOST_SECONDS_APART = 1.0, 60.0
 _SHARE_OF_TIME = 0.02
-"""The most of its time that a client spends on asking."""
+"""The largest share of its time that a client spends on refreshing the cache."""
 
 
-class LastKnown:
-    def __init__(self, courier: Courier, remote: Remote) -> None:
-        self._courier, self._outbox, self._remote = courier, courier.outbox, remote
+class FallbackCache:
+    def __init__(self, sender: OutboxSender, remote: Remote) -> None:
+        self._sender, self._outbox, self._remote = sender, sender.outbox, remote
         self._agent_note = f"agent of {remote.token_hash}"
         self._fresh_until: dict[tuple[object, ...], float] = {}
         self._standing: dict[str, Standing] = {}
 
-    def outdate(self) -> None:
+    def invalidate(self) -> None:
         self._fresh_until.clear()
 
     def refresh(self, project: str, opening: Mapping[str, Any], *, first_only: bool) -> None:
         """Ask again if it is time to. An `opening` names the model and metric of an episode."""
         receiver = _receiver(opening)
-        slot, began = (project, *receiver.values(), self._courier.outages), time.monotonic()
+        slot, began = (project, *receiver.values(), self._sender.outage_count), time.monotonic()
         if began < self._fresh_until.get(slot, 0) or (first_only and project in self._standing):
             return
         if self._has_mark(project):  # so that other threads do not all ask too
@@ -64,7 +68,7 @@ class LastKnown:
         return self._standing[project].corrected if project in self._standing else 0
 
     def playbook(self, project: str, opening: Mapping[str, Any]) -> Playbook:
-        """From the file if possible, since another process may have heard later."""
+        """From the file if possible, since another process may have refreshed it since."""
         known = self._outbox.note(project + "/", Standing) or self._standing.get(project)
         if known is None:
             return Playbook([], "")
@@ -77,8 +81,8 @@ class LastKnown:
         ]
         return Playbook(kept, as_prompt(kept))
 
-    def signed(self, request: Any) -> Any:
-        """With the name that this token would give it, since another token may come to send it."""
+    def with_agent(self, request: Any) -> Any:
+        """Fill in this token's agent now, because a process with another token may send it."""
         agent = self._outbox.note(self._agent_note, str)
         for each in request if isinstance(request, list) else [request]:
             if agent and each.get("agent") in DEFAULT_AGENTS:
@@ -96,7 +100,7 @@ class LastKnown:
             avoided = [lesson.in_context for lesson in standing.lessons if lesson.avoid]
             notes = {project + "/": standing, _avoided(project, receiver): avoided}
             self._outbox.keep_notes({**notes, self._agent_note: standing.agent or ""})
-        self._courier.look_for_writes()
+        self._sender.look_for_writes()
 
 
 def _receiver(opening: Mapping[str, Any]) -> dict[str, str]:
