@@ -7,7 +7,7 @@ import time
 
 import click
 
-from . import parts, real_model
+from . import false_proofs, parts, real_model
 
 PARTS = {
     "desk": parts.desk,
@@ -15,6 +15,7 @@ PARTS = {
     "workshop": parts.second_world,
     "replays": parts.replays,
     "noise": parts.noise,
+    "false-proofs": false_proofs.table,
     "model": real_model.table,
     "tune-rivals": parts.tune_rivals,
 }
