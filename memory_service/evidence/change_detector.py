@@ -48,7 +48,7 @@ class ChangeDetector(Struct, array_like=True, gc=False):
         return self.statistic >= _RETIRE_AT
 
     def watch(self, residual: float, record: Sums) -> None:
-        """So few tasks go without a proven lesson that only a fall in outcomes shows in time."""
+        """Watch for a fall in outcomes, since a proven lesson's control arm is too small to use."""
         if self.recheck is None and record.has_spread:
             self.fall = max(0.0, self.fall + min(-residual / record.sd, _LARGEST_STEP) - _SLACK)
             if self.fall >= _RECHECK_AT:

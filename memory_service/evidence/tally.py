@@ -70,10 +70,10 @@ class Tally(Struct, array_like=True, gc=False):
         return e_values(sums, ratios, self.by_task)
 
     def loud_agent(self, *, as_proof: bool) -> str | None:
-        """The agent with the best results, if the others' results fail to back it.
+        """The agent with the best results, if the other agents' results do not support it.
 
-        The others object when they point the other way. A proof needs more: when they hold
-        half the weight, they must lean towards benefit themselves.
+        They fail to support it when they point the other way. A proof asks more of them: if they
+        hold half the weight, they must lean towards benefit themselves.
         """
         if len(self.by_agent) < 3:
             return None

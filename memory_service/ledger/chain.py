@@ -46,7 +46,7 @@ def link(previous_hash: str, fields: tuple[object, ...], labels_hash: str | None
 
 
 def hash_of_labels(stored: str | None) -> str | None:
-    """They hold their own salt."""
+    """No salt is added here, because stored labels already include one."""
     return None if stored is None else salted_hash(None, stored.encode())
 
 
@@ -76,7 +76,7 @@ def check(records: Iterable[Record], claimed: Head) -> tuple[Head, str | None]:
 
 
 class _Erasures:
-    """What is no longer as it was written, until a later redaction accounts for it."""
+    """Texts and labels that changed after they were logged, until a redaction explains it."""
 
     def __init__(self) -> None:
         self.texts: set[int] = set()
@@ -95,7 +95,7 @@ class _Erasures:
 
 
 def _are_only_labels(stored: str | None) -> bool:
-    """Or a forged redaction could put other measurements in their place."""
+    """Labels are merged into their fact, so any other field here could forge a measurement."""
     try:
         labels.decode(stored or "")
     except msgspec.DecodeError:

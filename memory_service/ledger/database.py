@@ -46,7 +46,7 @@ class Database(ABC):
         """A transaction for changing the schema, which only one process holds at a time."""
 
     def finish_upgrade(self) -> None:  # noqa: B027 - only SQLite may upgrade a scratch copy
-        """From here on, a write is somebody's data, and must reach the database itself."""
+        """Called after the upgrade. Later writes are users' data, and must not go to a copy."""
 
     @abstractmethod
     def scrub(self, tables: Sequence[str]) -> None:
@@ -76,7 +76,7 @@ class Database(ABC):
             raise self._unavailable(error) from error
 
     def _begin(self, begin: str) -> tuple[DBAPIConnection, Session]:
-        """On the last connection used, whose cache is warm. SQLAlchemy's pools cost more."""
+        """Reuses the latest idle connection, whose cache is warm. SQLAlchemy's pools are slower."""
         try:
             return self._begin_on(self._idle.get().pop(), begin)
         except IndexError:

@@ -18,7 +18,7 @@ Change = Callable[[Scalar], Scalar]
 
 
 class Labels(Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """Each field but `salt` is that of the facts and requests which have one of its name."""
+    """Every field except `salt` mirrors the field of the same name in facts and requests."""
 
     salt: str
     conditions: dict[str, Scalar] = {}

@@ -30,7 +30,7 @@ Row = tuple[Any, ...]
 
 
 tick = itertools.count().__next__
-"""Orders moments within this process, which a clock's equal readings would not."""
+"""A counter that orders moments within this process. A clock could give two the same time."""
 
 
 class Compiled(NamedTuple):
@@ -41,7 +41,7 @@ class Compiled(NamedTuple):
 
 class Statement:
     def __init__(self, clause: ReturnsRows, suffix: str = "", *, flushes: bool = True) -> None:
-        """Unless it `flushes`, it may not see the rows that its own transaction has added."""
+        """With `flushes` off, the statement may miss rows that its own transaction has added."""
         self._flushes = flushes
         self._clause = clause
         self._suffix = suffix

@@ -57,7 +57,7 @@ class SqliteDatabase(Database):
         self._is_read_only = False
         self._commits = 0
         self._checkpointer: threading.Thread | None = None
-        """There is one for as long as the WAL may hold a commit of ours."""
+        """The checkpoint thread. It runs only while the WAL may hold a commit of ours."""
         engine = create_engine(
             URL.create("sqlite", database=str(self.path)),
             creator=self._connect,
@@ -178,12 +178,16 @@ class SqliteDatabase(Database):
         return self._begin_on(self._as_it_lies(), begin)
 
     def _is_protected(self) -> bool:
-        """SQLite would leave read-only files beside such a database, which stop later writers."""
+        """Whether the file is read-only and unused.
+
+        If it were opened as usual, SQLite would leave read-only files beside it, which would stop
+        later writers.
+        """
         is_at_rest = not self._idle.get() and bool(self._file.size) and not self._wal.exists()
         return is_at_rest and not os.access(self._path, os.W_OK)
 
     def _as_it_lies(self) -> DBAPIConnection:
-        """For one read, where the WAL's index cannot be made: a read-only folder or a full disk."""
+        """A connection for one read that creates no file, for a read-only folder or a full disk."""
         if _FileState.of(self._wal).size:
             connection = SqliteConnection(self._path, "mode=ro&vfs=unix-none")
             connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # keeps the index in memory
@@ -200,7 +204,7 @@ class SqliteDatabase(Database):
             raise UnavailableError(f"{self.path} changed while it was being read. Try again")
 
     def _notice_replacement(self, *, has_lock: bool) -> None:
-        """Connections would go on with a file that was moved, or with pages cached from it."""
+        """Reconnect if the file was replaced, or reads would come from the old one."""
         before, now = self._file, _FileState.of(self._path)
         if now == before:
             return
@@ -227,7 +231,7 @@ class SqliteDatabase(Database):
             del file  # its descriptors must not close outside the lock
 
     def _checkpoint_soon(self) -> None:
-        """So that a plain copy of the file lacks only the last moment's writes."""
+        """Checkpoint in the background, so that a plain copy of the file misses only new writes."""
         self._commits += 1
         if self._checkpointer is None or not self._checkpointer.is_alive():
             self._checkpointer = threading.Thread(target=self._follow_commits, daemon=True)
@@ -242,7 +246,7 @@ class SqliteDatabase(Database):
             self._try_checkpoint("TRUNCATE" if commits == self._commits else "PASSIVE")
 
     def _try_checkpoint(self, mode: str) -> None:
-        """Waits for nobody. A writer that has the lock will see to it in its turn."""
+        """Gives up if the lock is taken, since the writer that holds it will checkpoint later."""
         with no_fork, suppress(UnavailableError, sqlite3.Error):
             self._notice_replacement(has_lock=False)
             if self._checkpointer is None or not self._file.inode:

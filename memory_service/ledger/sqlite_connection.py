@@ -122,7 +122,7 @@ class _SharedFile:
                 _lock(index, fcntl.F_RDLCK, *_INDEX_IN_USE)
 
     def leave(self, user: SqliteConnection) -> None:
-        """The last lets go first, so that SQLite can tidy up if no other process is left."""
+        """Unlock before the last connection closes, so that SQLite can remove the WAL."""
         self.users.discard(user)
         if not self.users:
             self._is_held = False
@@ -131,10 +131,11 @@ class _SharedFile:
                     _lock(file, fcntl.F_UNLCK, 0, 0)
 
     def is_behind_wal(self) -> bool:
-        """Whether commits are missing between the file and its WAL: an older copy is in its place.
+        """Whether an older copy was put in the file's place, so that the WAL does not continue it.
 
-        Each commit is numbered in the first page, which so comes first in the WAL. That is read
-        before the file, whose number only grows.
+        Every commit writes its number into page 1, which is therefore the WAL's first frame. A gap
+        between that number and the file's gives the copy away. The WAL is read first, because the
+        file's number can only grow meanwhile.
         """
         with suppress(FileNotFoundError), FileIO(f"{self._path}-wal") as wal:
             start = wal.read(_FIRST_PAGE_IN_WAL + 100)
@@ -163,7 +164,7 @@ class _SharedFile:
             _lock(self._database, fcntl.F_UNLCK, *_DATABASE_IN_USE)
 
     def _is_wal_in_use(self) -> bool:
-        """While the database is not, its users have a file that was moved away from this name."""
+        """If the WAL is in use but the database is not, its users' file was moved away."""
         index = self._open("-shm", "r+")
         try:
             _lock(index, fcntl.F_WRLCK, *_INDEX_IN_USE)
@@ -178,7 +179,11 @@ class _SharedFile:
 
 
 def _builds_on_file(wal: FileIO, start: bytes) -> bool:
-    """Not if a commit has every page, as SQLite's own restore does, whatever number that brings."""
+    """Whether the WAL needs the file under it.
+
+    It does not if one commit rewrites every page. SQLite's own restore does that, and brings the
+    backup's commit number with it.
+    """
     page_size, salt = _WAL_HEADER.unpack_from(start)
     frames = commits = 0
     for place in itertools.count(_WAL_HEADER.size, _FRAME_HEADER.size + page_size):
@@ -215,7 +220,7 @@ def _lock(file: FileIO, kind: int, start: int, length: int) -> None:
 _shared = WeakValueDictionary[tuple[Path, int], _SharedFile]()
 _open = WeakKeyDictionary[SqliteConnection, Path]()
 _inherited: dict[SqliteConnection, Path] = {}
-"""Open across a fork. The child's SQLite counts on their locks, which only the parent has."""
+"""Connections that were open at a fork. The child's SQLite wrongly thinks it has their locks."""
 
 
 def after_fork_in_child() -> None:

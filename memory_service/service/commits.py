@@ -15,7 +15,7 @@ Begin = Callable[[], AbstractContextManager[Session]]
 
 
 class Transaction:
-    """Its writes share each project's views, which are saved once, after the last of them."""
+    """One commit's writes. They share each project's views, which are saved once at the end."""
 
     def __init__(self, session: Session, cache: ViewCache) -> None:
         self.session = session

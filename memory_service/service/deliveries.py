@@ -102,7 +102,7 @@ class Deliveries:
         self._move(delivery.project, delivery.place, place)
 
     def _move(self, project: str, old: Place | None, new: Place) -> bool:
-        """Unless another process has moved it meanwhile."""
+        """Compare and swap: nothing changes if another process has moved the place meanwhile."""
         with self._database.writing(_LOCK) as session:
             if is_unmoved := self._places(session).get(project) == old:
                 session.add(_SAVE, (self._receiver, project, *new))

@@ -1,4 +1,4 @@
-"""The one door through which HTTP and embedded requests both reach a use case."""
+"""Routes an operation to its use case, for both HTTP and embedded requests."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass

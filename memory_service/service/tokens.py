@@ -101,12 +101,12 @@ class Tokens:
 
 
 def exist(session: Session) -> bool:
-    """Revoked ones count, or revoking the last would throw the server open."""
+    """Revoked tokens count too. Otherwise, revoking the last would open the server to anyone."""
     return _last_number(session) > 0
 
 
 def require_from_now_on(session: Session, why: str) -> None:
-    """By a token that is revoked from the start."""
+    """Make servers ask for tokens, by adding one that is already revoked."""
     if not exist(session):
         token = Token(1, None, "read", None, why, now(), revoked=now())
         session.add(_ADD, (_hash(secrets.token_hex(32)), *token))

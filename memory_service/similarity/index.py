@@ -77,9 +77,9 @@ class LessonIndex:
             return self.catalogue.best(rows, scores, limit)
 
     def _gaps_left(self, text: str, passing: Mask) -> dict[int, float]:
-        """For each row that shares a spelling with the text, what is left of its gap to 1.
+        """For each row that shares a spelling with the text, the factor that shrinks 1 − cosine.
 
-        A match closes part of the gap: more of it, the fewer lessons have that spelling.
+        A match moves the score towards 1, and a rarer spelling moves it further.
         """
         gaps: dict[int, float] = {}
         for matched, strength in self._spellings.matches(text):
@@ -92,4 +92,4 @@ class LessonIndex:
 
 
 class ExampleIndex(LessonIndex):
-    """The same, of the tasks that lessons are meant for. A search by text never finds these."""
+    """The lessons' example tasks. They are kept apart, so that a search never finds them."""

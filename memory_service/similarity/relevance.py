@@ -15,7 +15,7 @@ from memory_service.similarity.runtimes import Vectors
 from memory_service.similarity.topics import Topics, directions
 
 RELEVANT = 0.08
-"""The least score of a lesson that is worth a thought, once the task is on the subject."""
+"""The lowest score at which a lesson is considered, once the task is on the project's subject."""
 
 _BAR_FOR_FEW, _RISE, _HIGHEST_BAR = 0.15, 0.036, 0.28
 _LIKE_EARLIER_TASKS = 0.2

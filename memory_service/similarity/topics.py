@@ -24,7 +24,7 @@ _SEED = 0
 
 
 class Cluster(NamedTuple):
-    """What is kept in one of the places. Enough to store it, and to carry on later."""
+    """The state of one cluster: enough to store it, and to carry on later."""
 
     place: int
     id: int
@@ -58,7 +58,7 @@ class Topics:
         self._clock = 0
         self._geometry: tuple[Vectors, Vectors, Vectors] | None = None
         self.changed: dict[int, Cluster] = {}
-        """By place. Whoever stores the clusters empties this."""
+        """The clusters that have changed, by position. Whoever stores them clears this."""
         for cluster in sorted(clusters, key=lambda cluster: cluster.place):
             self._put(cluster)
         self.changed.clear()
@@ -135,7 +135,7 @@ class Topics:
         return self._put(Cluster(place, id, vector, 1, 1.0, self._clock + 1))
 
     def _promoted(self, seed: Cluster) -> Cluster:
-        """A seed that has grown takes the place of a topic that has withered, under a new id."""
+        """A seed that has grown replaces a topic that has fallen out of use, under a new id."""
         weights = np.where(self._ids[: len(self)] == _SEED, np.inf, self._current_weights())
         weakest = int(weights.argmin())
         if seed.weight < max(_SEED_TO_TOPIC, 2 * weights[weakest]):

@@ -60,7 +60,7 @@ class VectorTable:
         return rows, np.vecdot(self._matrix(), query)[rows]  # quicker than copying most rows
 
     def _matrix(self) -> Vectors:
-        """View the numbers. They cannot be added to while the view lives."""
+        """A view of the buffer, with no copy. Rows cannot be appended while the view exists."""
         return np.frombuffer(self._numbers, np.float32).reshape(-1, self.width)
 
     def _scan(self, query: Vectors, size: int, among: Mask | None) -> tuple[Rows, float]:

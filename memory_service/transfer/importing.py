@@ -42,7 +42,7 @@ def import_through(
     *,
     dry_run: bool,
 ) -> Imported:
-    """By a client's `import_items`, as one request, since several could not be all or nothing."""
+    """Import through a server. It is one request, because several could not be atomic."""
     try:
         with _by_place(reading):
             request = _request(reading, dry_run, known_files)

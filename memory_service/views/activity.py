@@ -153,7 +153,7 @@ class Activity:
     def settle(
         self, reader: Reader, episode: EpisodeState, fact: facts.EpisodeOpened, at: int
     ) -> None:
-        """Put what an episode counts for now in the place of what it counted for."""
+        """Recompute an episode's rows, and update the sums by the difference."""
         old = {row.metric: row for row in self._rows(episode.seq, episode.seq)}
         own, found = old[fact.metric], reader.outcomes(episode, fact, at)
         reports = episode.unretracted_reports(reader.rulings)

@@ -30,7 +30,7 @@ def pair_seqs(log: Log, audit: int, after: int = 0) -> Iterator[int]:
 
 
 def ending(log: Log, audit: int) -> Event | None:
-    """The last, since an audit may be given more budget before its reports are written."""
+    """The last event that ended an audit. There may be several, if it was given more budget."""
     seq = max(_seqs(log, _ending_of(audit), 0), default=None)
     return None if seq is None else log[seq]
 

@@ -25,7 +25,7 @@ WHOLE = LessonRecord(id=WHOLE_MEMORY, text="All lessons but the pinned ones, tog
 
 
 class Judge:
-    """Puts lessons before the gate, on one model and metric."""
+    """Gathers what the gate needs to know of a lesson, on one model and metric, and asks it."""
 
     def __init__(
         self, evidence: EvidenceSource, model: str, metric: str, *, strict: bool = False
@@ -196,7 +196,10 @@ class Decisions:
             members.add(key.lesson)
 
     def _first_action(self, judge: Judge, record: LessonRecord, key: PoolKey, seq: int) -> Action:
-        """What a new pool changes from. One that a correction brings back resumes its story."""
+        """The action that a new pool starts from, for the feed of changes.
+
+        A pool that a correction has brought back starts from the last action that it had.
+        """
         if seq == judge.rulings.last_event and (earlier := self.changes_of(key)):
             return earlier[-1].after
         case = judge.case(record)

@@ -65,7 +65,7 @@ def follow_ruling(log: Log, rulings: Rulings, changes: Changes) -> None:
 
 
 def _to_review(lessons: Lessons, wording: str) -> set[Pair]:
-    """Only lessons of one scope can be merged, but any two that meet can contradict."""
+    """A wording's pairs for review. Only lessons of one scope can merge; others can contradict."""
     record = lessons[wording]
     others = [id for id, relation in record.related.items() if relation != "similar"]
     lessons.load(others)

@@ -40,7 +40,7 @@ class OutcomeReport(Struct, array_like=True):
     prices: tuple[float, float] | None = None
     """What a failure would count as under each goal, going by the values before it."""
     forecasts: dict[str, float] = {}
-    """Each metric's when this arrived. They serve only while it is queued."""
+    """Each metric's forecast when this arrived. They are used only while it is queued."""
     counted_at: int = NOT_YET
     in_outage: bool = False
     failure: int | None = None
@@ -84,7 +84,7 @@ class Stream(Struct, array_like=True):
 
 
 class Repair(NamedTuple):
-    """From one event to another, a value that was later withdrawn bent forecasts and prices."""
+    """A range of events whose forecasts and failure prices were skewed by a withdrawn value."""
 
     model: str
     metric: str
@@ -274,7 +274,7 @@ class Episodes:
         stream.extremes = min(lowest, seen), seen if seen.value > highest.value else highest
 
     def _count(self, episode: EpisodeState, seq: int, rulings: Rulings) -> EpisodeState:
-        """The episode's turn has come, or came before."""
+        """Count an episode's new reports. It is first in the queue, or has already left it."""
         first, own = episode.reports[0], self._changing(episode.model, episode.metric)
         if first.counted_at == NOT_YET:
             own.queued -= 1

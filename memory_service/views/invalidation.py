@@ -69,7 +69,7 @@ class HeadStart:
 
 
 class LongReplayError(Exception):
-    """The write is to be undone, and tried again with the `head_start` that this can make."""
+    """A replay would hold the write lock too long. Roll back, call `head_start`, and try again."""
 
     def __init__(self, reader: Reader, stale: Stale) -> None:
         self._reader, self._stale = reader, dict(stale)

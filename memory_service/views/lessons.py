@@ -73,7 +73,7 @@ class LessonRecord(Struct, array_like=True, gc=False):
     examples: list[str] = []
     """Passages of the first tasks that this wording was said to be meant for."""
     proposed: list[str] = []
-    """The reach that repeats ask for, and that it will have once it is approved again."""
+    """Wider use, such as `incumbent`, that a repeat asked for and that waits for approval."""
     prevents: int | None = None
     """The kind of failure that it is written against. The first that is named stays."""
 
@@ -211,10 +211,10 @@ class Lessons:
         return bool(self._rows(_FIRST))
 
     def window(self, turn: int, size: int, labels: Sequence[str], family: str | None) -> list[str]:
-        """A different `size` wordings each turn, at a cost that ignores how many there are.
+        """A sample of `size` wordings that rotates with each turn, at a constant cost.
 
-        Each wording has a fixed spot on a wheel. These are the next ones clockwise from a pointer
-        that moves by the golden angle, and so comes to every part of the wheel evenly.
+        Each wording has a fixed position on a ring. The sample starts at a pointer that advances by
+        the golden angle, which covers the ring evenly.
         """
         statement = _WHEEL_OF_ALL if family is None else _WHEEL_OF_FAMILY
         pointer = _spot(turn)
@@ -282,7 +282,7 @@ class Lessons:
             self._widen(self[wording], fact, event.seq)
 
     def would_add(self, lesson: str, repeat: Event) -> list[str]:
-        """The reach that a repeat asks for, and that a lesson lacks."""
+        """The ways in which a repeat would widen where a lesson is given, such as `incumbent`."""
         record, fact = self[lesson], repeat.fact
         assert isinstance(fact, LessonWritten)
         has_examples = set(_passages(repeat.prose.examples)) <= set(record.examples)
@@ -350,7 +350,7 @@ class Lessons:
             self._save(record, seq)
 
     def _descend(self, record: LessonRecord, parent: LessonRecord, seq: int) -> None:
-        """An old version that comes back keeps its own ancestors."""
+        """Make a record a revision of `parent`. An old version that returns keeps its ancestors."""
         if record.parent is None and not record.is_version_of(parent):
             record.parent, record.lineage = parent.id, parent.lineage or parent.id
             if not record.place:

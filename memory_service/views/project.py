@@ -92,7 +92,7 @@ class Views:
     def evidence_as_of(
         self, seq: int | None, earlier: EvidenceSource | None = None
     ) -> EvidenceSource:
-        """It goes on from the work of `earlier`, which is of no use afterwards."""
+        """The evidence at an event. It takes over the replays of `earlier`, so discard that."""
         if seq is None or seq == self.log.head.seq:
             return self.pools
         past = earlier if isinstance(earlier, PastEvidence) and earlier.until <= seq else None
@@ -103,7 +103,7 @@ class Views:
         return PastEvidence(Reader(self.log, rulings, repairs), seq, past)
 
     def apply(self, event: Event, *, retracts_next: bool = False) -> None:
-        """Retractions in a row share a replay if it is long."""
+        """Update every view for one event. With `retracts_next`, a long replay is put off."""
         if event.at < self._last_time:
             self._update(rewinds=(*self.summary.rewinds, event.seq - 1)[-_MOST_REWINDS:])
         self._last_time = event.at
@@ -281,7 +281,7 @@ class Views:
         rulings = self.rulings
 
         def awaits_approval(writing: Event) -> bool:
-            """A repeat does. A lesson's first wording waits as a whole, and keeps its reach."""
+            """Whether this is an unapproved repeat. A first wording is approved as a lesson."""
             assert isinstance(writing.fact, facts.LessonWritten)
             own = writing.fact.wording
             root = rulings.root(own)

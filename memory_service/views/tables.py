@@ -1,4 +1,4 @@
-"""The views' tables. Nothing here is of record: `rebuild` refills all but the caches."""
+"""The views' tables. All is derived from the log: `rebuild` refills every one but the caches."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ view_version = Table(
 
 metadata = MetaData()
 caches = MetaData()
-"""What takes a model to make. Rows may be deleted at any time, and are made again on need."""
+"""Tables that take the encoder to fill. Rows may be deleted at any time, and are made again."""
 
 
 def _view(name: str, key: dict[str, Any], *rest: Column[Any] | Index, narrow: bool = True) -> Table:

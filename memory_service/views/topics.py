@@ -1,7 +1,8 @@
-"""Each topic's episodes, which follow from the log, and what tells a new task's topic.
+"""Each topic's episodes, and the clusters that assign a new task to a topic.
 
-The second takes an encoder to make, so it is a cache: any process may make it again from the
-episodes' texts, and a redaction empties it. It holds the clusters of failures too, by another name.
+The episodes follow from the log. The clusters need the encoder, so they are a cache: any process
+may rebuild them from the episodes' texts, and a redaction clears them. The same cache holds the
+clusters of failures, under another name.
 """
 
 from collections.abc import Callable, Iterable

@@ -27,7 +27,7 @@ from .meaning import Follower, Index
 from .neighbours import Draft, Identity, entries, first_wordings
 
 _NEXT_EXAMPLE = 2**48
-"""A wording's first example is known by the wording's `seq`, and each next by this much more."""
+"""In the index, the id of a wording's example number n is its `seq` plus n times this."""
 
 
 def by_meaning(project: Project, views: Views, encoder: Encoder) -> LessonIndex:

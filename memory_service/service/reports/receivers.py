@@ -91,7 +91,7 @@ class Receiver:
 
 
 def _discoveries(pools: Sequence[Pool]) -> list[Literal["benefit", "harm"] | None]:
-    """A lesson looked at alone is not one among many, whatever the project holds."""
+    """A report on a single lesson needs no correction for multiple testing."""
     if len(pools) == 1:
         return [None]
     benefits = meta.e_bh([pool.e_benefit for pool in pools])

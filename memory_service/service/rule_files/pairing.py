@@ -43,7 +43,7 @@ def fragments(
 
 
 def edits(old: Sequence[LessonRecord], new: Sequence[NewRule]) -> dict[int, LessonRecord]:
-    """By the position of a new rule, the old one that it edits. The most alike pair first."""
+    """Maps each new rule's position to the old rule that it edits, pairing the most alike first."""
     terms = [_terms(record.text) for record in old]
     skills = {record.skill: index for index, record in enumerate(old) if record.skill}
     scored = []

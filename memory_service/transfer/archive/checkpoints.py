@@ -1,4 +1,4 @@
-"""Where each chain stood, to keep elsewhere: the store alone cannot show that it was replaced."""
+"""A record of where each chain ended, to keep elsewhere. It shows if the store was replaced."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path

@@ -54,7 +54,7 @@ def read_results(path: Path, defaults: Mapping[str, str], choices: Choices) -> R
     else:
         tables = [split_by_variant(table, naming, choices, tool) for table in tables]
     if tool and len(set(tables[0].columns.get("model", ()))) == 1:
-        # A model that only the environment names is no word on this log.
+        # The environment's default model says nothing about which model this log is of.
         defaults = {name: value for name, value in defaults.items() if name != "model"}
         if choices.model:
             tables[0].columns["model"] = [choices.model] * len(tables[0])
@@ -115,7 +115,7 @@ def _are_results(records: list[Record], naming: Naming) -> bool:
 
 
 def _of_tool(run: Run | None, naming: Naming) -> _Found | None:
-    """The user's naming picks the score. The table then has our own names."""
+    """Read an eval tool's log. `naming` may pick the score, and the result uses our names."""
     return None if run is None else _Found([run.table(naming)], Naming(), run.tool)
 
 

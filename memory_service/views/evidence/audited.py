@@ -20,7 +20,7 @@ _Task = tuple[PoolKey, bool, str]
 def as_trials(
     reader: Reader, wordings: Collection[str] | None, until: int
 ) -> list[tuple[int, TrialRun]]:
-    """Each under the event of its first pair."""
+    """The audits' results as trials, each with the `seq` of its first pair."""
     records: dict[_Task, TaskRecord] = {}
     rows = defaultdict[tuple[PoolKey, bool, int], list[tuple[Entry, _Task]]](list)
     lessons = None if wordings is None else set(map(reader.rulings.root, wordings))
@@ -58,7 +58,7 @@ def _pairs(
 
 
 def _paired(records: Sequence[TaskRecord]) -> dict[str, Any]:
-    """Each task is shared out among the four cells."""
+    """The 2×2 table of a paired trial. A task whose runs varied is split between its cells."""
     better = sum(max(record.effect, 0) for record in records)
     worse = sum(max(-record.effect, 0) for record in records)
     both = sum((1 - abs(record.effect)) * record.first for record in records)

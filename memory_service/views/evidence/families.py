@@ -1,7 +1,7 @@
-"""Each family's sums, kept level with its members' pools, and their history.
+"""Each family's sums, kept in step with its members' pools, and their history.
 
-The history is a copy now and then with the moves in between, so that a past answer that turns on
-a family replays none of its members.
+The history is an occasional snapshot plus the changes in between. So a past answer that depends on
+a family can be given without replaying any of its members.
 """
 
 from collections import defaultdict
@@ -51,14 +51,14 @@ class StoredFamily(Struct, array_like=True):
     moves: int = 0
     copied: int = 0
     reviewed: int = 0
-    """Both are values of `moves`."""
+    """What `moves` was at the last review. `copied` is what it was at the last snapshot."""
 
 
 class Chapter(Struct, array_like=True):
     moves: list[Move] = []
     copy: Family | None = None
     leaders: dict[str, float] = {}
-    """With a copy, the best scores: enough that one is untouched until the next copy."""
+    """The best members' scores at the snapshot: so many that one stays unchanged until the next."""
 
 
 _KEY = ("project", "family", "model", "metric")
@@ -105,14 +105,15 @@ class Families:
         self._moved.add(key)
 
     def swap(self, key: FamilyKey, old: Tally, new: Tally) -> None:
-        """A member's share was worked out afresh."""
+        """Note that a replay has changed a member's whole share from `old` to `new`."""
         self._swapped[key].append((old, new))
         self._moved.add(key)
 
     def end_event(self, seq: int) -> Iterator[FamilyKey]:
-        """Yield those that have moved enough for their members' actions to be reviewed.
+        """Yield the families that have changed enough for their members' actions to be reviewed.
 
-        That is every move at first. A large family with much evidence hardly feels one.
+        A young family is reviewed after every change. A large one is reviewed less often, since one
+        change hardly moves it.
         """
         moved, self._moved = self._moved, set()
         for key in moved:

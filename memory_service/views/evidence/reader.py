@@ -262,7 +262,11 @@ class Reader(Struct, gc=False):
         return {id: coin for id, coin in coins.items() if 0 < coin.chance < 1 and id not in certain}
 
     def outcomes(self, episode: EpisodeState, fact: EpisodeOpened, at: int) -> dict[str, Outcome]:
-        """Each metric's first value. A real one replaces a failure, and anything an expiry."""
+        """Each metric's outcome as of event `at`.
+
+        The first report counts, except that a real value replaces a crash, and any report replaces
+        an expiry.
+        """
         found: dict[str, Outcome] = {}
         for report in episode.unretracted_reports(self.rulings, at):
             if report.kind == "discarded":

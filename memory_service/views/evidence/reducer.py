@@ -114,7 +114,11 @@ def _count_particulars(
 
 
 def _failure(outcome: Outcome, coin: Coin, metric: Metric) -> int | None:
-    """A kind that is only a topic says no more than that segment does, unless it is the target."""
+    """The kind of failure to count, if any.
+
+    A failure with no description has its topic for a kind. That adds nothing to the topic's own
+    segment, so it counts as a kind only when the lesson targets it.
+    """
     if outcome.failure is None or (metric.kind != "numeric" and _benefit(outcome, metric) > 0):
         return None
     if not outcome.by_topic or outcome.failure == coin.target:

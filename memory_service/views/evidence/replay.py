@@ -57,7 +57,7 @@ class Progress(Struct):
     """How many were read since its snapshot."""
 
     def advance(self, reader: Reader, lesson: str, until: int, most: int | None = None) -> None:
-        """If it stops at `most` more entries, it is of no further use."""
+        """Replay up to `until`. If `most` cuts it short, the result must be thrown away."""
         if lesson not in reader.rulings.merged_into and self.seq < until:
             for entry in islice(reader.history(lesson, self.seq, until), most):
                 reduce(self.evidence, entry, reader.rulings)
@@ -138,7 +138,7 @@ class EvidenceSource(ABC):
 
 
 class PastEvidence(EvidenceSource):
-    """Replays only the lessons that it is asked about, going on from an `earlier` one's work."""
+    """Evidence at a past event. It replays lessons on demand, reusing an `earlier` one's work."""
 
     def __init__(self, reader: Reader, until: int, earlier: "PastEvidence | None" = None) -> None:
         self.reader, self.until = reader, until

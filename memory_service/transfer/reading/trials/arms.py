@@ -11,7 +11,7 @@ from ..tables.table import Cell, Table, has_value
 from .conditions import folded
 
 ARM = ":treated"
-"""The column that says so. No heading of a user's begins with a colon."""
+"""The column that says which arm a row is in. No user's heading begins with a colon."""
 SIZE = ":of"
 """In an eval tool's totals, the number of tasks that a row's score is out of."""
 

@@ -58,7 +58,10 @@ def _events_are_padding(row: Mapping[str, Cell]) -> bool:
 
 
 def _layout_of(filled: set[str], layouts: list[Layout]) -> Layout:
-    """The one that a row fills, pairs first since they say most; else the nearest, to report."""
+    """The layout of columns that a row fills, preferring pairs, which say most.
+
+    If it fills none, this is the closest, so that the error can name what is missing.
+    """
     if whole := [layout for layout in layouts if filled.issuperset(layout)]:
         return columns.PAIRED if columns.PAIRED in whole else whole[0]
     return max(layouts, key=lambda layout: len(filled.intersection(layout)))

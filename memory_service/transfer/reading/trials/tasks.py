@@ -225,7 +225,7 @@ def _only(rows: list[int], columns: Columns) -> Columns:
 
 
 def _shared(columns: Columns) -> dict[str, Any]:
-    """What is the same for every task describes the trial; what differs only names a task."""
+    """The values that all tasks share, which describe the trial. The others only name a task."""
     return {name: each[0] for name, each in columns.items() if len(set(each)) == 1}
 
 
