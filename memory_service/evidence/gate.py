@@ -145,7 +145,7 @@ def plain_action(pool: Pool, *, in_family: bool) -> Action | None:
     return None if is_open or turns_on_family(pool, in_family=in_family) else "trial"
 
 
-def promise(pool: Pool, *, in_family: bool) -> float | None:
+def rank(pool: Pool, *, in_family: bool) -> float | None:
     """A rank, highest first, for the pools that could be `act`; None for all the others."""
     sums = pool.own.sums
     is_a_bet = _may_follow_target(pool) or (in_family and _may_follow_family(pool))

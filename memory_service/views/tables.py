@@ -91,7 +91,7 @@ pools = _view(
     _POOL_KEY,
     Column("family", Text),
     Column("family_score", Double),
-    Column("promise", Double),
+    Column("promise", Double),  # `gate.rank`
     Column("harm", Double),
     Column("lean", Double),
     _state(),

@@ -7,7 +7,7 @@ from msgspec import structs
 from sqlalchemy import bindparam, delete, select
 
 from memory_service.evidence.family import Family
-from memory_service.evidence.gate import plain_action, promise
+from memory_service.evidence.gate import plain_action, rank
 from memory_service.evidence.pairs import TaskRecord
 from memory_service.evidence.pool import Pool
 from memory_service.evidence.profile import Segment
@@ -322,7 +322,7 @@ def _ranks(pool: Pool, *, in_family: bool) -> tuple[float | None, ...]:
     is_harmful = pool.harms or (pool.retired_at and not pool.helps)
     return (
         share.score if in_family and share.weight > 0 else None,
-        promise(pool, in_family=in_family),
+        rank(pool, in_family=in_family),
         pool.e_harm if is_harmful else None,
         z if abs(z := pool.own.sums.z) > 1 else None,
     )
