@@ -8,7 +8,7 @@ from tqdm import tqdm
 from colony.experiments.analysis import Findings, analyse
 from colony.experiments.jobs import Job, jobs_of, repeatable_lanes
 from colony.experiments.plan import Plan, Registration, find_plan, read_plan, register
-from colony.experiments.sharing import Pool
+from colony.experiments.sharing import PoolSummary
 from colony.experiments.workers import on_cluster, on_processes
 from colony.folder import MEMORY, REPORT, SUMMARY, held, write_json, write_text
 from colony.lessons import FAMILY
@@ -106,7 +106,7 @@ def _findings(registration: Registration, jobs: list[Job], troubles: list[str]) 
     for job in _one_of_each_sharing_arm(jobs):
         twin = plan.twin_alone(job.arm)
         try:
-            pools[job.arm] = Pool.read(job, list(results[twin].values()) if twin else [])
+            pools[job.arm] = PoolSummary.read(job, list(results[twin].values()) if twin else [])
         except LedgerError as error:
             troubles.append(f"The memory's decisions for {job.arm} are missing: {error}")
     return analyse(registration, results, pools, troubles)

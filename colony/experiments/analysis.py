@@ -9,7 +9,7 @@ from msgspec import Struct
 from colony.experiments import intervals
 from colony.experiments.intervals import Estimate
 from colony.experiments.plan import METRICS, Plan, Prediction, Registration
-from colony.experiments.sharing import Pool
+from colony.experiments.sharing import PoolSummary
 from colony.models.cost import Cost
 from colony.report.summary import Summary
 from colony.settings import Settings
@@ -27,7 +27,7 @@ class ArmFindings(Struct, frozen=True):
     means: dict[str, Estimate]
     trials: int
     canonised: int
-    pool: Pool | None
+    pool: PoolSummary | None
     model_calls: int
     cost: Cost
 
@@ -71,7 +71,7 @@ class Findings(Struct, frozen=True):
 def analyse(
     registration: Registration,
     results: Results,
-    pools: Mapping[str, Pool],
+    pools: Mapping[str, PoolSummary],
     troubles: list[str],
 ) -> Findings:
     plan = registration.plan
@@ -86,7 +86,9 @@ def analyse(
     return Findings(registration, simulated, list(arms.values()), contrasts, grades, troubles)
 
 
-def _arm(plan: Plan, name: str, colonies: Mapping[int, Summary], pool: Pool | None) -> ArmFindings:
+def _arm(
+    plan: Plan, name: str, colonies: Mapping[int, Summary], pool: PoolSummary | None
+) -> ArmFindings:
     # A score need not be a share, so it is shown only where the plan asks for it.
     asked = {plan.metric, *(each.metric for each in plan.predictions)}
     shown = [metric for metric in METRICS if metric != "best_score" or metric in asked]

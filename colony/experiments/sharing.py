@@ -20,7 +20,7 @@ class PooledLesson(Struct, frozen=True):
     """How many of those reached the same decision."""
 
 
-class Pool(Struct, frozen=True):
+class PoolSummary(Struct, frozen=True):
     """What a shared memory says at the end, on one arm's model."""
 
     memory: str
@@ -32,7 +32,7 @@ class Pool(Struct, frozen=True):
     """For each colony with a memory of its own, how many lessons it decided. Empty if none ran."""
 
     @classmethod
-    def read(cls, job: Job, alone: Sequence[Summary]) -> "Pool":
+    def read(cls, job: Job, alone: Sequence[Summary]) -> "PoolSummary":
         with job.memory() as memory:
             fates = [Fate.of(each) for each in memory.decisions(family=FAMILY, metric=METRIC)]
             groups = []
