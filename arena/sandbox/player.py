@@ -119,7 +119,7 @@ def _explain(trap: TrapError, *, last_fuel: bool) -> str:
 def _read_error(mailbox: memoryview) -> _BotError:
     status, length, line = _REPLY.unpack_from(mailbox, _VIEW.size)
     raw = bytes(mailbox[_TEXT_AT:_CALLS_AT][: 2 * length]).decode("utf-16-le", "replace")
-    # Messages end up in terminals and prompts, where control characters have powers.
+    # Messages end up in terminals and prompts, which would act on control characters.
     text = "".join(character if character.isprintable() else " " for character in raw).strip()
     if status == _BAD_ANSWER:
         return _BotError("answer", f"act returned {text}, not one of: {', '.join(ACTIONS)}")

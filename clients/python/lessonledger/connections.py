@@ -36,7 +36,7 @@ class Connections:
         elif self._url.userinfo:
             login = f"{self._url.username}:{self._url.password}".encode()
             self._headers["authorization"] = f"Basic {b64encode(login).decode()}"
-        # Or parent and child would read each other's answers.
+        # A forked child needs its own connections, or it would read its parent's answers.
         self._idle = PerProcess(list[httpx.HTTPTransport])
         weakref.finalize(self, _close_all, self._idle)
 

@@ -64,7 +64,7 @@ class KnownIds:
             for id in ids_in(step)
             if (meaning := id.text if isinstance(id, LessonId) else learnt.get((project, id)))
         }
-        # The latest ids vouch for the history before them.
+        # If the newest ids still mean the same, so do the older ones.
         latest = sorted(known, key=lambda id: (len(str(id)), str(id)))[-_MOST_CHECKED:]
         expects = {
             str(i): known[i] if isinstance(i, int) else text_digest(known[i]) for i in latest

@@ -10,7 +10,11 @@ _Tree = dict[str | int, "_Tree | Lesson"]
 
 
 def outline(lessons: Iterable[Lesson]) -> Iterator[tuple[tuple[str, ...], Lesson | None]]:
-    """Each context once, with None, and then what stands in it, in the order of first mention."""
+    """Group lessons under their headings and lead-ins, in order of first mention.
+
+    It yields `(context, None)` where a context begins, then `(context, lesson)` for each lesson in
+    it.
+    """
     tree: _Tree = {}
     for index, lesson in enumerate(lessons):
         branch = tree

@@ -1,4 +1,4 @@
-"""What stands in for an answer, or for an id, while the service is away."""
+"""Placeholders for the answers and ids that the service cannot give during an outage."""
 
 from datetime import UTC, datetime
 from typing import Any, Literal, cast
@@ -53,7 +53,7 @@ class UnsentWrite(Struct, frozen=True):
     request: Any
     ids: list[Any] = []
     store: Mark | None = None
-    """Where the ids in it mean what they were meant to."""
+    """The store that it was made for. In any other, its ids could mean something else."""
     origin: str | None = None
     """The hash of that store's first event, which its backups share."""
     expects: dict[str, str] = {}

@@ -28,7 +28,7 @@ class _Record:
 
     @property
     def differs(self) -> bool:
-        """Lately, since the cause may have been a rule that is now settled."""
+        """Whether its runs differed lately. An old difference may be due to a rule now settled."""
         return self.pairs - self.last_differed < _RECENT_PAIRS
 
 
@@ -68,7 +68,11 @@ class Schedule:
         return self._next_of_sweep(), False
 
     def next_to_compare(self, failure: float) -> tuple[int, bool]:
-        """Evenly, since a change can break a task that always passed. Hopeless ones drop out."""
+        """The next task when two versions are compared.
+
+        Tasks take turns, since a change can break one that always passed. Those that always fail
+        drop out after a while.
+        """
         if self._swept >= _FULL_SWEEPS_TO_COMPARE * len(self._order):
             hopeful = [t for t in self._order if not self._always(self._records[t], failure)]
             if hopeful:

@@ -78,7 +78,7 @@ class SetUp:
 
 
 class Streak:
-    """The failures that no success has followed. They do not count until one does."""
+    """The latest run of failures. It may be an outage, so it counts only once a success follows."""
 
     def __init__(self, metric: str, failure: float) -> None:
         self._metric, self._failure = metric, failure
