@@ -13,7 +13,7 @@ from tests.shared_data import REPOSITORY
 
 @pytest.mark.parametrize("breeder", ["mutate", "merge"])
 def test_the_manuals_example_improves(tmp_path, monkeypatch, breeder):
-    manual = (REPOSITORY / "docs/lab/colony.md").read_text()
+    manual = (REPOSITORY / "docs/lab/tasks.md").read_text()
     example = re.search(r"```python\n(# sine\.py.*?)```", manual, re.S)[1]
     assert len(example.splitlines()) <= 20
     monkeypatch.chdir(tmp_path)
