@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, delete, func, insert, select
+from sqlalchemy import delete, func, insert, select
 
 from lessonledger.wire.common import Action
 from memory_service.evidence import gate
@@ -97,11 +97,6 @@ _COUNTS = Statement(
 _CHANGES = select(*(changes.c[name] for name in Change._fields)).where(
     *matching(changes, "project")
 )
-_CHANGES_AFTER = Statement(
-    _CHANGES.where(changes.c.seq > bindparam("after"))
-    .order_by(*changes.primary_key)
-    .limit(bindparam("limit"))
-)
 _CHANGES_OF = Statement(
     _CHANGES.where(*matching(changes, *PoolKey._fields)).order_by(changes.c.seq)
 )
@@ -128,9 +123,6 @@ class Decisions:
 
     def counts(self, model: str, metric: str) -> dict[Action, int]:
         return dict(self._rows(_COUNTS, model=model, metric=metric))
-
-    def changes_after(self, seq: int, limit: int) -> list[Change]:
-        return [Change(*row) for row in self._rows(_CHANGES_AFTER, after=seq, limit=limit)]
 
     def changes_of(self, key: PoolKey) -> list[Change]:
         return [Change(*row) for row in self._rows(_CHANGES_OF, **key._asdict())]

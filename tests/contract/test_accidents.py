@@ -9,7 +9,7 @@ import pytest
 from lessonledger import ConflictError, NotFoundError
 from memory_service.service.events import rebuild_views
 from memory_service.service.reports.timeline import timeline
-from memory_service.views import invalidation
+from memory_service.views import invalidation, overview
 
 GOOD = {"treated": (70, 100), "control": (40, 100)}
 LESSON = "Ask for the order number first."
@@ -303,7 +303,7 @@ def test_the_history_shows_what_a_merge_and_an_alias_once_answered(memory, proje
     end = memory.retract(memory.alias("other", into="m")).seq
     with project_of(memory).reading() as views:
         moments = timeline(views, "les_1", ("m", "success"), end)
-        changes = [each.after for each in views.decisions.changes_after(0, 10) if each.model == "m"]
+        changes = [each.after for each in overview.changes(views.log) if each.model == "m"]
     actions = [moment.action for moment in moments]
     assert actions[-4:] == changes == ["act", "trial", "act", "trial"]
 

@@ -16,7 +16,7 @@ from lessonledger import ConflictError, InvalidInputError, Memory, NotFoundError
 from memory_service.evidence import targets
 from memory_service.service.events import rebuild_views
 from memory_service.service.reports.timeline import timeline
-from memory_service.views import invalidation, ruling_store
+from memory_service.views import invalidation, overview, ruling_store
 from memory_service.views.activity import Totals
 from memory_service.views.evidence import columns, families, replay
 from memory_service.views.evidence import store as stored
@@ -219,7 +219,7 @@ def told(memory, store, text, model, end):
     lesson, on = f"les_{TEXTS.index(text) + 1}", (model, "success")
     with store._transport.service.project(memory.project).reading() as views:
         moments = {each.seq: each.action for each in timeline(views, lesson, on, end)}
-        changes = views.decisions.changes_after(0, 10_000)
+        changes = list(overview.changes(views.log))
     return moments, changes
 
 
