@@ -5,12 +5,13 @@ from importlib.metadata import version
 from typing import Any
 
 from litestar import Litestar, Request, Response, get
-from litestar.exceptions import NotAuthorizedException
+from litestar.exceptions import NotAuthorizedException, NotFoundException
 
 from lessonledger.wire.common import MAX_BODY_BYTES
 from memory_service.mcp.over_http import McpOverHttp
 from memory_service.service import HANDLERS, Service
 from memory_service.web import pages
+from memory_service.web.routes import error_page, wants_a_page
 
 from .front import Front
 from .lanes import Lanes
@@ -21,7 +22,6 @@ from .options import Options
 from .problems import as_problem
 from .routes import route
 from .security.authentication import Authenticator
-from .security.rights import PAGES
 from .security.sign_in import sign_in_page, sign_in_routes
 from .shared_memory import SharedMemory
 
@@ -70,7 +70,7 @@ def _assemble(
             *operations,
         ],
         middleware=[authenticator.middleware],
-        exception_handlers={Exception: as_problem, NotAuthorizedException: _ask_for_a_token},
+        exception_handlers={Exception: _refusal},
         request_max_body_size=MAX_BODY_BYTES,
         openapi_config=None,
         logging_config=None,
@@ -90,6 +90,12 @@ def routes_of(app: Litestar) -> list[tuple[str, str]]:
     ]
 
 
-def _ask_for_a_token(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
-    is_page = request.scope["path_template"] in PAGES
-    return sign_in_page(request) if is_page else as_problem(request, error)
+def _refusal(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
+    answer = as_problem(request, error)
+    if not wants_a_page(request):
+        return answer
+    if isinstance(error, NotAuthorizedException):
+        return sign_in_page(request)
+    is_unknown = isinstance(error, NotFoundException)
+    detail = "There is no page at this address" if is_unknown else answer.content.detail
+    return error_page(request, answer.content.status, detail, answer.headers)

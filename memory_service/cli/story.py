@@ -10,6 +10,7 @@ from lessonledger import Memory
 from memory_service.evidence.pieces import from_counts
 from memory_service.evidence.pool import Pool
 
+from . import month
 from .output import print_decision
 
 STRONG, WEAK = "simulated-strong", "simulated-weak"
@@ -76,7 +77,7 @@ def _proves_alone(trials: list[dict[str, Any]]) -> bool:
     return pool.helps
 
 
-def tell(memory: Memory, db: str) -> None:
+def tell(memory: Memory, db: str, tasks: int) -> None:
     lab, say = _Lab(memory), click.echo
 
     def ask(text: str, model: str, seq: int) -> None:
@@ -109,8 +110,21 @@ def tell(memory: Memory, db: str) -> None:
     ask(SUPERSTITION, STRONG, lab.run(SUPERSTITION, STRONG, _FALSE_EFFECT, rounds=3)[1])
     say("   It stays in the memory with its evidence, and is not obeyed.")
 
+    if tasks:
+        _tell_of_a_month(memory, tasks)
+
     place = f"--db {shlex.quote(db)}"
     project = "" if memory.project == "default" else f" --project {memory.project}"
     click.secho("\nExplore what it left:", bold=True)
     say(f"   lessonledger ask {shlex.quote(TRUTH)} --model {STRONG} {place}{project}")
     say(f"   lessonledger serve {place}")
+
+
+def _tell_of_a_month(memory: Memory, tasks: int) -> None:
+    name = "help-desk" if memory.project == "default" else f"{memory.project[:80]}-help-desk"
+    desk = memory.using(project=name, model=month.MODEL)
+    click.secho(f"\n5. A simulated month at a help desk, in the project {name}", bold=True)
+    month.play(desk, tasks)
+    click.echo("   Episodes found each task's topic, and learned which lessons to give it.")
+    gain = ". ".join(desk.gain().reason.split(". ")[:2]).removesuffix(".")
+    click.echo(f"   Do they help, all together? By a holdout, {gain[0].lower()}{gain[1:]}.")

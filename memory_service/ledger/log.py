@@ -4,6 +4,7 @@ import bisect
 import secrets
 import time
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
@@ -100,6 +101,8 @@ decode_fact = msgspec.json.Decoder[Fact](Fact).decode
 _decode_prose = msgspec.json.Decoder(Prose).decode
 _encode = msgspec.json.Encoder().encode
 _encode_sorted = msgspec.json.Encoder(order="deterministic").encode
+simulated_time = ContextVar("simulated_time", default=0)
+"""Set by the demo, which plays a month in a moment."""
 
 
 class Event(NamedTuple):
@@ -126,7 +129,7 @@ class Bookmark(NamedTuple):
 
 
 def now() -> int:
-    return time.time_ns() // 1_000
+    return simulated_time.get() or time.time_ns() // 1_000
 
 
 def as_datetime(at: int) -> datetime:

@@ -2,17 +2,17 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import cache
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 
-from sqlalchemy import bindparam, exists, func, or_, select
+from sqlalchemy import asc, bindparam, desc, exists, func, literal_column, or_, select
 
-from lessonledger.wire.common import parse_moment
-from memory_service.ledger.facts import lesson_id
+from lessonledger.wire.common import Action, parse_moment
+from memory_service.ledger.facts import lesson_id, seq_of
 from memory_service.ledger.log import Log
-from memory_service.ledger.sql import Among, Session, Statement, listed, matching
+from memory_service.ledger.sql import Among, Row, Session, Statement, listed, matching
 from memory_service.ledger.tables import heads
 
 from . import tables
@@ -20,21 +20,60 @@ from .decisions import Change
 from .evidence.families import unpack_family
 from .mentions import IS_OWN, WHOLE_MEMORY, event_column
 from .project import Views
-from .tables import families, lessons, mentions, pools, ruling_events, snapshots
+from .tables import (
+    decisions,
+    families,
+    lessons,
+    mentions,
+    pools,
+    ruling_events,
+    segments,
+    snapshots,
+)
 
-
-def _ranked_by(rank: str) -> Statement:
-    return Statement(
-        select(pools.c.lesson)
-        .where(*matching(pools, "project", "model", "metric"), pools.c[rank].is_not(None))
-        .order_by(pools.c[rank].desc())
-        .limit(bindparam("limit"))
-        .offset(bindparam("offset"))
+_ON = ("project", "model", "metric")
+_ITS_POOL = [pools.c[name] == decisions.c[name] for name in (*_ON, "lesson")]
+_STRENGTH = select(func.coalesce(pools.c.harm, pools.c.promise)).where(*_ITS_POOL)
+_DECIDED = Statement(
+    select(decisions.c.lesson, _STRENGTH.scalar_subquery()).where(
+        *matching(decisions, *_ON, "action"), decisions.c.lesson != WHOLE_MEMORY
     )
-
-
-_PROMISING = _ranked_by("promise")
-_HARMFUL = _ranked_by("harm")
+)
+_WITH_DECISIONS = Statement(
+    select(decisions.c.lesson).where(
+        *matching(decisions, *_ON), Among(decisions.c.lesson, "lessons")
+    )
+)
+_TESTED = Statement(
+    select(decisions.c.lesson).where(*matching(decisions, *_ON)).limit(bindparam("limit"))
+)
+_TELLING = [
+    Statement(
+        select(pools.c.lesson)
+        .where(*matching(pools, *_ON), column.is_not(None))
+        .order_by(order(column))
+        .limit(bindparam("limit"))
+    )
+    for column, order in ((pools.c.lean, desc), (pools.c.lean, asc), (pools.c.promise, desc))
+]
+_ITS_ACTION = select(decisions.c.action).where(*_ITS_POOL).scalar_subquery()
+_HELD_BACK = Statement(
+    select(pools.c.lesson).where(
+        *matching(pools, *_ON),
+        pools.c.promise.is_not(None),
+        pools.c.promise > 1,
+        _ITS_ACTION == "trial",
+    )
+)
+_COUNT_WORDINGS = Statement(
+    select(func.count()).where(*matching(lessons, "project"), lessons.c.seq > 0)
+)
+_DISPUTED = Statement(
+    select(lessons.c.id).where(
+        *matching(lessons, "project"), lessons.c.disputed == literal_column("1")
+    )
+)
+_SEGMENT_NAMES = Statement(select(segments.c.name).where(*matching(segments, "project")).distinct())
 _FAMILIES = Statement(
     select(families.c.family, families.c.model, families.c.metric, families.c.state).where(
         *matching(families, "project")
@@ -85,7 +124,7 @@ _LAST_CHANGE = select(func.max(tables.changes.c.seq)).where(
     tables.changes.c.project == heads.c.project
 )
 _LAST_CHANGES = Statement(select(heads.c.project, _LAST_CHANGE.scalar_subquery()))
-_CHANGES_AT_ONCE = 200
+_ROWS_AT_ONCE = 200
 
 
 @cache
@@ -116,7 +155,7 @@ def changes(
     statement = _changes(by_model=bool(models), by_metric=bool(metric), newest_first=newest_first)
     wanted = {"project": log.project, "models": listed(models or ()), "metric": metric}
     span = {"after": after, "before": before or log.head.seq + 1}
-    offset, limit = 0, _CHANGES_AT_ONCE
+    offset, limit = 0, _ROWS_AT_ONCE
     while rows := log.session.rows(statement, **wanted, **span, limit=limit, offset=offset):
         yield from map(Change._make, rows)
         offset, limit = offset + limit, 2 * limit
@@ -149,22 +188,58 @@ def tested(log: Log) -> tuple[Counter[tuple[str, str]], list[str]]:
     return counts, sorted(names - {""})
 
 
-def ranked(log: Log, on: tuple[str, str], places: range, *, harmful: bool) -> list[str]:
-    """The lessons that could be `act`, or those that evidence tells against; strongest first."""
-    rows = log.session.rows(
-        _HARMFUL if harmful else _PROMISING,
-        project=log.project,
-        model=on[0],
-        metric=on[1],
-        limit=len(places),
-        offset=places.start,
+def decided(log: Log, on: tuple[str, str], action: Action) -> dict[str, float | None]:
+    """The tested lessons with this action, each with the strength of its evidence for it."""
+    return dict(_rows_on(log, _DECIDED, on, action=action))
+
+
+def untested(log: Log, on: tuple[str, str], ids: Collection[str]) -> set[str]:
+    return set(ids).difference(_lessons_on(log, _WITH_DECISIONS, on, lessons=listed(ids)))
+
+
+def telling(log: Log, on: tuple[str, str], most: int) -> list[str]:
+    """All the tested lessons; or if there are too many, those whose evidence says most."""
+    if len(found := _lessons_on(log, _TESTED, on, limit=most + 1)) <= most:
+        return found
+    ranked = (_lessons_on(log, each, on, limit=most // len(_TELLING)) for each in _TELLING)
+    return list(dict.fromkeys(chain.from_iterable(ranked)))
+
+
+def held_back(log: Log, on: tuple[str, str]) -> list[str]:
+    """Those with a proof of benefit that are not to be followed yet."""
+    return _lessons_on(log, _HELD_BACK, on)
+
+
+def count_wordings(log: Log) -> int:
+    return int(log.session.rows(_COUNT_WORDINGS, project=log.project)[0][0])
+
+
+def disputed(log: Log) -> list[str]:
+    """The wordings that contradict another, or that a repeat would widen if it were approved."""
+    return sorted((id for (id,) in log.session.rows(_DISPUTED, project=log.project)), key=seq_of)
+
+
+def conditions(log: Log) -> list[tuple[str, str]]:
+    """The keys and values that evidence was gathered under, but for keys with very many."""
+    names = (
+        name.partition(":") for (name,) in log.session.rows(_SEGMENT_NAMES, project=log.project)
     )
-    return [lesson for (lesson,) in rows if lesson != WHOLE_MEMORY]
+    return sorted((key, value) for key, _, value in names if key)
 
 
-def newest_wordings(log: Log, before: int, limit: int) -> list[str]:
-    rows = log.session.rows(_NEWEST, project=log.project, before=before, limit=limit)
-    return [lesson_id(seq) for (seq,) in rows]
+def _rows_on(log: Log, statement: Statement, on: tuple[str, str], **more: object) -> list[Row]:
+    return log.session.rows(statement, project=log.project, model=on[0], metric=on[1], **more)
+
+
+def _lessons_on(log: Log, statement: Statement, on: tuple[str, str], **more: object) -> list[str]:
+    return [id for (id,) in _rows_on(log, statement, on, **more) if id != WHOLE_MEMORY]
+
+
+def newest_wordings(log: Log, before: int | None = None) -> Iterator[str]:
+    before, limit = before or log.head.seq + 1, _ROWS_AT_ONCE
+    while rows := log.session.rows(_NEWEST, project=log.project, before=before, limit=limit):
+        yield from (lesson_id(seq) for (seq,) in rows)
+        before, limit = rows[-1][0], 2 * limit
 
 
 def newest_mentions(log: Log, wordings: Iterable[str], before: int, limit: int) -> list[int]:

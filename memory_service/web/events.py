@@ -88,6 +88,8 @@ def _ruling(fact: facts.Fact) -> str | None:
         case facts.SpanSetAside():
             episodes = f"Episodes on {fact.model}" if fact.model else "Episodes"
             return f"{episodes} from event {fact.first:,} to {fact.last:,} no longer count"
+        case facts.HoldoutSet():
+            return f"{100 * fact.share:g}% of episodes get no lessons" if fact.share else "It ends"
         case facts.Redacted():
             return f"Erased text from {counted(len({*fact.events, *fact.labels}), 'event')}"
         case facts.FileImported():

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Protocol
 
 from lessonledger.wire.common import Goal, Scalar, as_term
 from lessonledger.wire.metrics import Kind
+from memory_service.evidence.effect import Interval
 from memory_service.evidence.meta import SMALLEST_P, format_p
 from memory_service.evidence.reasons import counted
 
 NONE = "–"
 ACTIONS = {"act": "Follow", "avoid": "Avoid", "trial": "Keep testing", "inert": "No benefit"}
+MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 BASES = {
     "own": "on its own evidence",
     "target": "a bet on the failure that it prevents",
@@ -66,6 +68,11 @@ class Units:
     def benefit(self, value: float) -> float:
         return -value if self.goal == "decrease" else value
 
+    def as_benefit(self, found: Ranged) -> Interval:
+        if self.goal != "decrease":
+            return Interval(found.estimate, found.low, found.high)
+        return Interval(*(end and -end for end in (found.estimate, found.high, found.low)))
+
     def tone(self, found: Ranged) -> str:
         """Which side of zero a whole interval is on, as good or bad for the goal."""
         if found.low is None or found.high is None or self.goal is None:
@@ -113,5 +120,21 @@ def cut(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1].rstrip() + "…"
 
 
+def compact(count: float) -> str:
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e4, "k")):
+        if count >= size:
+            return f"{count / (1e3 if suffix == 'k' else size):,.1f}".removesuffix(".0") + suffix
+    return f"{count:,.0f}"
+
+
+def chance(probability: float) -> str:
+    """Never certain, since it never is."""
+    return "over 99%" if probability > 0.99 else f"{max(probability, 0.01):.0%}"
+
+
+def day(at: date) -> str:
+    return f"{at.day} {MONTHS[at.month - 1]} {at.year}"
+
+
 def when(at: datetime) -> str:
-    return f"{at.day} {at:%b %Y, %H:%M}"
+    return f"{day(at)}, {at:%H:%M}"

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from memory_service.evidence.reasons import counted
 from memory_service.ledger.log import as_datetime
 
-from . import events, figures
+from . import events, figures, news
 from .charts import axis, forest, heat
 
 _environment = Environment(
@@ -20,6 +20,11 @@ _environment = Environment(
     auto_reload=False,
 )
 _environment.filters.update(
+    chance=figures.chance,
+    compact=figures.compact,
+    cut=figures.cut,
+    day=figures.day,
+    headline=news.headline,
     conditions=figures.conditions,
     counted=counted,
     e_value=figures.e_value,

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
 
-from litestar import Request, Response, Router, get
+from litestar import Request, Response, Router, get, post
 from litestar.handlers import HTTPRouteHandler
+from litestar.params import RawBody
 
 from lessonledger.errors import LedgerError
+from lessonledger.wire.common import PROJECT_NAME
 from memory_service.service import Service
 
-from .dashboard import lesson, lists, project
+from .dashboard import audits, episodes, importing, lesson, lists, playbook, project, report
 from .dashboard.visit import Download, Visit
 from .rendering import render, static_text, stylesheet
 
@@ -28,11 +30,25 @@ _PAGES: dict[str, Callable[..., str | Download]] = {
     "/lessons": lists.lessons,
     "/lessons/{id:str}": lesson.lesson,
     "/lessons/{id:str}/evidence": lesson.evidence,
-    "/receivers": project.receivers,
-    "/report": project.report,
+    "/lessons/{id:str}/reword": lesson.reword,
+    "/lessons/{id:str}/merge": lesson.merge,
+    "/add": lesson.add,
+    "/import": importing.form,
+    "/review": lists.review,
     "/duplicates": lists.duplicates,
+    "/topics": project.topics,
+    "/episodes": episodes.episodes,
+    "/episodes/{id:str}": episodes.episode,
+    "/playbook": playbook.playbook,
+    "/audits": audits.audits,
+    "/audits/{id:str}": audits.audit,
+    "/receivers": project.receivers,
+    "/report": report.report,
+    "/changes": lists.changes,
     "/log": lists.log,
 }
+PAGES = ("/", *(f"/projects/{{project}}{path.replace(':str', '')}" for path in _PAGES))
+UPLOAD = "/projects/{project}/import"
 
 
 def dashboard(service: Service) -> Router:
@@ -40,29 +56,46 @@ def dashboard(service: Service) -> Router:
     def home(request: Request[Any, Any, Any]) -> Response[str]:
         token = request.scope["auth"]
         names = [name for name in service.project_names() if token is None or token.sees(name)]
-        return html(render("home.html", projects=names, origin=_origin(request), token=token))
+        first = (token and token.project) or "default"
+        page = render(
+            "home.html", projects=names, first=first, origin=_origin(request), token=token
+        )
+        return html(page)
 
+    @post("/projects/{project:str}/import", sync_to_thread=True, status_code=200)
+    def upload(request: Request[Any, Any, Any], body: RawBody) -> Response[dict[str, object]]:
+        try:
+            return Response(importing.upload(_visit(service, request), body))
+        except LedgerError as error:
+            return Response({"detail": error.detail}, status_code=error.status)
+
+    styles = stylesheet() + static_text("pages.css", "audit.css")
     handlers = [
         home,
+        upload,
         *(_page(service, path, show) for path, show in _PAGES.items()),
-        _static("style.css", "text/css", stylesheet()),
+        _static("style.css", "text/css", styles),
         _static("dashboard.js", "text/javascript", static_text("dashboard.js")),
         _static("icon.svg", "image/svg+xml", static_text("icon.svg")),
     ]
-    return Router("/", route_handlers=handlers, exception_handlers={LedgerError: _error_page})
+    return Router("/", route_handlers=handlers)
 
 
 def _page(service: Service, path: str, show: Callable[..., str | Download]) -> HTTPRouteHandler:
     def respond(request: Request[Any, Any, Any]) -> Response[str]:
-        name, *ids = request.path_params.values()
-        asked = request.query_params.multi_items()
-        answer = show(Visit(service.project(name), _origin(request), asked), *ids)
+        _, *ids = request.path_params.values()
+        answer = show(visit := _visit(service, request), *ids)
         if isinstance(answer, str):
-            return html(answer)
+            return html(answer, visit.problem.status if visit.problem else 200)
         saved = {"Content-Disposition": f'attachment; filename="{answer.name}"'}
         return Response(answer.text, media_type=answer.media_type, headers=_HEADERS | saved)
 
     return get(f"/projects/{{project:str}}{path}", sync_to_thread=True)(respond)
+
+
+def _visit(service: Service, request: Request[Any, Any, Any]) -> Visit:
+    opened, asked = service.project(request.path_params["project"]), request.query_params
+    return Visit(opened, _origin(request), asked.multi_items(), request.scope["auth"])
 
 
 def _static(name: str, media_type: str, text: str) -> HTTPRouteHandler:
@@ -73,9 +106,24 @@ def _static(name: str, media_type: str, text: str) -> HTTPRouteHandler:
     return get(f"/static/{name}")(respond)
 
 
-def _error_page(_: Request[Any, Any, Any], error: LedgerError) -> Response[str]:
-    title = HTTPStatus(error.status).phrase
-    return html(render("error.html", title=title, detail=error.detail), error.status)
+def wants_a_page(request: Request[Any, Any, Any]) -> bool:
+    """Whether a refusal is for a person: on a page, or in a browser at an unknown address."""
+    if request.method != "GET" or request.scope["path"].startswith("/v1/"):
+        return False
+    is_a_browser = "text/html" in request.headers.get("accept", "")
+    return is_a_browser or request.scope.get("path_template") in PAGES
+
+
+def error_page(
+    request: Request[Any, Any, Any], status: int, detail: str, headers: dict[str, str]
+) -> Response[str]:
+    """It leads back into the project that the address names, if the visitor may be there."""
+    _, first, name, *_ = f"{request.scope['path']}//".split("/")
+    is_inside = first == "projects" and PROJECT_NAME.fullmatch(name) and status != 403
+    values = {"title": HTTPStatus(status).phrase, "detail": detail, "inside": is_inside and name}
+    page = html(render("error.html", token=request.scope.get("auth"), **values), status)
+    page.headers.update(headers)
+    return page
 
 
 def html(page: str, status: int = 200) -> Response[str]:

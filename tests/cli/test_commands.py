@@ -28,15 +28,17 @@ def test_import_then_ask(cli):
 
 
 def test_the_demo_tells_its_story_twice_over_and_leaves_a_database(cli):
-    told = cli("demo")
+    told = cli("demo", "--tasks", 40)
     assert "SIMULATED" in told
     assert "0 of 14 agents" in told
-    assert [line.split(":")[0].strip() for line in told.splitlines() if " points (" in line] == [
+    trials, month = told.split("5. A simulated month")
+    assert "all together" in month
+    assert [line.split(":")[0].strip() for line in trials.splitlines() if " points (" in line] == [
         "act",
         "inert",
         "avoid",
     ]
-    assert cli("demo") == told
+    assert cli("demo", "--tasks", 40) == told
     answer = cli(
         "ask",
         story.SUPERSTITION,
@@ -119,7 +121,7 @@ def loaded_by(*arguments):
 
 
 def test_asking_loads_no_server_migration_or_model(cli):
-    cli("demo")
+    cli("demo", "--tasks", 0)
     loaded = loaded_by("ask", story.TRUTH, "--model", "m", "--db", "demo.db")
     assert "sqlalchemy" in loaded
     heavy = "alembic faiss httpx jinja2 litestar matplotlib onnxruntime scipy.stats torch"

@@ -20,6 +20,7 @@ WHOLE_PROJECT = {
     "views.lessons._FIRST",
     "views.overview._FAMILIES",
     "views.overview._LAST_CHANGES",
+    "views.overview._SEGMENT_NAMES",
     "views.topics._FORGET",
     "views.topics._LAST_ID",
     "views.mentions._WITH_EVIDENCE",

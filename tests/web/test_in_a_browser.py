@@ -33,10 +33,22 @@ def test_every_page_fits_and_keeps_text_as_text(page, remote, project, width, sc
     page.set_viewport_size({"width": width, "height": 800})
     page.emulate_media(color_scheme=scheme)
     paths = ["", "/lessons", "/lessons?q=script", "/lessons/les_1", "/lessons/les_1/evidence"]
+    episode = remote.episode(AWKWARD, unit=odd, conditions={"k": odd})
+    episode.report(False, failure=AWKWARD)
+    paths += [
+        "/lessons/les_1/reword",
+        "/lessons/les_1/merge",
+        "/playbook",
+        "/changes",
+        "/topics?model=m",
+    ]
+    paths += ["/episodes?model=m", f"/episodes/{episode.id}"]
     for path in [*paths, "/receivers", "/report?by=k", "/duplicates", "/log"]:
         assert page.goto(f"/projects/{project}{path}").ok
         expect(page.locator("[data-load]")).to_have_count(0)
-        assert AWKWARD in page.locator("main").text_content(), path
+        assert AWKWARD[: 8 if "topics" in path else None] in page.locator("main").text_content(), (
+            path
+        )
         assert page.locator("main script, main img").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
 
@@ -44,7 +56,8 @@ def test_every_page_fits_and_keeps_text_as_text(page, remote, project, width, sc
 def test_a_newcomer_is_shown_how_to_begin_and_the_code_works(page, remote, project):
     page.goto(f"/projects/{project}")
     exec(page.locator("pre").first.inner_text(), names := {})
-    names["memory"].close()
+    with names["memory"] as memory:
+        assert memory.lesson(names["lesson"]).any_task
     page.goto("/")
     page.get_by_role("link", name=project).click()
     expect(page.locator(".board .trial")).to_contain_text(names["lesson"].text)
@@ -58,8 +71,8 @@ def test_by_keyboard_from_search_to_pin_and_back(page, remote, project):
     page.keyboard.press("/")
     page.keyboard.type("gap\n")
     page.wait_for_url("**/lessons?*")
-    expect(page.locator(".lines a")).to_have_text(["Mind the gap."])
-    page.locator(".lines a").press("Enter")
+    expect(page.locator(".lines .advice")).to_have_text(["Mind the gap."])
+    page.locator(".lines .advice").press("Enter")
     page.get_by_role("button", name="Pin").press("Enter")
     type_in(page, "House rule.", "Ana")
     expect(page.get_by_role("button", name="Unpin")).to_be_visible()
@@ -73,12 +86,17 @@ def test_by_keyboard_from_search_to_pin_and_back(page, remote, project):
 def test_a_refusal_is_shown_and_a_trial_can_be_retracted(page, remote, project):
     remote.record_trial("A.", **HELPS)
     page.goto(f"/projects/{project}/lessons/les_1")
-    page.get_by_role("button", name="Merge").click()
-    type_in(page, "les_99", "The same.", "Ana")
-    expect(page.get_by_role("alert")).to_contain_text("`into` 'les_99' is not a lesson")
+    remote.archive("A.")
+    page.reload()
+    remote.restore("A.")
+    page.get_by_role("button", name="Restore").click()
+    type_in(page, "It was a mistake.", "Ana")
+    expect(page.get_by_role("alert")).to_contain_text("les_1 is not archived")
     page.keyboard.press("Escape")
     page.get_by_role("link", name="Its events").click()
-    confirm(page, "Retract")
+    page.locator(".log li", has_text="with it").get_by_role("button").click()
+    with page.expect_navigation():
+        type_in(page, "A typo.", "Ana")
     expect(page.locator(".retracted")).to_contain_text("80/100 with it")
     assert remote.should_act("A.").evidence.trials == 0
 

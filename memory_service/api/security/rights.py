@@ -7,6 +7,7 @@ from memory_service.mcp.over_http import project_of
 from memory_service.service import HANDLERS
 from memory_service.service.access import require
 from memory_service.service.tokens import Right, Token
+from memory_service.web.routes import PAGES, UPLOAD
 
 OPEN = frozenset(
     {
@@ -23,17 +24,6 @@ OPEN = frozenset(
 )
 """These show nothing of any project, and need no token."""
 
-PAGES = (
-    "/",
-    "/projects/{project}",
-    "/projects/{project}/duplicates",
-    "/projects/{project}/lessons",
-    "/projects/{project}/lessons/{id}",
-    "/projects/{project}/lessons/{id}/evidence",
-    "/projects/{project}/log",
-    "/projects/{project}/receivers",
-    "/projects/{project}/report",
-)
 # Each tool call comes back as a request of its own.
 _MCP = ("/mcp", "/v1/projects/{project}/mcp")
 _METRICS = "/metrics"
@@ -42,6 +32,7 @@ RIGHTS: dict[tuple[str, str], Right] = {
     **{(each.method, each.route): handler.right for each, handler in HANDLERS.items()},
     **{("GET", path): "read" for path in (*PAGES, _METRICS)},
     **{("POST", path): "read" for path in _MCP},
+    ("POST", UPLOAD): "write",
 }
 
 

@@ -43,7 +43,7 @@ def sign_in_page(request: Request[Any, Any, Any]) -> Response[str]:
     """In place of the page that was asked for, to which it then leads."""
     query = request.scope["query_string"].decode("latin-1")
     then = _own(request.scope["path"] + (query and f"?{query}"))
-    return html(render("sign_in.html", then=then, problem=None), 401)
+    return html(render("sign_in.html", then=then, problem=None, retry=True), 401)
 
 
 def _own(address: str) -> str:

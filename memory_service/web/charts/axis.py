@@ -36,19 +36,22 @@ class Axis:
 
     @cached_property
     def ticks(self) -> list[tuple[float, str]]:
-        least = (self.high - self.low) / _MOST_STEPS
-        power = 10.0 ** math.floor(math.log10(least))
-        step = next(power * each for each in (1, 2, 5, 10) if power * each >= least * 0.999)
-        counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
-        return [(self.at(count * step), self._label(count * step)) for count in counts]
+        return [(self.at(value), self._label(value)) for value in round_values(self.low, self.high)]
 
     def _label(self, value: float) -> str:
         return f"{value * self.units.scale:+,.6g}".replace("-", "−") if value else "0"
 
 
+def round_values(low: float, high: float) -> list[float]:
+    least = (high - low) / _MOST_STEPS
+    power = 10.0 ** math.floor(math.log10(least))
+    step = next(power * each for each in (1, 2, 5, 10) if power * each >= least * 0.999)
+    return [count * step for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
 def lines_axis(units: Units, lists: "Iterable[Sequence[Line]]", shown: int | None) -> Axis:
     """One axis for the first lessons of each list. An undecided one's interval may run off it."""
     lines = [line for each in lists for line in each[:shown]]
-    decided = [line.effect for line in lines if line.basis == "own"]
+    decided = [line.effect for line in lines if line.basis == "own" or line.is_harmful_pin]
     centres = (Interval(line.effect.estimate, None, None) for line in lines)
     return Axis(units, [*decided, *centres] if decided else [line.effect for line in lines])

@@ -14,19 +14,14 @@ from .visit import PageQuery
 class Choice(NamedTuple):
     decider: Decider
     models: list[str]
-    """Those with evidence on the chosen metric, the most tested first."""
+    """Those with evidence or episodes on the chosen metric, the most tested first."""
+    all_models: list[str]
     metrics: list[str]
     families: list[str]
 
     @property
     def units(self) -> Units:
         return units_on(self.decider)
-
-    @property
-    def params(self) -> dict[str, str | None]:
-        """What a link needs in order to keep this choice."""
-        metric = self.decider.metric.name if len(self.metrics) > 1 else None
-        return {"model": self.decider.model or None, "metric": metric}
 
 
 def units_on(decider: Decider) -> Units:
@@ -35,12 +30,15 @@ def units_on(decider: Decider) -> Units:
 
 def choose(views: Views, query: PageQuery) -> Choice:
     """Before there is any evidence, the model has no name."""
-    tested, families = overview.tested(views.log)
-    pairs = sorted(tested, key=lambda pair: (-tested[pair], pair))
+    rulings, (tested, families) = views.rulings, overview.tested(views.log)
+    running = {(rulings.model(model), metric) for model, metric in views.episodes.stream_keys()}
+    pairs = sorted({*tested, *running}, key=lambda pair: (-tested[pair], pair not in running, pair))
     metrics = list(dict.fromkeys(metric for _, metric in pairs))
-    metric = metric_asked(views.rulings, query.metric).name
-    if query.metric is None and metrics and metric not in metrics:
-        metric = metrics[0]
+    named = query.model and rulings.model(query.model)
+    at_hand = [metric for model, metric in pairs if model == named] or metrics
+    metric = metric_asked(rulings, query.metric).name
+    if query.metric is None and at_hand and metric not in at_hand:
+        metric = at_hand[0]
     models = [model for model, measured in pairs if measured == metric]
-    decider = Decider(views, query.model or next(iter(models), ""), metric)
-    return Choice(decider, models, metrics, families)
+    decider = Decider(views, named or next(iter(models), ""), metric)
+    return Choice(decider, models, sorted({model for model, _ in pairs}), metrics, families)

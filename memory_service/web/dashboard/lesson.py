@@ -2,55 +2,64 @@
 
 from typing import Any
 
-from lessonledger.errors import NotFoundError
+from lessonledger.errors import InvalidInputError, NotFoundError
 from lessonledger.wire.common import parse_moment
 from lessonledger.wire.decisions import Decision
 from lessonledger.wire.reports import ReportQuery
-from memory_service.ledger.facts import Quarantined
+from memory_service.evidence.pool import Z_TO_LOOK
+from memory_service.ledger.facts import EpisodeOpened, Quarantined
 from memory_service.ledger.log import as_datetime
 from memory_service.service import lookup
 from memory_service.service.decisions.decider import Decider
-from memory_service.service.reports import report_on, testimony
+from memory_service.service.failures import listing
+from memory_service.service.reports import beliefs, board, report_on, testimony
 from memory_service.service.reports.timeline import timeline
+from memory_service.views import overview, scopes
 from memory_service.views.evidence.columns import Records
+from memory_service.views.lessons import GIST, LessonRecord
 from memory_service.views.project import Views
 
 from ..charts.axis import Axis
 from ..charts.history import History
 from ..documents.outline import INTERVALS
-from .choice import units_on
-from .visit import PageQuery, Visit
+from ..figures import when
+from .choice import choose, units_on
+from .lists import matches
+from .visit import Visit
 
 _WORDINGS = 20
 _VERDICTS = 20
 _TRIALS = 24
+_PLACES = 8
+_FEW_EPISODES = 10
 _SHORT_HISTORY = 100
 
 
 class _Subject:
     """A lesson at the moment asked about, and the model and metric chosen for its charts."""
 
-    def __init__(self, views: Views, id: str, query: PageQuery) -> None:
-        log, wording = views.log, lookup.by_id(views, id)
-        self.views, self.query = views, query
-        self.until = views.seq_at(parse_moment(query.as_of)) if query.as_of else log.head.seq
-        if self.until < wording.seq:
-            first = as_datetime(wording.at).isoformat(timespec="seconds")
-            raise NotFoundError(
-                f"{id} was not known yet: it came with event {wording.seq}, at {first}"
-            )
+    def __init__(self, views: Views, id: str, visit: Visit) -> None:
+        wording, query = lookup.by_id(views, id), visit.query
+        self.views, self.query, self.until = views, query, views.log.head.seq
+        self.as_of = None
+        with visit.forgiving():
+            if query.as_of is not None:
+                self.as_of = self.until = _moment(views, wording, query.as_of)
         evidence = self.evidence = views.evidence_as_of(self.until)
         self.rulings = evidence.rulings
-        self.record = views.lessons[self.rulings.root(id)]
+        now = views.lessons[self.rulings.root(id)]
+        self.record = testimony.as_it_was(views, self.rulings, now, self.until)
         self.pools = evidence.pools_of(self.record.id)
+        asked = beliefs.on(choose(views, query).decider)
+        is_missing = self.rulings.model(asked[0]) not in {model for model, _ in self.pools}
+        shown = [*self.pools, *[asked] * (is_missing and bool(query.model or not self.pools))]
         self.deciders = [
-            Decider(views, *on, until=self.until, evidence=evidence) for on in sorted(self.pools)
+            Decider(views, *on, until=self.until, evidence=evidence) for on in sorted(shown)
         ]
-        self.chosen = max(self.deciders, key=self._fit, default=None)
+        self.chosen = max(self.deciders, key=self._fit)
 
     def _fit(self, decider: Decider) -> tuple[object, ...]:
-        model, metric = decider.model, decider.metric
-        pool = self.pools[model, metric.name]
+        model, metric, pool = decider.model, decider.metric, decider.case(self.record).pool
         asked = (
             model == self.rulings.model(self.query.model or ""),
             metric.name == self.query.metric,
@@ -63,18 +72,27 @@ class _Subject:
         return self.record.family is None and pieces <= _SHORT_HISTORY
 
     def shown(self) -> dict[str, Any]:
-        on = self.chosen
-        params = {
-            "model": on and on.model,
-            "metric": on and on.metric.name,
-            "as_of": self.query.as_of,
-        }
+        model, metric = beliefs.on(self.chosen)
+        params = {"model": model, "metric": metric, "as_of": self.as_of}
         return {"lesson": self.record, "params": params, "intervals": INTERVALS}
+
+
+def _moment(views: Views, wording: LessonRecord, as_of: str) -> int:
+    try:
+        until = views.seq_at(parse_moment(as_of))
+    except ValueError as error:
+        raise InvalidInputError(str(error)) from None
+    if until < wording.seq:
+        first = when(as_datetime(wording.at))
+        raise NotFoundError(
+            f"{wording.id} was not known yet: it came with event {wording.seq}, on {first}"
+        )
+    return until
 
 
 def lesson(visit: Visit, id: str) -> str:
     with visit.project.reading() as views:
-        subject, start = _Subject(views, id, visit.query), visit.query.cursor
+        subject, start = _Subject(views, id, visit), visit.query.cursor
         record, rulings = subject.record, subject.rulings
         writings = testimony.writings(views, rulings, record.id, subject.until)
         related = {rulings.root(other): relation for other, relation in record.related.items()}
@@ -88,29 +106,89 @@ def lesson(visit: Visit, id: str) -> str:
             # Retracting a quarantine would bring back far more than this lesson.
             quarantined=archival and isinstance(views.log[archival].fact, Quarantined),
             moment=views.log[subject.until],
-            decisions=_decisions(subject),
+            cards=_cards(subject),
+            places=_places(subject),
+            place=lambda leaning: beliefs.in_words(subject.chosen, leaning.segment),
+            units=units_on(subject.chosen),
+            passed_over=_is_passed_over(subject),
             writings=testimony.events_at(views, writings[start : start + _WORDINGS]),
             times_written=len(writings),
             later=start + _WORDINGS if len(writings) > start + _WORDINGS else None,
+            parent=record.parent and views.lessons[record.parent],
             related=[(views.lessons[other], relation) for other, relation in related.items()],
             evidence=_evidence(subject) if subject.has_short_history else None,
         )
 
 
-def _decisions(subject: _Subject) -> list[tuple[Decision, Axis]]:
+def _cards(subject: _Subject) -> list[tuple[Decision, board.Line, Axis]]:
     """The decisions on one metric share an axis."""
-    decisions = [decider.decide(subject.record) for decider in subject.deciders]
-    units = {decider.metric.name: units_on(decider) for decider in subject.deciders}
+    record, deciders = subject.record, subject.deciders
+    decisions = [decider.decide(record) for decider in deciders]
+    units = {decider.metric.name: units_on(decider) for decider in deciders}
     axes = {
         metric: Axis(units[metric], (each.effect for each in decisions if each.metric == metric))
         for metric in units
     }
-    return [(decision, axes[decision.metric]) for decision in decisions]
+    lines = [board.lines_of(decider, [record.id])[0] for decider in deciders]
+    return [(each, line, axes[each.metric]) for each, line in zip(decisions, lines, strict=True)]
+
+
+def _places(subject: _Subject) -> list[beliefs.Leaning]:
+    """Where it is proven or likely to help or harm, surest first."""
+    decider, record = subject.chosen, subject.record
+    pool = decider.case(record).pool
+    telling = [(record, s) for s in pool.all_segments() if abs(pool.profile.z(s)) >= Z_TO_LOOK]
+    found = beliefs.leanings_in(decider, telling)
+    clear = [each for each in found if each.proof or each.belief >= beliefs.LIKELY]
+    return sorted(clear, key=lambda each: (not each.proof, -each.belief))[:_PLACES]
+
+
+def _is_passed_over(subject: _Subject) -> bool:
+    """Whether episodes keep coming, and none has had it as a candidate."""
+    views, record, rulings = subject.views, subject.record, subject.rulings
+    is_ruled_on = record.id in rulings.pinned or record.id in rulings.archived
+    if subject.pools or is_ruled_on or record.incumbent or rulings.awaits_approval(record):
+        return False
+    since = [each.seq for each in views.episodes.after(record.seq, _FEW_EPISODES)]
+    is_named = overview.newest_mentions(views.log, [record.id], subject.until + 1, _FEW_EPISODES)
+    return (
+        len(since) == _FEW_EPISODES
+        and since[-1] <= subject.until
+        and not any(isinstance(views.log[seq].fact, EpisodeOpened) for seq in is_named)
+    )
+
+
+def add(visit: Visit) -> str:
+    with visit.project.reading() as views:
+        kind = visit.query.failure
+        failure = kind and listing.label(views, kind, views.log.head.seq)
+        return visit.render("add.html", choice=choose(views, visit.query), failure=failure)
+
+
+def reword(visit: Visit, id: str) -> str:
+    with visit.project.reading() as views:
+        return visit.render("reword.html", lesson=lookup.root_by_id(views, id))
+
+
+def merge(visit: Visit, id: str) -> str:
+    """The lessons that it could join: those most like it, or those that a search finds."""
+    with visit.project.reading() as views:
+        record = lookup.root_by_id(views, id)
+    found = matches(visit.project, visit.query.q or record.text[:GIST] or record.id)
+    with visit.project.reading() as views:
+        choice, scope = choose(views, visit.query), scopes.label(record.scope)
+        others = [
+            each.id
+            for each in beliefs.loaded(choice.decider, found)
+            if each.id != record.id and scopes.label(each.scope) == scope
+        ]
+        own, *lines = board.lines_of(choice.decider, [record.id, *others[:_WORDINGS]])
+        return visit.render("merge.html", choice=choice, own=own, lines=lines)
 
 
 def evidence(visit: Visit, id: str) -> str:
     with visit.project.reading() as views:
-        subject = _Subject(views, id, visit.query)
+        subject = _Subject(views, id, visit)
         return visit.render("evidence.html", **subject.shown(), evidence=_evidence(subject))
 
 
@@ -124,9 +202,10 @@ def _evidence(subject: _Subject) -> dict[str, Any]:
         "older": start + _VERDICTS if len(verdicts) > start + _VERDICTS else None,
         "group": None,
     }
-    if (decider := subject.chosen) is None:
+    decider = subject.chosen
+    model, metric = beliefs.on(decider)
+    if (model, metric) not in subject.pools:
         return found
-    model, metric = decider.model, decider.metric.name
     asked = ReportQuery(lesson=id, metric=metric, as_of=str(subject.until), limit=_TRIALS)
     report = report_on(views, asked, records)
     return found | {

@@ -1,15 +1,20 @@
-"""The pages that list things: lessons, duplicates and events."""
+"""The pages that list things: lessons, what awaits review, duplicates, changes and events."""
 
-from itertools import islice
+import re
+from itertools import groupby, islice
 
 from msgspec import to_builtins
 
+from lessonledger.wire.common import LESSON_ID
 from lessonledger.wire.duplicates import DuplicateQuery
 from lessonledger.wire.lessons import LessonQuery
-from memory_service.service import lookup
+from memory_service.service import Project, lookup
+from memory_service.service.events import described
 from memory_service.service.lessons import list_lessons
 from memory_service.service.matching.duplicates import list_duplicates
-from memory_service.service.reports import board, testimony
+from memory_service.service.reports import beliefs, board, testimony
+from memory_service.service.reports.attention import attention
+from memory_service.views import decisions, overview
 
 from .choice import choose
 from .visit import Visit
@@ -17,27 +22,62 @@ from .visit import Visit
 _LESSONS = 30
 _PAIRS = 20
 _EVENTS = 50
+_MOST_MATCHES = 300
+_CLOSE_IN_MEANING = 0.3
+_WORD = re.compile(r"\w{2,}")
 
 
 def lessons(visit: Visit) -> str:
-    query, found = visit.query, None
-    more: object
-    if query.q:
-        search = LessonQuery(
-            q=query.q, all_scopes=True, include_avoided=True, limit=_LESSONS, after=query.after
-        )
-        found = list_lessons(visit.project, search)
+    query = visit.query
+    found = matches(visit.project, query.q) if query.q else None
     with visit.project.reading() as views:
         choice = choose(views, query)
+        decider, end = choice.decider, query.cursor + _LESSONS
+        counts, _ = board.counts(decider)
         if found is None:
-            lines, cursor = board.page_of_lines(
-                choice.decider, query.action, query.cursor, _LESSONS
-            )
-            more = cursor and {"action": query.action, "cursor": cursor}
+            ids, later = board.page_of_lessons(decider, query.action, query.cursor, _LESSONS)
         else:
-            lines = board.lines_of(choice.decider, (lesson.id for lesson in found.items))
-            more = found.next and {"q": query.q, "after": found.next}
-    return visit.render("lessons.html", choice=choice, lines=lines, more=more)
+            actions = {
+                each.id: decider.judge(each).action for each in beliefs.loaded(decider, found)
+            }
+            counts = {action: list(actions.values()).count(action) for action in counts}
+            kept = [id for id, action in actions.items() if query.action in (None, action)]
+            ids, later = kept[query.cursor : end], end if len(kept) > end else None
+        lines = board.lines_of(decider, ids)
+        return visit.render("lessons.html", choice=choice, lines=lines, counts=counts, later=later)
+
+
+def matches(project: Project, text: str) -> list[str]:
+    """The lesson with this id, or else those that share a word with the text or mean the same."""
+    if LESSON_ID.fullmatch(id := text.lower()):
+        with project.reading() as views:
+            return [views.rulings.root(id)] if views.lessons.get(id) else []
+    search = LessonQuery(q=text, all_scopes=True, include_avoided=True, limit=_MOST_MATCHES)
+    words = _WORD.findall(text.casefold())
+    return [
+        each.id
+        for each in list_lessons(project, search).items
+        if (each.score or 0) >= _CLOSE_IN_MEANING
+        or any(word in each.in_context.casefold() for word in words)
+    ]
+
+
+def review(visit: Visit) -> str:
+    with visit.project.reading() as views:
+        choice, start = choose(views, visit.query), visit.query.cursor
+        needs, page = attention(choice.decider), slice(start, start + _PAIRS)
+        lists = (needs.harmful_pins, needs.held_back, needs.approvals)
+        return visit.render(
+            "review.html",
+            choice=choice,
+            needs=needs,
+            flagged=board.lines_of(
+                choice.decider, needs.harmful_pins[page] + needs.held_back[page]
+            ),
+            approvals=beliefs.loaded(choice.decider, needs.approvals[page]),
+            rulings=views.rulings,
+            later=page.stop if max(map(len, lists)) > page.stop else None,
+        )
 
 
 def duplicates(visit: Visit) -> str:
@@ -51,6 +91,21 @@ def duplicates(visit: Visit) -> str:
     return visit.render("duplicates.html", waiting=waiting, merged=merged, older=older)
 
 
+def changes(visit: Visit) -> str:
+    """The cursor counts changes, since one event can make thousands."""
+    with visit.project.reading() as views:
+        choice, start = choose(views, visit.query), visit.query.cursor
+        model, metric = beliefs.on(choice.decider)
+        feed = overview.changes(
+            views.log, views.rulings.model_names(model), metric, newest_first=True
+        )
+        found: list[decisions.Change] = list(islice(feed, start, start + _EVENTS + 1))
+        shown = described(views, found[:_EVENTS])
+    days = [(day, list(same)) for day, same in groupby(shown, lambda change: change.at.date())]
+    older = start + _EVENTS if len(found) > _EVENTS else None
+    return visit.render("changes.html", choice=choice, days=days, older=older)
+
+
 def log(visit: Visit) -> str:
     query = visit.query
     with visit.project.reading() as views:
@@ -60,9 +115,9 @@ def log(visit: Visit) -> str:
         events = [(event, to_builtins(event.fact)) for event in found[:_EVENTS]]
         named = {fact.get(field) for _, fact in events for field in ("lesson", "into", "other")}
         views.lessons.load(filter(None, named))
-        texts = {id: record.text for id in named if id and (record := views.lessons.get(id))}
+        records = {id: record for id in named if id and (record := views.lessons.get(id))}
         retracted = views.rulings.retracted
     older = found[_EVENTS - 1].seq if len(found) > _EVENTS else None
     return visit.render(
-        "log.html", events=events, texts=texts, retracted=retracted, about=about, older=older
+        "log.html", events=events, records=records, retracted=retracted, about=about, older=older
     )

@@ -1,52 +1,128 @@
 """The pages about a project as a whole."""
 
-from lessonledger.wire.reports import ReportQuery
+from datetime import timedelta
+from itertools import islice
+
+from memory_service.ledger.log import as_datetime, now
 from memory_service.service.decisions.decider import Decider
-from memory_service.service.reports import board, report_on
+from memory_service.service.events import described
+from memory_service.service.failures import listing
+from memory_service.service.reports import beliefs, board
+from memory_service.service.reports.attention import attention
+from memory_service.service.reports.progress import progress, totals_by
+from memory_service.views import overview as summaries
+from memory_service.views.activity import Totals
 
-from ..documents import FORMATS
-from ..documents.page import words_for
+from ..charts.trend import Trend
 from .choice import choose
-from .visit import Download, Visit
+from .visit import Visit
 
+_SHOWN = 5
 _ROWS = 30
-_LONG_LOG = 5_000
+_MAP = (20, 12)
+_EXAMPLES = 1
+_COMMON_FAILURE = 5
+_MOST_SORTED = 300
 
 
 def overview(visit: Visit) -> str:
     with visit.project.reading() as views:
         choice = choose(views, visit.query)
-        sorted_out = board.board_of(choice.decider)
-        if not any(sorted_out.lines.values()):
+        decider = choice.decider
+        counts, untried = board.counts(decider)
+        so_far = progress(decider)
+        if not any(counts.values()) and not so_far.stretches:
             return visit.render("empty.html")
-        gain = board.gain_of(choice.decider, sorted_out.lines["act"])
-        events = views.log.head.seq
-    return visit.render("overview.html", choice=choice, board=sorted_out, gain=gain, events=events)
+        leanings = beliefs.strongest(decider, beliefs.in_play(decider))
+        needs, week_ago = attention(decider), as_datetime(now()) - timedelta(days=7)
+        models = views.rulings.model_names(decider.model)
+        after = summaries.last_before(views, week_ago)
+        news = list(summaries.changes(views.log, models, decider.metric.name, after=after))
+        decided = {action: board.with_action(decider, action) for action in ("act", "avoid")}
+        flagged = [*needs.harmful_pins[:_SHOWN], *needs.held_back[:_SHOWN]]
+        decided["act"] = [id for id in decided["act"] if id not in needs.harmful_pins]
+        newest, _ = board.page_of_lessons(decider, "trial", 0, _SHOWN)
+        return visit.render(
+            "overview.html",
+            choice=choice,
+            events=views.log.head.seq,
+            counts=counts,
+            untried=untried,
+            progress=so_far,
+            trend=Trend(so_far.stretches, choice.units) if len(so_far.stretches) > 1 else None,
+            holdout=views.rulings.holdout,
+            needs=needs,
+            unanswered=[
+                id
+                for id, each in islice(totals_by(decider, "failure").items(), _SHOWN)
+                if each.tasks >= _COMMON_FAILURE
+                and views.failures.founder(id)
+                and not views.failures.targeting(id)
+            ],
+            flagged=board.lines_of(decider, flagged),
+            news=described(views, news[::-1][:_SHOWN]),
+            news_count=len(news),
+            lines={
+                action: board.lines_of(decider, ids[:_SHOWN]) for action, ids in decided.items()
+            },
+            newest=board.lines_of(decider, newest),
+            leanings=leanings,
+            place=lambda leaning: beliefs.in_words(decider, leaning.segment),
+            shown=_SHOWN,
+        )
+
+
+def topics(visit: Visit) -> str:
+    with visit.project.reading() as views:
+        choice, start = choose(views, visit.query), visit.query.cursor
+        decider = choice.decider
+        totals = totals_by(decider, "topic")
+        failures, models = totals_by(decider, "failure"), views.rulings.model_names(decider.model)
+        page = list(islice(totals, start, start + _ROWS))
+        mapped = page[: _MAP[1]]
+        lessons = beliefs.most_telling(decider, mapped, _MAP[0])
+        latest = {id: views.topics.activity(id, _EXAMPLES).newest for id in page}
+        return visit.render(
+            "topics.html",
+            choice=choice,
+            topics={id: totals[id] for id in page},
+            labels={id: views.topics.label(id, decider.until) for id in page},
+            examples={id: list(views.topics.tasks(seqs).values()) for id, seqs in latest.items()},
+            mapped=mapped,
+            likely=beliefs.LIKELY,
+            scale=max((2 * decider.case(each).pool.own.sums.sd for each in lessons), default=None),
+            rows=list(zip(lessons, beliefs.by_topic(decider, lessons, mapped), strict=True)),
+            failures=[
+                (id, listing.label(views, id, decider.until), each.tasks, _against(decider, id))
+                for id, each in islice(failures.items(), start, start + _ROWS)
+            ],
+            tasks=Totals.of(
+                views.activity.sums("topic", models, decider.metric.name).values()
+            ).tasks,
+            later=start + _ROWS if max(len(totals), len(failures)) > start + _ROWS else None,
+        )
+
+
+def _against(decider: Decider, failure: int) -> list[board.Line]:
+    lessons = listing.lessons_against(decider.views, failure)
+    return board.lines_of(decider, (lesson.id for lesson in lessons[-_SHOWN:]))
 
 
 def receivers(visit: Visit) -> str:
+    query = visit.query
     with visit.project.reading() as views:
-        choice = choose(views, visit.query)
-        ids, older = board.page_of_lessons(views, visit.query.cursor, _ROWS)
-        metric = choice.decider.metric.name
+        choice = choose(views, query)
+        metric, is_whole = choice.decider.metric.name, True
+        if query.sort is None:
+            ids, later = board.page_of_lessons(choice.decider, None, query.cursor, _ROWS)
+        else:
+            decider, end = Decider(views, query.sort, metric), query.cursor + _ROWS
+            tested = summaries.telling(views.log, beliefs.on(decider), _MOST_SORTED)
+            ranked = board.by_effect(board.lines_of(decider, tested), decider)
+            ids, later = ranked[query.cursor : end], end if len(ranked) > end else None
+            is_whole = len(ranked) == sum(views.decisions.counts(*beliefs.on(decider)).values())
         columns = [board.lines_of(Decider(views, model, metric), ids) for model in choice.models]
-    rows = list(zip(*columns, strict=True))
-    return visit.render("receivers.html", choice=choice, rows=rows, older=older)
-
-
-def report(visit: Visit) -> str | Download:
-    asked, query = visit.read(ReportQuery), visit.query
-    with visit.project.reading() as views:
-        choice, events = choose(views, query), views.log.head.seq
-        # Pooling rereads the evidence, so on a long log it waits to be asked for.
-        if events > _LONG_LOG and not (query.run or query.format or asked.lesson):
-            return visit.render(
-                "report.html", report=None, events=events, asked=asked, choice=choice
-            )
-        found = report_on(views, asked)
-    if query.format is None:
-        return visit.render("report.html", **words_for(found), asked=asked, choice=choice)
-    form, mark = FORMATS[query.format], "\ufeff" * (query.format == "csv")
-    return Download(
-        f"{found.project}-report{form.suffix}", form.media_type, mark + form.write(found)
-    )
+        rows = list(zip(*columns, strict=True))
+        return visit.render(
+            "receivers.html", choice=choice, rows=rows, later=later, is_whole=is_whole
+        )

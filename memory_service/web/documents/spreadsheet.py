@@ -17,6 +17,7 @@ COLUMNS = (
     *("treated", "control", "treated_mean", "control_mean", "weight", "tau2", "i2", "q"),
     *("prediction_low", "prediction_high", "positive", "negative", "e_benefit", "e_harm"),
     *("common_weight", "random_weight", "discovery", "note"),
+    *("project", "family", "where", "as_of"),
 )
 _METHODS = ("mantel_haenszel", "size_weighted", "common_effect", "random_effects", "clustered")
 
@@ -27,7 +28,15 @@ def as_csv(report: Report) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, COLUMNS, extrasaction="ignore")
     writer.writeheader()
-    writer.writerows({name: _inert(value) for name, value in row.items()} for row in _rows(report))
+    # On every row, so that no row that is copied out can pass for the overall, current answer.
+    scope = {
+        "project": report.project,
+        "family": report.family,
+        "where": " and ".join(report.where),
+        "as_of": report.seq,
+    }
+    rows = (row | scope for row in _rows(report))
+    writer.writerows({name: _inert(value) for name, value in row.items()} for row in rows)
     return text.getvalue()
 
 

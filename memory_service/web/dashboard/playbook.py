@@ -1,0 +1,43 @@
+"""What to follow now, and what a typed task would be given."""
+
+from lessonledger.wire.common import parse_where
+from lessonledger.wire.episodes import NewEpisode, PlaybookQuery
+from memory_service.service.episodes.playbook import get_playbook
+from memory_service.service.episodes.preview import preview
+from memory_service.service.reports import board
+
+from .choice import choose
+from .visit import Visit
+
+_MOST_LISTED = 200
+
+
+def playbook(visit: Visit) -> str:
+    with visit.project.reading() as views:
+        decider = choose(views, visit.query).decider
+        on = {"model": decider.model or "any", "metric": decider.metric.name}
+    found = foreseen = None
+    with visit.forgiving():
+        asked = visit.read(PlaybookQuery, **on)
+        found = get_playbook(visit.project, asked)
+        if asked.task:
+            conditions = parse_where(asked.where)
+            episode = NewEpisode(
+                agent="dashboard",
+                task=asked.task,
+                conditions=dict(conditions),
+                model=on["model"],
+                metric=on["metric"],
+            )
+            foreseen = preview(visit.project, episode)
+    with visit.project.reading() as views:
+        choice = choose(views, visit.query)
+        listed = found.lessons[:_MOST_LISTED] if found else []
+        return visit.render(
+            "playbook.html",
+            choice=choice,
+            playbook=found,
+            lines=board.lines_of(choice.decider, (lesson.id for lesson in listed)),
+            preview=foreseen,
+            holdout=views.rulings.holdout,
+        )
