@@ -7,7 +7,7 @@ import time
 
 import click
 
-from . import false_proofs, parts, real_model
+from . import false_proofs, headline, parts, real_model
 
 PARTS = {
     "desk": parts.desk,
@@ -16,6 +16,7 @@ PARTS = {
     "replays": parts.replays,
     "noise": parts.noise,
     "false-proofs": false_proofs.table,
+    "headline": headline.table,
     "model": real_model.table,
     "tune-rivals": parts.tune_rivals,
 }
