@@ -9,6 +9,8 @@ import json
 
 MODEL = "Scripted-1"
 BRIEF, DYNAMIC, HELPER = "Be brief.", "Be brief. It is Monday.", "You are a helper."
+REFLECTED = "Keep it short."
+"""An answer that every model gives as it is, with no tool first."""
 
 
 class Script:
@@ -159,7 +161,7 @@ class OpenAIAgents(Driver):
         def respond(call):
             answer = self.script.think(call.system_instructions)
             done = sum(item.get("type") == "function_call" for item in call.input)
-            if done >= len(tools):
+            if done >= len(tools) or answer == REFLECTED:
                 return [assistant_message(answer)]
             arguments = {"input": "Help."} if tools[done] == "helper" else {}
             return [function_call(tools[done], arguments, call_id=str(done))]
@@ -225,7 +227,11 @@ class PydanticAI(Driver):
 
         def respond(messages, info):
             answer = self.script.think(info.instructions)
-            if tools and not isinstance(messages[-1].parts[-1], ToolReturnPart):
+            if (
+                tools
+                and answer != REFLECTED
+                and not isinstance(messages[-1].parts[-1], ToolReturnPart)
+            ):
                 return ModelResponse([ToolCallPart(tools[0], {})])
             if info.output_tools:
                 return ModelResponse([ToolCallPart(info.output_tools[0].name, {"answer": answer})])
@@ -313,7 +319,9 @@ class Smolagents(Driver):
                 answer = script.think("\n".join(texts))
                 done = sum(each.role == "tool-call" for each in messages)
                 code = steps[done] if done < len(steps) else f"final_answer({json.dumps(answer)})"
-                return ChatMessage("assistant", f"<code>{code}</code>")
+                return ChatMessage(
+                    "assistant", answer if answer == REFLECTED else f"<code>{code}</code>"
+                )
 
         return Scripted(model_id=MODEL)
 

@@ -71,10 +71,11 @@ class Subject(ABC):
 
 
 class RuleDocument(Subject):
-    def __init__(self, path: Path, by: documents.By) -> None:
+    def __init__(self, path: Path, by: documents.By, data: bytes | None = None) -> None:
+        """With `data`, that stands in for what the file holds."""
         if path.stat().st_size > MAX_DOCUMENT:
             raise InvalidInputError(f"{path} is over {MAX_DOCUMENT:,} bytes. Split it")
-        data = path.read_bytes()
+        data = path.read_bytes() if data is None else data
         self.path, self.contents, self._parsed = path, {"": data}, documents.parse(data, by)
         lines = documents.lines_in(data)
         self.document = "\n".join(lines)
@@ -132,6 +133,17 @@ class Versions(Subject):
         self.path, self.parts, self.contents = path, [], _contents(path)
         self._old = dict(_in_commit(root, commit_of(root, ref), real.relative_to(root)))
         self.is_unchanged = _plain(self._old) == _plain(self.contents)
+        self.document = _diff(path.name, self._old, self.contents)[: MAX_DOCUMENT // 4]
+
+    def files(self, given: Collection[int]) -> dict[str, bytes]:
+        return self.contents if given == NEW else self._old
+
+
+class Rewrite(Subject):
+    """Two texts for one file, neither of which it need hold now."""
+
+    def __init__(self, path: Path, old: bytes, new: bytes) -> None:
+        self.path, self.parts, self.contents, self._old = path, [], {"": new}, {"": old}
         self.document = _diff(path.name, self._old, self.contents)[: MAX_DOCUMENT // 4]
 
     def files(self, given: Collection[int]) -> dict[str, bytes]:

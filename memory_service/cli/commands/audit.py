@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import click
+import msgspec
 
 from lessonledger import InvalidInputError, LedgerError, UnavailableError
 from lessonledger.wire.common import Goal
@@ -18,6 +19,7 @@ from ..options import (
     setting,
 )
 from ..output import flat, print_json, printable
+from ..reflecting import chat_model, llm_options
 
 if TYPE_CHECKING:
     from ..auditing.subjects import Subject
@@ -78,6 +80,8 @@ def _guardrails(
 )
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="Write the proposal here.")
 @click.option("--prune", is_flag=True, help="Also propose cutting rules that give no benefit.")
+@click.option("--improve", is_flag=True, help="Also write new rules from failures, and test them.")
+@llm_options
 @click.option("--html", type=_FILE, help="Put a copy of the page here.")
 @click.option("--markdown", type=_FILE, help="Write a summary for a pull request here.")
 @click.option("--link", "linked", type=_KNOWN, multiple=True, help="Share this, as for .venv.")
@@ -117,7 +121,7 @@ def command(path: Path, **options: Any) -> None:
 
 
 def _audit(path: Path, options: dict[str, Any]) -> int:
-    from ..auditing import subjects, terminal
+    from ..auditing import improving, subjects, terminal
     from ..auditing.runner import Recipe
     from ..auditing.session import Session
     from ..auditing.task_file import read_task_file
@@ -151,18 +155,27 @@ def _audit(path: Path, options: dict[str, Any]) -> int:
         },
     )
     with session.folder(options["folder"], store, fresh=options["fresh"]) as folder:
-        audit, diff = session.run(folder)
+        added = None
+        if options["improve"]:
+            with chat_model(options["llm"], options["llm_model"] or options["model"]) as llm:
+                audit, diff, added = improving.run(session, folder, llm)
+        else:
+            audit, diff = session.run(folder)
         for option, name in (("html", "report.html"), ("markdown", "report.md")):
             if options[option]:
                 options[option].write_bytes((folder / name).read_bytes())
-        if options["output"]:
+        if options["output"] and added:
+            options["output"].write_bytes(added.proposal.encode(errors="surrogateescape"))
+        elif options["output"]:
             subject.put(
                 [n for n, rule in enumerate(audit.rules) if not rule.cut], options["output"]
             )
         if options["as_json"]:
-            print_json(audit)
+            print_json(msgspec.to_builtins(audit) | {"improvement": added} if added else audit)
         else:
             terminal.print_audit(audit, diff)
+            for line in ["", *added.in_words()] if added else ():
+                click.echo(flat(line))
         page = options["html"] or folder / "report.html"
         click.echo(f"\nReport: {page}\nEach run's output: {folder / 'runs'}", err=True)
         session.finish(folder, audit)
@@ -181,6 +194,7 @@ def _check_usage(path: Path, options: dict[str, Any]) -> None:
         raise click.UsageError("--timeout must be a number.")
     if options["against"] and (options["output"] or options["prune"] or options["by"] != "rule"):
         raise click.UsageError("--against judges no single rule: drop -o, --prune and --by.")
+    _check_improving(path, options)
     if path.is_dir() and options["by"] != "rule":
         raise click.UsageError("--by is for a file. Each skill of a folder is tested whole.")
     for option in ("output", "html", "markdown"):
@@ -188,6 +202,13 @@ def _check_usage(path: Path, options: dict[str, Any]) -> None:
             raise click.UsageError(f"--{option} {target}: there is no folder {target.parent}.")
     if (target := options["output"]) and (target.exists() if path.is_dir() else target.is_dir()):
         raise click.UsageError(f"-o {target} exists. Name a new place for the proposal.")
+
+
+def _check_improving(path: Path, options: dict[str, Any]) -> None:
+    if options["improve"] and (options["against"] or path.is_dir()):
+        raise click.UsageError("--improve adds rules to one file, and does not go with --against.")
+    if options["improve"] and not (options["llm"] or options["dry_run"]):
+        raise click.UsageError("--improve needs --llm, the URL of a model that writes the rules.")
 
 
 def _subject(path: Path, options: dict[str, Any]) -> "Subject":

@@ -19,11 +19,16 @@ from ..errors import ConflictError, InvalidInputError
 from ..interrupts import CtrlC
 from ..memory import AsyncMemory, Memory
 from ..methods.episodes import EpisodeOptions
+from ..steps import LanguageModel
 from ..threads import in_thread, wait_for
+from .reflector import REFLECTIONS, Reflector
 
-Score = float | Mapping[str, float] | None
+Score = float | tuple[float, str | None] | Mapping[str, float | str | None] | None
 Scorer = Callable[[str, Any], Score | Awaitable[Score]]
-"""From the task and the framework's result to a value, a value for each metric, or None for now."""
+"""From the task and the framework's result to a value, a value for each metric, or None for now.
+
+What went wrong goes beside the value in a pair, or under `failure` among the metrics.
+"""
 
 Saved = list[Any]
 """A run as plain values, from which it goes on in any process."""
@@ -41,6 +46,10 @@ log = logging.getLogger("lessonledger")
 class Options(EpisodeOptions, total=False):
     per_run: Callable[[Any], EpisodeOptions]
     """From the framework's context to options for that run alone, such as its `unit`."""
+    reflect: bool | LanguageModel
+    """Write lessons from failures in the background: with the agent's own model, or with this."""
+    reflections: int
+    """The most model calls that this object will spend on that. By default 20."""
 
 
 def _check_scorer(score: Scorer) -> None:
@@ -66,6 +75,8 @@ class Experiment:
             memory._transport, project=memory.project, agent=memory.agent, model=memory.model
         )
         self.score, self._per_run = score, options.pop("per_run", None)
+        reflect, calls = options.pop("reflect", False), options.pop("reflections", REFLECTIONS)
+        self.reflector = Reflector(self.memory, reflect, calls)
         self._options: dict[str, Any] = dict(options)
         self._unfinished: OrderedDict[Hashable, Any] = OrderedDict()
 
@@ -108,7 +119,9 @@ class Run:
                 if key is None or "key" in chosen:
                     raise
                 episode = memory.episode(text, **chosen)
+            about = {name: chosen.get(name) for name in ("model", "family")}
             self.saved = [task, chosen.get("metric") or "success", episode.prompt, episode._target]
+            self.saved += [model, {name: each for name, each in about.items() if each}]
             self._restore(*self.saved)
         return self.prompt
 
@@ -124,6 +137,10 @@ class Run:
             # The thread goes on, and its episode would expire as a failure.
             opening.add_done_callback(lambda _: self.discard("Cancelled before the model's call."))
             raise
+
+    def offer(self, model: str | None, llm: LanguageModel) -> None:
+        """Says how to put a plain question to the agent's own model."""
+        self._experiment.reflector.offer(model, llm)
 
     def finish(self, result: Any) -> None:
         if self._is_open:
@@ -152,6 +169,7 @@ class Run:
             self.discard("The provider refused the key or the model's name.")
         else:
             self._episode.__exit__(type(error), error, None)
+            self._reflect()
 
     def __enter__(self) -> Self:
         self._ctrl_c = CtrlC()
@@ -175,16 +193,29 @@ class Run:
     def _is_open(self) -> bool:
         return self._episode is not None and not self._episode._closed
 
-    def _restore(self, task: str, metric: str, prompt: str, target: Any) -> None:
-        self._task, self._metric = task, metric
+    def _restore(
+        self,
+        task: str,
+        metric: str,
+        prompt: str,
+        target: Any,
+        model: str | None = None,
+        about: Mapping[str, str] | None = None,
+    ) -> None:
+        self._task, self._metric, self._model, self._about = task, metric, model, about or {}
         opened = ShelteredOpening([], prompt, "", None, target)
         self._episode = Episode(opened, self._experiment.memory._run)
         self._episode._closed = target is None
 
+    def _reflect(self) -> None:
+        self._experiment.reflector.after_failure(self._model, metric=self._metric, **self._about)
+
     def _report(self, score: Score) -> None:
         assert self._episode is not None
+        if isinstance(score, tuple) and len(score) == 2:
+            score = {self._metric: score[0], "failure": score[1]}
         if isinstance(score, Mapping):
-            also = dict(score)
+            also: dict[str, Any] = dict(score)
             if self._metric not in also:
                 problem = f"The scores must include the metric {self._metric!r}"
                 self.discard(problem)
@@ -196,10 +227,13 @@ class Run:
             return
         else:
             raise InvalidInputError(
-                f"`score` must return a bool, a number, a dict or None, not {type(score).__name__}"
+                f"`score` must return a bool, a number, a pair of that and what went wrong, "
+                f"a dict or None, not {type(score).__name__}"
             )
         try:
             self._episode.report(value, **also)
         except ConflictError as error:
             # As after a replay from a checkpoint. The agent's work is done, and must not be lost.
             log.warning("A run's score was not recorded: %s", error)
+        if value in (0, 1) or also.get("failure"):  # the memory knows which of those is the bad one
+            self._reflect()

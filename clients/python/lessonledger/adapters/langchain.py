@@ -40,6 +40,7 @@ class Lessons(Experiment, AgentMiddleware):
 
     def wrap_model_call(self, request: Any, handler: Any) -> Any:
         with self._noting_crash(request), self._run_in(request.state) as run:
+            self._offer_model(request)
             run.open(*_about(request))
             with _Delivery(run, request) as delivery:
                 response = handler(delivery.request)
@@ -50,6 +51,7 @@ class Lessons(Experiment, AgentMiddleware):
     async def awrap_model_call(self, request: Any, handler: Any) -> Any:
         with self._noting_crash(request):
             async with self._run_in(request.state) as run:
+                self._offer_model(request)
                 await run.open_async(*_about(request))
                 with _Delivery(run, request) as delivery:
                     response = await handler(delivery.request)
@@ -91,6 +93,10 @@ class Lessons(Experiment, AgentMiddleware):
         self._unfinished.pop(_attempt(state, runtime), None)
         async with self._run_in(state) as run:
             await run.finish_async(state)
+
+    def _offer_model(self, request: Any) -> None:
+        if self.reflector.calls_left and (model := _chat_model(request.model)):
+            self.reflector.offer(_about(request)[1], lambda text: str(model.invoke(text).text))
 
     def _run_in(self, state: Any) -> Run:
         return Run(self, state.get(SAVED_AS))

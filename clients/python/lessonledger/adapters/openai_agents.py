@@ -5,6 +5,7 @@ import inspect
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from agents import (
@@ -21,6 +22,7 @@ from agents.models import get_default_model
 
 from ..threads import in_thread
 from .experiment import SAVED_AS, Experiment, Run
+from .reflector import on_this_loop
 
 
 class LessonRunner(Experiment):
@@ -117,8 +119,18 @@ class _Delivery(RunHooks):
         # After a handoff to another model they stop: the evidence is on the first one's name.
         if call.agent is not self._leader or self._model_of(call.agent) != self._model:
             return data
+        self._run.offer(self._model, on_this_loop(partial(self._ask, call.agent)))
         prompt = await self._run.open_async(task, self._model, call.context)
         return replace(data, instructions=(data.instructions or "") + prompt) if prompt else data
+
+    async def _ask(self, agent: Agent, prompt: str) -> str:
+        writer = Agent(name="Reflection", model=self._config.model or agent.model)
+        config = RunConfig(
+            model_provider=self._config.model_provider,
+            tracing_disabled=self._config.tracing_disabled,
+            trace_include_sensitive_data=self._config.trace_include_sensitive_data,
+        )
+        return str((await Runner.run(writer, prompt, run_config=config)).final_output)
 
     def _model_of(self, agent: Agent) -> str | None:
         model = self._config.model or agent.model or get_default_model()

@@ -9,15 +9,18 @@ from typing import Any, Self
 from pydantic_ai import (
     DeferredToolRequests,
     InstructionPart,
+    ModelRequest,
     ModelResponse,
     RunContext,
     TextContent,
     UserPromptPart,
 )
 from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.direct import model_request
 from pydantic_ai.models.wrapper import WrapperModel
 
 from .experiment import SAVED_AS, Experiment, Run, Saved
+from .reflector import on_this_loop
 
 
 class Lessons(Experiment, AbstractCapability):
@@ -81,6 +84,10 @@ class _WithLessons(WrapperModel):
             self._run.answered = True
             yield stream
 
+    async def _ask(self, prompt: str) -> str:
+        response = await model_request(self.wrapped, [ModelRequest.user_text_prompt(prompt)])
+        return response.text or ""
+
     async def _with_lessons(self, messages: Any, parameters: Any) -> Any:
         asked = (
             p.content
@@ -88,6 +95,7 @@ class _WithLessons(WrapperModel):
             for p in m.parts[::-1]
             if isinstance(p, UserPromptPart)
         )
+        self._run.offer(self.model_name, on_this_loop(self._ask))
         task = _text(self._ctx.prompt or next(asked, ""))
         if not (prompt := await self._run.open_async(task, self.model_name, self._ctx)):
             return parameters

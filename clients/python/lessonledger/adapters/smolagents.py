@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, Unpack
 
-from smolagents import FinalAnswerStep, MultiStepAgent
+from smolagents import ChatMessage, FinalAnswerStep, MessageRole, MultiStepAgent
 
 from ..memory import AsyncMemory, Memory
 from .experiment import Experiment, Options, Run, Scorer
@@ -26,8 +26,13 @@ def add_lessons(
     """Changes the agent, and returns it. The framework has no hook around a whole run."""
     experiment, run_agent = Experiment(memory, score, **options), agent.run
 
+    def ask(prompt: str) -> str:
+        message = ChatMessage(MessageRole.USER, [{"type": "text", "text": prompt}])
+        return str(agent.model.generate([message]).content or "")
+
     @contextmanager
     def episode(task: str) -> Iterator[Run]:
+        experiment.reflector.offer(agent.model.model_id, ask)
         earlier = list(agent.memory.steps)
         with Run(experiment) as run, _given(agent, run.open(task, agent.model.model_id, agent)):
             try:

@@ -1,0 +1,202 @@
+"""`audit --improve`: audit, reflect on the failing runs, test the new rules, and confirm them.
+
+A third of the tasks are kept from the model and from the test of its rules. A rule that only
+restates the answers to the tasks that were shown does nothing there, and is not added.
+"""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import msgspec
+from msgspec import Struct
+
+from lessonledger import InvalidInputError, Memory
+from lessonledger.audits.journal import Journal, Pair, Run
+from lessonledger.audits.tasks import Task, digest
+from lessonledger.wire.audits import Audit, Comparison
+from lessonledger.wire.common import Action
+from memory_service.web.documents.prose import blocks_as_markdown
+
+from . import runner
+from .session import Session
+from .subjects import Rewrite, RuleDocument
+
+_FEWEST_TASKS, _SMALLEST_BUDGET = 12, 40
+_SHARE_TO_AUDIT, _SHARE_OF_REST_TO_TEST = 0.45, 0.6
+_CALLS = 8
+_RUNS_A_TASK = 2
+_Z_TO_CONFIRM = 1.64
+_HEADING = "## Lessons from failures"
+
+
+class NewRule(Struct):
+    text: str
+    action: Action
+    reason: str
+
+
+class Improvement(Struct):
+    proposal: str
+    """The whole file, with its cuts and any rules that were confirmed."""
+    rules: list[NewRule] = []
+    held_out: Comparison | None = None
+    """The file with the proven rules against the file without, on tasks kept from the model."""
+    confirmed: bool = False
+    runs: int = 0
+
+    def in_words(self) -> list[str]:
+        if not self.rules:
+            return ["No new rule was written. That takes five failing runs of one kind."]
+        lines = [f"New rules, tested in {self.runs:,} more runs:"]
+        lines += [f"{each.action}: {each.text} {each.reason}" for each in self.rules]
+        if (found := self.held_out) is None:
+            return [*lines, "None is proven, so none is added."]
+        verdict = "They are added." if self.confirmed else "That is too little, so none is added."
+        return [
+            *lines,
+            f"Of {found.tasks} tasks that the model never saw, the proven rules helped "
+            f"{len(found.helped)} and harmed {len(found.harmed)}. {verdict}",
+        ]
+
+
+def run(
+    session: Session, folder: Path, llm: Callable[[str], str]
+) -> tuple[Audit, str, Improvement]:
+    """Returns the first audit, and the diff from the file to the whole proposal."""
+    if len(session.tasks) < _FEWEST_TASKS or session.budget < _SMALLEST_BUDGET:
+        raise InvalidInputError(
+            f"--improve needs {_FEWEST_TASKS} tasks or more, since it holds some out, and a "
+            f"budget of {_SMALLEST_BUDGET} or more"
+        )
+    audit, _ = replace(session, budget=int(session.budget * _SHARE_TO_AUDIT)).run(folder)
+    subject = session.subject
+    pruned = subject.files([n for n, rule in enumerate(audit.rules) if not rule.cut])[""]
+    # By their words alone, so that no seed, and no later audit, moves a task to the other side.
+    tasks = sorted(session.tasks, key=lambda task: digest(task.text))
+    held_out, seen = tasks[: len(tasks) // 3], tasks[len(tasks) // 3 :]
+
+    if not (saved := folder / "new-rules.json").exists():
+        runs = list(_results(session, audit, folder, seen))
+        saved.write_bytes(msgspec.json.encode(_reflect(runs, llm, pruned)))
+    written = msgspec.json.decode(saved.read_bytes(), type=list[str])
+    later = replace(session, check_setup=False, prune=False, budget=session.budget - audit.runs)
+    later = replace(later, hidden=[*session.hidden, folder.parent.parent])
+    found = Improvement(_as_text(pruned))
+    if written:
+        _test(later, folder, found, pruned, written, seen, held_out)
+
+    with (folder / "report.md").open("a", encoding="utf-8") as report:
+        report.write(f"\n{blocks_as_markdown(found.in_words())}")
+    proposal = found.proposal.encode(errors="surrogateescape")
+    return audit, Rewrite(subject.path, subject.contents[""], proposal).document or "", found
+
+
+def _results(
+    session: Session, audit: Audit, folder: Path, seen: Sequence[Task]
+) -> Iterator[tuple[str, str | None]]:
+    """Tasks, each with what went wrong or None. Failures that the proposal mends are left out."""
+    entries, metric = Journal(folder).read(), session.recipe.metrics[0]
+    pairs = {each.number: each for each in entries if isinstance(each, Pair)}
+    runs = {each.side: each.attempt for each in entries if isinstance(each, Run)}
+    sign = -1 if audit.goal == "decrease" else 1
+    scores = {side: sign * run.scores.get(metric, -sign * math.inf) for side, run in runs.items()}
+    usual, best = statistics.median_low(scores.values()), max(scores.values())
+    proven = {n for n, rule in enumerate(audit.rules) if rule.action == "act"}
+    cut = {n for n, rule in enumerate(audit.rules) if rule.cut}
+    allowed, told = {task.digest for task in seen}, Counter[tuple[str, bool]]()
+    for side, attempt in runs.items():
+        task, given = session.tasks[pairs[side[0]].task], {*pairs[side[0]].given[side[1]]}
+        if task.digest not in allowed or not proven <= given or cut & given:
+            continue
+        has_failed = scores[side] <= usual and (scores[side] < best or best <= 0)
+        told[task.digest, has_failed] += 1
+        if told[task.digest, has_failed] <= _RUNS_A_TASK:
+            kept = folder / "runs" / (attempt.output or "")
+            tails = (runner.tail(kept / name, 1_500) for name in reversed(runner.KEPT))
+            yield (
+                task.text,
+                (attempt.error or next(filter(None, tails), "")) if has_failed else None,
+            )
+
+
+def _reflect(
+    runs: Sequence[tuple[str, str | None]], llm: Callable[[str], str], rules: bytes
+) -> list[str]:
+    """In a memory of its own, since these runs were no episodes and must count as none."""
+    click.echo(f"Reflecting on {sum(each is not None for _, each in runs):,} failures.", err=True)
+    with (
+        TemporaryDirectory(prefix="lessonledger-") as scratch,
+        Memory.open(Path(scratch, "failures.db"), model="audited") as memory,
+    ):
+        for task, failure in runs:
+            memory.episode(task).report(failure is None, failure=failure)
+        context = f"The agent's rules:\n{rules.decode(errors='replace')}"
+        lessons = memory.reflect(llm, limit=_CALLS, context=context)
+    return list(dict.fromkeys(lesson.text for lesson in lessons))
+
+
+def _test(
+    session: Session,
+    folder: Path,
+    found: Improvement,
+    pruned: bytes,
+    written: list[str],
+    seen: Sequence[Task],
+    held_out: Sequence[Task],
+) -> None:
+    path = session.subject.path
+    trial = RuleDocument(path, "rule", _with_rules(pruned, written))
+    last_old = len(pruned.splitlines())
+    trial.parts = [p._replace(keep=True) if (p.line or 0) <= last_old else p for p in trial.parts]
+    if all(part.keep for part in trial.parts):
+        return
+    click.echo("Testing the new rules.", err=True)
+    budget = int(session.budget * _SHARE_OF_REST_TO_TEST)
+    tested = _stage(
+        replace(session, subject=trial, tasks=seen, budget=budget), folder / "new-rules"
+    )
+    new = [rule for rule, part in zip(tested.rules, trial.parts, strict=True) if not part.keep]
+    found.rules, found.runs = [NewRule(r.text, r.action, r.reason) for r in new], tested.runs
+    if not (proven := [rule.text for rule in new if rule.action == "act"]):
+        return
+
+    click.echo("Confirming them on the tasks that were held out.", err=True)
+    improved = _with_rules(pruned, proven)
+    session = replace(session, subject=Rewrite(path, pruned, improved), tasks=held_out)
+    session = replace(session, against="no new rules", budget=session.budget - tested.runs)
+    compared = _stage(session, folder / "held-out")
+    found.held_out, found.runs = compared.comparison, found.runs + compared.runs
+    if compared.comparison and _confirms(compared.comparison):
+        found.proposal, found.confirmed = _as_text(improved), True
+
+
+def _stage(session: Session, folder: Path) -> Audit:
+    folder.mkdir(exist_ok=True)
+    return session.run(folder)[0]
+
+
+def _confirms(found: Comparison) -> bool:
+    """A sign test over tasks will do, since each rule has been proven once already."""
+    helped, harmed = len(found.helped), len(found.harmed)
+    leans = helped > harmed and helped - harmed >= _Z_TO_CONFIRM * math.sqrt(helped + harmed)
+    return not found.harms and (found.action == "act" or leans)
+
+
+def _with_rules(file: bytes, rules: Sequence[str]) -> bytes:
+    """Under a heading of their own, since the file's last may say "Never" or "For tests only"."""
+    ending = b"\r\n" if b"\r\n" in file else b"\n"
+    headings = [line.strip() for line in file.splitlines() if line.startswith(b"#")]
+    lines = [] if headings[-1:] == [_HEADING.encode()] else ["", _HEADING, ""]
+    lines += [f"- {rule}" for rule in rules]
+    whole = file if file.endswith(b"\n") else file + ending
+    return whole + b"".join(line.encode() + ending for line in lines)
+
+
+def _as_text(file: bytes) -> str:
+    return file.decode(errors="surrogateescape")
