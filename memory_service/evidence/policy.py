@@ -68,7 +68,7 @@ def believe(
 ) -> list[float]:
     """How often each lesson should be given on a task like this."""
     beliefs = posterior.believe([each.query for each in prospects], numeric=numeric)
-    room = np.array([_UNRANKED_ROOM if p.nearness is None else _ROOM for p in prospects])
+    room = np.array([_room(each) for each in prospects])
     cost = beliefs.harm + room + _IDLE_ROOM * (1 - beliefs.helps - beliefs.harms) ** 3
     wished = expit(_BOLDNESS * np.log(beliefs.benefit / cost + 1e-9) - _CAUTION)
     numbers = np.column_stack([wished, beliefs.helps, beliefs.harms]).tolist()
@@ -76,6 +76,13 @@ def believe(
         _within_rules(prospect, wish, helps, harms, proven_chance)
         for prospect, (wish, helps, harms) in zip(prospects, numbers, strict=True)
     ]
+
+
+def _room(prospect: Prospect) -> float:
+    """Lessons against failures are written by the dozen, so idle ones must not pile up."""
+    if prospect.nearness is not None:
+        return _ROOM
+    return _UNRANKED_ROOM if prospect.case.pool.failures.target is None else _ROOM / 2
 
 
 def _within_rules(
@@ -108,7 +115,8 @@ def _within_rules(
 def _floor(prospect: Prospect, harms: float) -> float:
     pool, nearness = prospect.case.pool, prospect.nearness
     if pool.failures.is_hopeful and harms < CONFIDENT and (nearness is None or nearness > _EVEN):
-        return _TO_TEST_TARGET
+        # One that is tried on every topic meets its target often enough at a lower chance.
+        return _TO_TEST_TARGET / (3 if nearness is None and prospect.segments else 1)
     # A large harm to all tasks takes few more to prove, and is then never given again.
     sums = pool.own.sums
     is_ruinous = nearness is None and sums.z < -1 and sums.benefit < _RUIN * sums.sd

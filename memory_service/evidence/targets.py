@@ -24,7 +24,7 @@ UNDESCRIBED = 0
 """Stands for all the failures that have no kind of their own."""
 TARGET_PROOF = 2 * PROOF
 """Stricter than the overall proof, since a useless lesson now has two ways to be lucky."""
-_HOPELESS, _PROMISING = 0.05, 3.0
+_HOPELESS, _PROMISING = 0.12, 3.0
 
 # Risk ratios that are bet on, each with its stake.
 _PREVENTS = ((0.02, 0.4), (0.2, 0.25), (0.5, 0.35))
@@ -45,7 +45,11 @@ _UNSEEN_KINDS = 2.0
 _DIFFUSE = 0.25
 """The chance that a lesson's effect shows in no one kind."""
 _ON_TARGET = 0.6
+_OFF_TARGET = 0.1
+"""The chance that a helpful lesson does not help with what it was written for."""
+_RELATED, _SAID_AT_ALL = 0.7, (1.0, 1.5, 3.0, 5.0)
 _LOCAL = 0.5
+_ALL = "all"
 _MOST_FACTOR = 1_000.0
 _NEAR = (NEARNESS, "nearest"), (NEARNESS, "near")
 
@@ -94,6 +98,8 @@ class FailureEvidence(Struct, array_like=True):
     kinds: dict[int, KindEvidence] = {}
     by_segment: dict[str, dict[int, tuple[int, float, float]]] = {}
     """Each kind's count there, and its log ratios for being prevented and for being caused."""
+    related: dict[str, KindEvidence] = {}
+    """Failures of any kind whose words resemble the lesson's, in each segment and in all."""
 
     @property
     def prevents_target(self) -> bool:
@@ -130,6 +136,12 @@ class FailureEvidence(Struct, array_like=True):
             if kind in seen or len(seen) < _MOST_KINDS_IN_SEGMENT:
                 count, prevents, causes = seen.get(kind, (0, 0.0, 0.0))
                 seen[kind] = count + times, prevents + steps[0], causes + steps[1]
+
+    def add_related(
+        self, given: bool, chance: float, segments: Iterable[Segment], times: int
+    ) -> None:
+        for name in (_ALL, *_names(segments)):
+            self.related.setdefault(name, KindEvidence()).add(given, chance, times)
 
     def bar(self, kind: int) -> float:
         """The e-value that proves something of a kind which was not named beforehand."""
@@ -198,7 +210,23 @@ class FailureEvidence(Struct, array_like=True):
             everywhere = {k: (e.count, None, None) for k, e in self.kinds.items() if k}
             found = [self._factors_among(everywhere)]
         helps, harms = (sum(side) / len(side) for side in zip(*found, strict=True))
+        # What is said of a lesson anywhere bears on a task unless the lesson is far from it.
+        is_ranked = any(name == NEARNESS for name, _ in segments)
+        places = names if is_ranked else [*names, _ALL]
+        if any(name in self.related for name in places):
+            up, down = map(sum, zip(*map(self._factors_of_related, places), strict=True))
+            helps += _RELATED * (up / len(places) - helps)
+            harms += _RELATED * (down / len(places) - harms)
+        if self.on_target.e_prevents < 1:
+            helps *= _OFF_TARGET + (1 - _OFF_TARGET) * self.on_target.e_prevents
         return min(helps, _MOST_FACTOR), min(harms, _MOST_FACTOR)
+
+    def _factors_of_related(self, name: str) -> tuple[float, float]:
+        """That they come at all is a sign, and the only one while its chance is near 0 or 1."""
+        if (found := self.related.get(name)) is None:
+            return 1.0, 1.0
+        up, down = (_SAID_AT_ALL[min(count, 3)] for count in (found.withheld, found.given))
+        return up * found.e_prevents, down * found.e_causes
 
     def _factors_among(
         self, seen: Mapping[int, tuple[int, float | None, float | None]]

@@ -199,6 +199,8 @@ class OutcomeReported(BaseFact, kw_only=True, tag="outcome"):
     """The kind of failure, if it was one."""
     by_topic: bool = False
     """Whether that kind is no more than the task's topic."""
+    concerns: str | None = None
+    """The candidate whose words the failure's resemble, chosen without a look at the coins."""
 
 
 class EpisodeExpired(BaseFact, kw_only=True, tag="expired"):

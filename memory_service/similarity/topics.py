@@ -83,6 +83,9 @@ class Topics:
         least = _LOOSELY if self._is_full else self._bar
         return int(self._ids[place]) if cosine >= least else None
 
+    def mean_of(self, id: int) -> Vectors | None:
+        return next((cluster.mean for cluster in self._clusters if cluster.id == id), None)
+
     def company(self, vector: Vectors) -> list[Vectors]:
         """The direction of all the texts so far, and of those in this one's topic."""
         if not self._clusters:

@@ -1,11 +1,12 @@
 """`audit --improve`: new rules are written from failing runs, proven, and confirmed."""
 
 import json
-import re
 from contextlib import closing
 
 import pytest
 
+from lessonledger.audits.tasks import read_tasks
+from memory_service.cli.auditing.improving import split
 from tests.audits.test_command import audit, outside, write  # noqa: F401 - fixtures
 from tests.provider import Provider, completion
 
@@ -17,35 +18,32 @@ grep -q -e Round -e "<$1>" AGENTS.md || { echo "The total has too many decimals.
 """
 
 
-def general(_tasks):
-    return "Round every total."
+TASKS = [f"Bill {n}" for n in range(1, 31)]
+HELD_OUT, SEEN = ([task.text for task in part] for part in split(read_tasks(TASKS)))
+MEMORISED = f"Take care with {' '.join(f'<{task}>' for task in SEEN)}."
 
 
-def memorised(tasks):
-    return f"Take care with {' '.join(f'<{task}>' for task in tasks)}."
-
-
-@pytest.mark.parametrize(("writer", "is_added"), [(general, True), (memorised, False)])
-def test_only_rules_that_help_on_unseen_tasks_are_added(audit, outside, writer, is_added):  # noqa: F811
+@pytest.mark.parametrize(
+    ("rule", "is_added"),
+    [("Round every total.", True), (MEMORISED, False)],
+    ids=["general", "memorised"],
+)
+def test_only_rules_that_help_on_unseen_tasks_are_added(audit, outside, rule, is_added):  # noqa: F811
     write("AGENTS.md", RULES)
     write("agent.sh", AGENT)
-    write("tasks.txt", "".join(f"Add up bill {n}\n" for n in range(1, 19)))
+    write("tasks.txt", "\n".join(TASKS))
 
-    def answer(request):
-        failures = request["messages"][-1]["content"].partition("The failures:")[2]
-        assert "too many decimals" in failures
-        return completion(writer(re.findall(r"Add up bill \d+", failures)))
-
-    with closing(Provider(answer)) as provider:
+    with closing(Provider(lambda _: completion(rule))) as provider:
         options = ("--improve", "--llm", provider.url, "-o", outside / "better.md", "--json")
-        printed = audit(*options, budget=170)
+        printed = audit(*options, budget=140)
 
     found = json.loads(printed[printed.index("{") : printed.rindex("}") + 1])
     improvement = found["improvement"]
-    assert found["runs"] + improvement["runs"] <= 170
-    assert [rule["action"] for rule in improvement["rules"]] == ["act"]
+    assert found["runs"] + improvement["runs"] <= 140
+    assert [each["action"] for each in improvement["rules"]] == ["act"]
     assert improvement["confirmed"] is is_added
     added = "\r\n\r\n## Lessons from failures\r\n\r\n- Round every total.\r\n"
     assert (outside / "better.md").read_bytes().decode() == RULES + added * is_added
-    unseen = [each["label"] for each in improvement["held_out"]["helped"]]
-    assert not any(f'{label}"' in prompt for label in unseen for prompt in provider.prompts)
+    (prompt,) = provider.prompts
+    assert "too many decimals" in prompt
+    assert [task for task in HELD_OUT if f'"{task}"' in prompt] == []

@@ -77,9 +77,7 @@ def run(
     audit, _ = replace(session, budget=int(session.budget * _SHARE_TO_AUDIT)).run(folder)
     subject = session.subject
     pruned = subject.files([n for n, rule in enumerate(audit.rules) if not rule.cut])[""]
-    # By their words alone, so that no seed, and no later audit, moves a task to the other side.
-    tasks = sorted(session.tasks, key=lambda task: digest(task.text))
-    held_out, seen = tasks[: len(tasks) // 3], tasks[len(tasks) // 3 :]
+    held_out, seen = split(session.tasks)
 
     if not (saved := folder / "new-rules.json").exists():
         runs = list(_results(session, audit, folder, seen))
@@ -95,6 +93,12 @@ def run(
         report.write(f"\n{blocks_as_markdown(found.in_words())}")
     proposal = found.proposal.encode(errors="surrogateescape")
     return audit, Rewrite(subject.path, subject.contents[""], proposal).document or "", found
+
+
+def split(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
+    """Those held out, and the rest. By their words, so that no seed moves one to the other side."""
+    ordered = sorted(tasks, key=lambda task: digest(task.text))
+    return ordered[: len(tasks) // 3], ordered[len(tasks) // 3 :]
 
 
 def _results(

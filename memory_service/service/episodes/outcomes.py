@@ -19,7 +19,7 @@ from .details import find_episode
 
 @handles(REPORT_OUTCOME, "write")
 def report_outcome(project: Project, outcome: Outcome, id: str) -> Receipt:
-    failure = kinds.read(project, outcome.failure)
+    failure = kinds.read(project, outcome.failure, id)
 
     def work(views: Views) -> int:
         episode = find_episode(views, id)
@@ -45,7 +45,7 @@ def report_outcome(project: Project, outcome: Outcome, id: str) -> Receipt:
         prose = NO_PROSE
         if _is_new_failure(views, episode, value, is_described=failure is not None):
             if failure is not None:
-                fact.failure = kinds.kind_of(views, failure)
+                fact.failure, fact.concerns = kinds.kind_of(views, failure), failure.concerns
                 prose = Prose(failure=failure.text, signature=failure.signature)
             if fact.failure is None:
                 fact.failure, fact.by_topic = kinds.kind_of_topic(views, opening.topic), True

@@ -11,14 +11,17 @@ from functools import partial
 
 from lessonledger.caller import ends
 from lessonledger.errors import NotFoundError
+from lessonledger.wire.common import EPISODE_ID
+from memory_service.ledger.facts import EpisodeOpened, seq_of
 from memory_service.ledger.masking import masked
-from memory_service.similarity.complaints import gist
+from memory_service.similarity.complaints import concerned, gist
 from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.loading import ModelUnavailableError
 from memory_service.similarity.runtimes import Vectors
 from memory_service.similarity.topics import Topics, directions
 from memory_service.views.project import Views
 
+from ..matching import indexing
 from ..matching.tasks import Restored, restore
 from ..project import Project
 from .signatures import is_error, signature
@@ -44,9 +47,11 @@ class Failure:
     """Names the clusters that its vector belongs among. None if it has no vector."""
     vector: Vectors | None = None
     restored: Restored | None = None
+    concerns: str | None = None
+    """The candidate of its episode that it seems to be about."""
 
 
-def read(project: Project, text: str | None) -> Failure | None:
+def read(project: Project, text: str | None, episode: str = "") -> Failure | None:
     """None if there is no text."""
     if not (text := (text or "").strip()):
         return None
@@ -54,21 +59,39 @@ def read(project: Project, text: str | None) -> Failure | None:
     failure = Failure(ends(safe, _LONGEST_TEXT), signature(safe))
     if (encoder := project.meaning.encoder) is not None:
         with suppress(ModelUnavailableError):
-            _encode(project, failure, encoder)
+            _encode(project, failure, encoder, episode)
     return failure
 
 
-def _encode(project: Project, failure: Failure, encoder: Encoder) -> None:
+def _encode(project: Project, failure: Failure, encoder: Encoder, episode: str) -> None:
     cache = f"failures of {encoder.name}"
     with project.reading() as views:
-        if _by_signature(views, failure) is not None:
+        event = views.log.get(seq_of(episode)) if EPISODE_ID.fullmatch(episode) else None
+        opening = event.fact if event and isinstance(event.fact, EpisodeOpened) else None
+        is_settled = _by_signature(views, failure) is not None
+        if is_settled and not (opening and opening.candidates):
             return
         boilerplate = copy.copy(views.topics.boilerplate(cache))
-        earlier = {} if boilerplate.tasks else _texts_by_kind(views)
+        earlier = {} if boilerplate.tasks or is_settled else _texts_by_kind(views)
     restored = restore(encoder, earlier, gist) if earlier else None
     text = (restored.boilerplate if restored else boilerplate).strip(failure.signature)
     failure.vector = directions(encoder.encode_query(gist(text)).sum(axis=0))
     failure.cache, failure.restored = cache, restored
+    if opening and opening.candidates:
+        with project.reading() as views:
+            index = indexing.by_meaning(project, views, encoder)
+            ids = [c.lesson for c in opening.candidates if seq_of(c.lesson) in index.catalogue]
+            topic = (
+                views.topics.clusters(encoder.name).mean_of(opening.topic)
+                if opening.topic
+                else None
+            )
+            row = (
+                concerned(failure.vector, index.vectors([*map(seq_of, ids)]), topic)
+                if ids
+                else None
+            )
+        failure.concerns = None if row is None else ids[row]
 
 
 def kind_of(views: Views, failure: Failure) -> int | None:

@@ -51,6 +51,7 @@ class Outcome(NamedTuple):
     failure: int | None = None
     """The kind of failure, if it was one."""
     by_topic: bool = False
+    concerns: str | None = None
 
 
 class Entry(Struct, gc=False):
@@ -300,8 +301,10 @@ class Reader(Struct, gc=False):
         if earlier and earlier.residual is not None and not is_queued:
             since = earlier.since
         in_outage = report.in_outage and not is_queued
-        failure = (report.failure, report.by_topic) if metric == episode.metric else (None, False)
-        return Outcome(value, residual, report.kind, since, is_queued, in_outage, *failure)
+        found = value, residual, report.kind, since, is_queued, in_outage
+        if metric != episode.metric:
+            return Outcome(*found)
+        return Outcome(*found, report.failure, report.by_topic, report.concerns)
 
     def first_run(self, entry: Entry) -> Entry | None:
         """If a trial is a rerun of a dataset, the one that counts."""
