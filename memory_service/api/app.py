@@ -13,9 +13,9 @@ from memory_service.service import HANDLERS, Service
 from memory_service.web import pages
 from memory_service.web.routes import error_page, wants_a_page
 
-from .front import Front
-from .lanes import Lanes
-from .monitoring.meter import Meter
+from .limiter import ConcurrencyLimiter
+from .middleware import OuterMiddleware
+from .monitoring.metrics import RequestMetrics
 from .monitoring.probes import probes
 from .openapi import openapi_document
 from .options import Options
@@ -33,21 +33,25 @@ def create_app(
     worker: int = 0,
     *,
     public: bool = False,
-) -> Front:
+) -> OuterMiddleware:
     authenticator = Authenticator(service, shared, options.rate_limit, public=public)
-    meter = Meter(shared, worker)
-    mcp = McpOverHttp(lambda: whole, lambda scope: scope["auth"] and scope["auth"].agent)
-    app = _assemble(service, authenticator, meter, mcp, options.workers)
-    meter.watch(routes_of(app))
-    whole = Front(app, authenticator, meter, access_log=options.access_log)
-    return whole
+    metrics = RequestMetrics(shared, worker)
+    mcp = McpOverHttp(lambda: wrapped, lambda scope: scope["auth"] and scope["auth"].agent)
+    app = _assemble(service, authenticator, metrics, mcp, options.workers)
+    metrics.watch(routes_of(app))
+    wrapped = OuterMiddleware(app, authenticator, metrics, access_log=options.access_log)
+    return wrapped
 
 
 def _assemble(
-    service: Service, authenticator: Authenticator, meter: Meter, mcp: McpOverHttp, workers: int
+    service: Service,
+    authenticator: Authenticator,
+    metrics: RequestMetrics,
+    mcp: McpOverHttp,
+    workers: int,
 ) -> Litestar:
-    # Apart, so that requests held up by a download leave threads for trials and decisions.
-    lanes, model_lanes = Lanes("request"), Lanes("model-request")
+    # Two, so that requests that wait for a model's download leave threads for the others.
+    limiter, model_limiter = ConcurrencyLimiter("request"), ConcurrencyLimiter("model-request")
     release = version("lessonledger")
     document = cache(lambda: openapi_document(HANDLERS, release))
 
@@ -56,14 +60,14 @@ def _assemble(
         return document()
 
     def close() -> None:
-        for finish in (authenticator.stop, lanes.close, model_lanes.close, service.close):
+        for finish in (authenticator.stop, limiter.close, model_limiter.close, service.close):
             finish()
 
-    operations = [route(service, lanes, model_lanes, operation) for operation in HANDLERS]
+    operations = [route(service, limiter, model_limiter, operation) for operation in HANDLERS]
     return Litestar(
         [
             openapi,
-            *probes(service, authenticator, meter, release, workers),
+            *probes(service, authenticator, metrics, release, workers),
             *sign_in_routes(authenticator),
             *pages(service),
             *mcp.routes,

@@ -1,4 +1,8 @@
-"""uvicorn's HTTP, with a limit on what comes before the body, which it would keep without end."""
+"""A limit on a request's URL and headers.
+
+uvicorn's httptools protocol would buffer them without end. Its only limit is for h11, which parses
+in pure Python and answers with plain text instead of a problem document.
+"""
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 

@@ -17,7 +17,7 @@ from memory_service.service import HANDLERS, Service
 from memory_service.service.access import perform_as
 from memory_service.service.decoding import decode
 
-from .lanes import Lanes
+from .limiter import ConcurrencyLimiter
 
 Act = Callable[..., Any]
 
@@ -26,7 +26,10 @@ _encode = msgspec.json.Encoder().encode
 
 
 def route(
-    service: Service, lanes: Lanes, model_lanes: Lanes, operation: Operation[Any, Any]
+    service: Service,
+    limiter: ConcurrencyLimiter,
+    model_limiter: ConcurrencyLimiter,
+    operation: Operation[Any, Any],
 ) -> HTTPRouteHandler:
     handler, is_query = HANDLERS[operation], operation.method == "GET"
 
@@ -40,9 +43,9 @@ def route(
         token = request.scope["auth"]
         act: Act = handler.run if token is None else partial(perform_as, token, operation)
         work = partial(perform, act, project, body, ids, request.headers.get(EXPECTS, ""))
-        # Two lanes a project, so that its reads pass its waiting writes.
+        # A project's reads have a limit of their own, so that they never queue behind its writes.
         may_wait = handler.waits_for_models or (is_query and "task" in request.query_params)
-        answer = await (model_lanes if may_wait else lanes).run((project, is_query), work)
+        answer = await (model_limiter if may_wait else limiter).run((project, is_query), work)
         return ASGIResponse(body=answer, media_type="application/json")
 
     path = operation.route.replace("}", ":str}")

@@ -1,4 +1,7 @@
-"""Several processes on one socket. One that dies is replaced, and none outlives its parent."""
+"""Several processes on one socket. One that dies is replaced, and none outlives its parent.
+
+uvicorn has a supervisor, but if that is killed its workers live on and keep the port.
+"""
 
 import multiprocessing
 import os

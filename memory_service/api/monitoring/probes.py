@@ -12,14 +12,18 @@ from memory_service.ledger.opening import check_revision
 from memory_service.service import Service
 
 from ..security.authentication import Authenticator
-from .meter import Meter
+from .metrics import RequestMetrics
 
 if TYPE_CHECKING:
     from prometheus_client import Metric
 
 
 def probes(
-    service: Service, authenticator: Authenticator, meter: Meter, release: str, workers: int
+    service: Service,
+    authenticator: Authenticator,
+    metrics: RequestMetrics,
+    release: str,
+    workers: int,
 ) -> list[HTTPRouteHandler]:
     @get("/health")
     async def health() -> dict[str, object]:
@@ -36,12 +40,12 @@ def probes(
         return {"status": "ready"}
 
     @get("/metrics", sync_to_thread=True)
-    def metrics() -> Response[bytes]:
+    def scrape() -> Response[bytes]:
         from prometheus_client import CONTENT_TYPE_LATEST, ProcessCollector, generate_latest
 
         class Everything:
             def collect(self) -> "Iterator[Metric]":
-                yield from meter.families()
+                yield from metrics.families()
                 yield from _store_families(service)
                 if workers == 1:  # or each scrape would meet another process
                     yield from ProcessCollector(registry=None).collect()
@@ -49,7 +53,7 @@ def probes(
         media_type = CONTENT_TYPE_LATEST.removesuffix("; charset=utf-8")
         return Response(generate_latest(Everything()), media_type=media_type)
 
-    return [health, ready, metrics]
+    return [health, ready, scrape]
 
 
 def _store_families(service: Service) -> "Iterator[Metric]":

@@ -1,4 +1,4 @@
-"""The outermost layer, through which every request comes and goes."""
+"""The outermost ASGI middleware: it counts and logs requests, and refuses cross-site ones."""
 
 from collections.abc import Awaitable
 from time import perf_counter
@@ -10,7 +10,7 @@ from litestar.response.base import ASGIResponse
 from litestar.types import Message, Receive, Send
 
 from .monitoring.logs import log_request
-from .monitoring.meter import Meter
+from .monitoring.metrics import RequestMetrics
 from .problems import MEDIA_TYPE
 from .security.authentication import Authenticator
 from .security.same_origin import refusal
@@ -18,13 +18,18 @@ from .security.same_origin import refusal
 _ALWAYS_LOGGED = frozenset({401, 403, 429, *range(500, 600)})
 
 
-class Front:
+class OuterMiddleware:
     def __init__(
-        self, app: Litestar, authenticator: Authenticator, meter: Meter, *, access_log: bool
+        self,
+        app: Litestar,
+        authenticator: Authenticator,
+        metrics: RequestMetrics,
+        *,
+        access_log: bool,
     ) -> None:
         self.app = app
         self._authenticator = authenticator
-        self._count = meter.count
+        self._count = metrics.count
         self._access_log = access_log
 
     async def __call__(self, scope: Any, receive: Receive, send: Send) -> None:

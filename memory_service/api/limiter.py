@@ -9,19 +9,19 @@ from weakref import WeakValueDictionary
 T = TypeVar("T")
 
 # Writers mostly wait for a shared commit, so more threads than cores pay off.
-_THREADS_A_LANE = 32
-_MOST_THREADS = 16 * _THREADS_A_LANE
+_THREADS_A_KEY = 32
+_MOST_THREADS = 16 * _THREADS_A_KEY
 
 
-class Lanes:
-    """A thread is made only when none is idle."""
+class ConcurrencyLimiter:
+    """Limits how many calls with one key run at once. A thread is made only when none is idle."""
 
     def __init__(self, name: str) -> None:
         self._threads = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix=name)
-        self._lanes = WeakValueDictionary[Hashable, asyncio.Semaphore]()
+        self._semaphores = WeakValueDictionary[Hashable, asyncio.Semaphore]()
 
-    async def run(self, lane: Hashable, work: Callable[[], T]) -> T:
-        async with self._lanes.setdefault(lane, asyncio.Semaphore(_THREADS_A_LANE)):
+    async def run(self, key: Hashable, work: Callable[[], T]) -> T:
+        async with self._semaphores.setdefault(key, asyncio.Semaphore(_THREADS_A_KEY)):
             return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     def close(self) -> None:

@@ -1,7 +1,7 @@
 """Counting and timing requests, for Prometheus.
 
-Plain cells in shared memory: the client library's own counters cost several times as much, and
-across workers they need a folder of files. It only writes the text.
+The counts are plain numbers in shared memory, and prometheus-client only formats them. Its own
+multiprocess mode needs a folder of mapped files, which a killed server would leave behind.
 """
 
 from bisect import bisect_left
@@ -28,7 +28,7 @@ _STATUS_CELL = {
 }
 
 
-class Meter:
+class RequestMetrics:
     def __init__(self, shared: SharedMemory, worker: int) -> None:
         self._shared = shared
         self._cells = memoryview(shared.counts[worker]).cast("B").cast("d")
