@@ -2,7 +2,7 @@
 
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 from litestar import Litestar, Request, Response, get
 from litestar.exceptions import NotAuthorizedException, NotFoundException
@@ -18,12 +18,23 @@ from .middleware import OuterMiddleware
 from .monitoring.metrics import RequestMetrics
 from .monitoring.probes import probes
 from .openapi import openapi_document
-from .options import Options
 from .problems import as_problem
 from .routes import route
 from .security.authentication import Authenticator
 from .security.sign_in import sign_in_page, sign_in_routes
 from .shared_memory import SharedMemory
+
+
+class Options(NamedTuple):
+    """What `serve` is told, beyond its address."""
+
+    workers: int
+    rate_limit: float
+    """Requests a second for each token, over all the workers; 0 for no limit."""
+    access_log: bool
+    notify: tuple[str, ...] = ()
+    """The webhooks that are told of each change of decision."""
+    signing_keys: tuple[bytes, ...] = ()
 
 
 def create_app(

@@ -15,11 +15,10 @@ from lessonledger.wire.common import is_loopback
 from memory_service.bootstrap import open_service
 from memory_service.service.tokens import Tokens
 
-from .app import create_app
+from .app import Options, create_app
 from .bounded_http import BoundedHttp
 from .monitoring.logs import log, start_logging
 from .notifier import notifying
-from .options import Options
 from .shared_memory import SharedMemory
 from .workers import supervise
 

@@ -9,8 +9,7 @@ import httpx
 import pytest
 
 from lessonledger import AccessError, Memory
-from memory_service.api.app import create_app, routes_of
-from memory_service.api.options import Options
+from memory_service.api.app import Options, create_app, routes_of
 from memory_service.api.security import rights
 from memory_service.api.shared_memory import SharedMemory
 from memory_service.bootstrap import open_service

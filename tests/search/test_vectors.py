@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 from lessonledger import Memory
-from memory_service.api.app import create_app
-from memory_service.api.options import Options
+from memory_service.api.app import Options, create_app
 from memory_service.api.shared_memory import SharedMemory
 from memory_service.bootstrap import open_service
 from memory_service.service.events import rebuild_views

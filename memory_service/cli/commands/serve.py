@@ -28,8 +28,8 @@ def command(
     notify_secret: tuple[str, ...],
 ) -> None:
     """Serve the API and the dashboard. Makes or migrates the database first."""
+    from memory_service.api.app import Options
     from memory_service.api.notifier import checked_url, signing_key
-    from memory_service.api.options import Options
     from memory_service.api.server import serve
 
     urls, keys = tuple(map(checked_url, notify)), tuple(map(signing_key, notify_secret))
