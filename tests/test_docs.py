@@ -64,3 +64,8 @@ def test_the_generated_tables_are_up_to_date():
     assert not stale, "Run `python -m tests.manual.generate`"
     shown = {block[2] for text in texts.values() for block in generate.BLOCK.finditer(text)}
     assert shown == set(generate.TABLES)
+
+
+def test_the_readme_leads_to_every_page():
+    linked = {REPOSITORY / path for path, _ in LINK.findall(PAGES[0].read_text())}
+    assert [page for page in PAGES[1:] if page not in linked] == []
