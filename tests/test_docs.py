@@ -66,6 +66,7 @@ def test_the_generated_tables_are_up_to_date():
     assert shown == set(generate.TABLES)
 
 
-def test_the_readme_leads_to_every_page():
-    linked = {REPOSITORY / path for path, _ in LINK.findall(PAGES[0].read_text())}
-    assert [page for page in PAGES[1:] if page not in linked] == []
+def test_every_page_is_linked_to():
+    links = [(page, path) for page in PAGES for path, _ in LINK.findall(page.read_text()) if path]
+    linked = {(page.parent / path).resolve() for page, path in links}
+    assert [page for page in PAGES if page not in linked] == []
