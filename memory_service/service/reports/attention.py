@@ -13,7 +13,7 @@ from memory_service.views.project import Views
 
 from .. import deliveries
 from ..decisions.decider import Decider
-from . import board
+from . import lesson_list
 from .beliefs import loaded, on
 
 # Agents that work side by side always leave a few outcomes waiting, for a moment.
@@ -39,7 +39,7 @@ def attention(decider: Decider) -> Attention:
     proposing = (rulings.root(record.id) for record in records if record.proposed)
     contradictions, alike = _pairs(views, disputed)
     return Attention(
-        harmful_pins=[pin.id for pin in pins if board.is_harmful_pin(decider.case(pin))],
+        harmful_pins=[pin.id for pin in pins if lesson_list.is_harmful_pin(decider.case(pin))],
         held_back=[
             lesson.id
             for lesson in loaded(decider, overview.held_back(log, on(decider)))
@@ -65,7 +65,7 @@ def _unapproved(views: Views) -> list[str]:
     rulings = views.rulings
     if (since := rulings.approval_required) is None:
         return []
-    later = takewhile(lambda id: seq_of(id) > since, board.newest(views))
+    later = takewhile(lambda id: seq_of(id) > since, lesson_list.newest(views))
     return [id for id in later if rulings.awaits_approval(LessonRecord(id, "", seq_of(id)))]
 
 

@@ -10,7 +10,7 @@ from memory_service.evidence.effect import Interval
 from ..figures import Ranged, Units
 
 if TYPE_CHECKING:
-    from memory_service.service.reports.board import Line
+    from memory_service.service.reports.lesson_list import Line
 
 _MOST_STEPS = 6
 _MARGIN = 0.04

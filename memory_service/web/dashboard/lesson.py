@@ -12,7 +12,7 @@ from memory_service.ledger.log import as_datetime
 from memory_service.service import lookup
 from memory_service.service.decisions.decider import Decider
 from memory_service.service.failures import listing
-from memory_service.service.reports import beliefs, board, report_on, testimony
+from memory_service.service.reports import beliefs, lesson_history, lesson_list, report_on
 from memory_service.service.reports.timeline import timeline
 from memory_service.views import overview, scopes
 from memory_service.views.evidence.columns import Records
@@ -48,7 +48,7 @@ class _Subject:
         evidence = self.evidence = views.evidence_as_of(self.until)
         self.rulings = evidence.rulings
         now = views.lessons[self.rulings.root(id)]
-        self.record = testimony.as_it_was(views, self.rulings, now, self.until)
+        self.record = lesson_history.as_it_was(views, self.rulings, now, self.until)
         self.pools = evidence.pools_of(self.record.id)
         asked = beliefs.on(choose(views, query).decider)
         is_missing = self.rulings.model(asked[0]) not in {model for model, _ in self.pools}
@@ -94,7 +94,7 @@ def lesson(visit: Visit, id: str) -> str:
     with visit.project.reading() as views:
         subject, start = _Subject(views, id, visit), visit.query.cursor
         record, rulings = subject.record, subject.rulings
-        writings = testimony.writings(views, rulings, record.id, subject.until)
+        writings = lesson_history.writings(views, rulings, record.id, subject.until)
         related = {rulings.root(other): relation for other, relation in record.related.items()}
         related.pop(record.id, None)
         views.lessons.load(related)
@@ -111,7 +111,7 @@ def lesson(visit: Visit, id: str) -> str:
             place=lambda leaning: beliefs.in_words(subject.chosen, leaning.segment),
             units=units_on(subject.chosen),
             passed_over=_is_passed_over(subject),
-            writings=testimony.events_at(views, writings[start : start + _WORDINGS]),
+            writings=lesson_history.events_at(views, writings[start : start + _WORDINGS]),
             times_written=len(writings),
             later=start + _WORDINGS if len(writings) > start + _WORDINGS else None,
             parent=record.parent and views.lessons[record.parent],
@@ -120,7 +120,7 @@ def lesson(visit: Visit, id: str) -> str:
         )
 
 
-def _cards(subject: _Subject) -> list[tuple[Decision, board.Line, Axis]]:
+def _cards(subject: _Subject) -> list[tuple[Decision, lesson_list.Line, Axis]]:
     """The decisions on one metric share an axis."""
     record, deciders = subject.record, subject.deciders
     decisions = [decider.decide(record) for decider in deciders]
@@ -129,7 +129,7 @@ def _cards(subject: _Subject) -> list[tuple[Decision, board.Line, Axis]]:
         metric: Axis(units[metric], (each.effect for each in decisions if each.metric == metric))
         for metric in units
     }
-    lines = [board.lines_of(decider, [record.id])[0] for decider in deciders]
+    lines = [lesson_list.lines_of(decider, [record.id])[0] for decider in deciders]
     return [(each, line, axes[each.metric]) for each, line in zip(decisions, lines, strict=True)]
 
 
@@ -182,7 +182,7 @@ def merge(visit: Visit, id: str) -> str:
             for each in beliefs.loaded(choice.decider, found)
             if each.id != record.id and scopes.label(each.scope) == scope
         ]
-        own, *lines = board.lines_of(choice.decider, [record.id, *others[:_WORDINGS]])
+        own, *lines = lesson_list.lines_of(choice.decider, [record.id, *others[:_WORDINGS]])
         return visit.render("merge.html", choice=choice, own=own, lines=lines)
 
 
@@ -195,9 +195,9 @@ def evidence(visit: Visit, id: str) -> str:
 def _evidence(subject: _Subject) -> dict[str, Any]:
     views, id, start = subject.views, subject.record.id, subject.query.verdicts
     records = Records(subject.evidence.reader, {id}, subject.until)
-    verdicts, tally = testimony.verdicts(records)
+    verdicts, tally = lesson_history.verdicts(records)
     found: dict[str, Any] = {
-        "verdicts": testimony.events_at(views, verdicts[start : start + _VERDICTS]),
+        "verdicts": lesson_history.events_at(views, verdicts[start : start + _VERDICTS]),
         "tally": tally,
         "older": start + _VERDICTS if len(verdicts) > start + _VERDICTS else None,
         "group": None,

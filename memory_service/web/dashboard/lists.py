@@ -12,7 +12,7 @@ from memory_service.service import Project, lookup
 from memory_service.service.events import described
 from memory_service.service.lessons import list_lessons
 from memory_service.service.matching.duplicates import list_duplicates
-from memory_service.service.reports import beliefs, board, testimony
+from memory_service.service.reports import beliefs, lesson_history, lesson_list
 from memory_service.service.reports.attention import attention
 from memory_service.views import decisions, overview
 
@@ -33,9 +33,9 @@ def lessons(visit: Visit) -> str:
     with visit.project.reading() as views:
         choice = choose(views, query)
         decider, end = choice.decider, query.cursor + _LESSONS
-        counts, _ = board.counts(decider)
+        counts, _ = lesson_list.counts(decider)
         if found is None:
-            ids, later = board.page_of_lessons(decider, query.action, query.cursor, _LESSONS)
+            ids, later = lesson_list.page_of_lessons(decider, query.action, query.cursor, _LESSONS)
         else:
             actions = {
                 each.id: decider.judge(each).action for each in beliefs.loaded(decider, found)
@@ -43,7 +43,7 @@ def lessons(visit: Visit) -> str:
             counts = {action: list(actions.values()).count(action) for action in counts}
             kept = [id for id, action in actions.items() if query.action in (None, action)]
             ids, later = kept[query.cursor : end], end if len(kept) > end else None
-        lines = board.lines_of(decider, ids)
+        lines = lesson_list.lines_of(decider, ids)
         return visit.render("lessons.html", choice=choice, lines=lines, counts=counts, later=later)
 
 
@@ -71,7 +71,7 @@ def review(visit: Visit) -> str:
             "review.html",
             choice=choice,
             needs=needs,
-            flagged=board.lines_of(
+            flagged=lesson_list.lines_of(
                 choice.decider, needs.harmful_pins[page] + needs.held_back[page]
             ),
             approvals=beliefs.loaded(choice.decider, needs.approvals[page]),
@@ -111,7 +111,7 @@ def log(visit: Visit) -> str:
     with visit.project.reading() as views:
         about = lookup.root_by_id(views, query.lesson) if query.lesson else None
         lesson = about.id if about else None
-        found = testimony.newest_events(views, lesson, query.cursor, _EVENTS + 1)
+        found = lesson_history.newest_events(views, lesson, query.cursor, _EVENTS + 1)
         events = [(event, to_builtins(event.fact)) for event in found[:_EVENTS]]
         named = {fact.get(field) for _, fact in events for field in ("lesson", "into", "other")}
         views.lessons.load(filter(None, named))

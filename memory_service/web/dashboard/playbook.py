@@ -4,7 +4,7 @@ from lessonledger.wire.common import parse_where
 from lessonledger.wire.episodes import NewEpisode, PlaybookQuery
 from memory_service.service.episodes.playbook import get_playbook
 from memory_service.service.episodes.preview import preview
-from memory_service.service.reports import board
+from memory_service.service.reports import lesson_list
 
 from .choice import choose
 from .visit import Visit
@@ -37,7 +37,7 @@ def playbook(visit: Visit) -> str:
             "playbook.html",
             choice=choice,
             playbook=found,
-            lines=board.lines_of(choice.decider, (lesson.id for lesson in listed)),
+            lines=lesson_list.lines_of(choice.decider, (lesson.id for lesson in listed)),
             preview=foreseen,
             holdout=views.rulings.holdout,
         )

@@ -7,7 +7,7 @@ from memory_service.ledger.log import as_datetime, now
 from memory_service.service.decisions.decider import Decider
 from memory_service.service.events import described
 from memory_service.service.failures import listing
-from memory_service.service.reports import beliefs, board
+from memory_service.service.reports import beliefs, lesson_list
 from memory_service.service.reports.attention import attention
 from memory_service.service.reports.progress import progress, totals_by
 from memory_service.views import overview as summaries
@@ -29,7 +29,7 @@ def overview(visit: Visit) -> str:
     with visit.project.reading() as views:
         choice = choose(views, visit.query)
         decider = choice.decider
-        counts, untried = board.counts(decider)
+        counts, untried = lesson_list.counts(decider)
         so_far = progress(decider)
         if not any(counts.values()) and not so_far.stretches:
             return visit.render("empty.html")
@@ -38,10 +38,10 @@ def overview(visit: Visit) -> str:
         models = views.rulings.model_names(decider.model)
         after = summaries.last_before(views, week_ago)
         news = list(summaries.changes(views.log, models, decider.metric.name, after=after))
-        decided = {action: board.with_action(decider, action) for action in ("act", "avoid")}
+        decided = {action: lesson_list.with_action(decider, action) for action in ("act", "avoid")}
         flagged = [*needs.harmful_pins[:_SHOWN], *needs.held_back[:_SHOWN]]
         decided["act"] = [id for id in decided["act"] if id not in needs.harmful_pins]
-        newest, _ = board.page_of_lessons(decider, "trial", 0, _SHOWN)
+        newest, _ = lesson_list.page_of_lessons(decider, "trial", 0, _SHOWN)
         return visit.render(
             "overview.html",
             choice=choice,
@@ -59,13 +59,14 @@ def overview(visit: Visit) -> str:
                 and views.failures.founder(id)
                 and not views.failures.targeting(id)
             ],
-            flagged=board.lines_of(decider, flagged),
+            flagged=lesson_list.lines_of(decider, flagged),
             news=described(views, news[::-1][:_SHOWN]),
             news_count=len(news),
             lines={
-                action: board.lines_of(decider, ids[:_SHOWN]) for action, ids in decided.items()
+                action: lesson_list.lines_of(decider, ids[:_SHOWN])
+                for action, ids in decided.items()
             },
-            newest=board.lines_of(decider, newest),
+            newest=lesson_list.lines_of(decider, newest),
             leanings=leanings,
             place=lambda leaning: beliefs.in_words(decider, leaning.segment),
             shown=_SHOWN,
@@ -103,9 +104,9 @@ def topics(visit: Visit) -> str:
         )
 
 
-def _against(decider: Decider, failure: int) -> list[board.Line]:
+def _against(decider: Decider, failure: int) -> list[lesson_list.Line]:
     lessons = listing.lessons_against(decider.views, failure)
-    return board.lines_of(decider, (lesson.id for lesson in lessons[-_SHOWN:]))
+    return lesson_list.lines_of(decider, (lesson.id for lesson in lessons[-_SHOWN:]))
 
 
 def receivers(visit: Visit) -> str:
@@ -114,14 +115,16 @@ def receivers(visit: Visit) -> str:
         choice = choose(views, query)
         metric, is_whole = choice.decider.metric.name, True
         if query.sort is None:
-            ids, later = board.page_of_lessons(choice.decider, None, query.cursor, _ROWS)
+            ids, later = lesson_list.page_of_lessons(choice.decider, None, query.cursor, _ROWS)
         else:
             decider, end = Decider(views, query.sort, metric), query.cursor + _ROWS
             tested = summaries.telling(views.log, beliefs.on(decider), _MOST_SORTED)
-            ranked = board.by_effect(board.lines_of(decider, tested), decider)
+            ranked = lesson_list.by_effect(lesson_list.lines_of(decider, tested), decider)
             ids, later = ranked[query.cursor : end], end if len(ranked) > end else None
             is_whole = len(ranked) == sum(views.decisions.counts(*beliefs.on(decider)).values())
-        columns = [board.lines_of(Decider(views, model, metric), ids) for model in choice.models]
+        columns = [
+            lesson_list.lines_of(Decider(views, model, metric), ids) for model in choice.models
+        ]
         rows = list(zip(*columns, strict=True))
         return visit.render(
             "receivers.html", choice=choice, rows=rows, later=later, is_whole=is_whole
