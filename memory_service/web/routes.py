@@ -13,7 +13,7 @@ from lessonledger.wire.common import PROJECT_NAME
 from memory_service.service import Service
 
 from .dashboard import audits, episodes, importing, lesson, lists, playbook, project, report
-from .dashboard.visit import Download, Visit
+from .dashboard.request_context import Download, RequestContext
 from .rendering import render, static_text, stylesheet
 
 _HEADERS = {
@@ -65,7 +65,7 @@ def dashboard(service: Service) -> Router:
     @post("/projects/{project:str}/import", sync_to_thread=True, status_code=200)
     def upload(request: Request[Any, Any, Any], body: RawBody) -> Response[dict[str, object]]:
         try:
-            return Response(importing.upload(_visit(service, request), body))
+            return Response(importing.upload(_context(service, request), body))
         except LedgerError as error:
             return Response({"detail": error.detail}, status_code=error.status)
 
@@ -84,18 +84,18 @@ def dashboard(service: Service) -> Router:
 def _page(service: Service, path: str, show: Callable[..., str | Download]) -> HTTPRouteHandler:
     def respond(request: Request[Any, Any, Any]) -> Response[str]:
         _, *ids = request.path_params.values()
-        answer = show(visit := _visit(service, request), *ids)
+        answer = show(context := _context(service, request), *ids)
         if isinstance(answer, str):
-            return html(answer, visit.problem.status if visit.problem else 200)
+            return html(answer, context.problem.status if context.problem else 200)
         saved = {"Content-Disposition": f'attachment; filename="{answer.name}"'}
         return Response(answer.text, media_type=answer.media_type, headers=_HEADERS | saved)
 
     return get(f"/projects/{{project:str}}{path}", sync_to_thread=True)(respond)
 
 
-def _visit(service: Service, request: Request[Any, Any, Any]) -> Visit:
+def _context(service: Service, request: Request[Any, Any, Any]) -> RequestContext:
     opened, asked = service.project(request.path_params["project"]), request.query_params
-    return Visit(opened, _origin(request), asked.multi_items(), request.scope["auth"])
+    return RequestContext(opened, _origin(request), asked.multi_items(), request.scope["auth"])
 
 
 def _static(name: str, media_type: str, text: str) -> HTTPRouteHandler:

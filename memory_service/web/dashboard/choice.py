@@ -8,7 +8,7 @@ from memory_service.views import overview
 from memory_service.views.project import Views
 
 from ..figures import Units
-from .visit import PageQuery
+from .request_context import PageQuery
 
 
 class Choice(NamedTuple):

@@ -13,20 +13,20 @@ from memory_service.views import overview
 
 from ..figures import Units
 from .choice import choose
-from .visit import Visit
+from .request_context import RequestContext
 
 _EPISODES = 30
 _TOPICS_IN_MENU = 30
 
 
-def episodes(visit: Visit) -> str:
-    with visit.project.reading() as views:
-        choice, rulings = choose(views, visit.query), views.rulings
+def episodes(context: RequestContext) -> str:
+    with context.project.reading() as views:
+        choice, rulings = choose(views, context.query), views.rulings
         decider, page = choice.decider, Page[EpisodeDetail]([], None)
         asked, about, span = EpisodeQuery(), None, None
         on = {"model": decider.model or None, "metric": decider.metric.name}
-        with visit.forgiving():
-            asked = visit.read(EpisodeQuery, **on, newest_first=True, limit=_EPISODES)
+        with context.forgiving():
+            asked = context.read(EpisodeQuery, **on, newest_first=True, limit=_EPISODES)
             about = asked.lesson and lookup.root_by_id(views, asked.lesson)
             page = episodes_in(views, asked)
             if (asked.since or asked.until) and asked.unit is None:
@@ -36,7 +36,7 @@ def episodes(visit: Visit) -> str:
             dict.fromkeys([*list(totals_by(decider, "topic"))[:_TOPICS_IN_MENU], asked.topic])
         )
         topics = filter(None, {*menu, *(each.topic for each in page.items)})
-        return visit.render(
+        return context.render(
             "episodes.html",
             choice=choice,
             asked=asked,
@@ -53,8 +53,8 @@ def episodes(visit: Visit) -> str:
         )
 
 
-def episode(visit: Visit, id: str) -> str:
-    with visit.project.reading() as views:
+def episode(context: RequestContext, id: str) -> str:
+    with context.project.reading() as views:
         state = find_episode(views, id)
         shown, fact = detail(views, state), views.log[state.seq].fact
         assert isinstance(fact, EpisodeOpened)
@@ -62,7 +62,7 @@ def episode(visit: Visit, id: str) -> str:
         coins = sorted(fact.candidates, key=lambda coin: (not coin.given, -coin.chance))
         metric = known_metric(views.rulings, shown.metric)
         waiting = views.episodes.waiting([shown.model], shown.metric, views.log.head.seq)
-        return visit.render(
+        return context.render(
             "episode.html",
             episode=shown,
             seq=state.seq,

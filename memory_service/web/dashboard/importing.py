@@ -17,7 +17,7 @@ from memory_service.service.decoding import decode
 from memory_service.service.rule_files.syncing import list_rule_files
 
 from .choice import choose
-from .visit import Visit
+from .request_context import RequestContext
 
 
 class _File(Struct, forbid_unknown_fields=True):
@@ -41,13 +41,13 @@ class _Upload(Request, kw_only=True):
     dry_run: bool = False
 
 
-def form(visit: Visit) -> str:
-    files = list_rule_files(visit.project).items
-    with visit.project.reading() as views:
-        return visit.render("import.html", choice=choose(views, visit.query), files=files)
+def form(context: RequestContext) -> str:
+    files = list_rule_files(context.project).items
+    with context.project.reading() as views:
+        return context.render("import.html", choice=choose(views, context.query), files=files)
 
 
-def upload(visit: Visit, body: bytes) -> dict[str, object]:
+def upload(context: RequestContext, body: bytes) -> dict[str, object]:
     # Not at the top, so that a server loads the readers only if they are used.
     from memory_service.transfer.importing import import_upload
     from memory_service.transfer.reading import Choices, ReadError, read_file
@@ -69,9 +69,9 @@ def upload(visit: Visit, body: bytes) -> dict[str, object]:
             raise InvalidInputError(str(error)) from None
     for rules in reading.files:
         rules.path = sent.path or file.name
-    act = partial(perform_as, visit.token, IMPORT) if visit.token else HANDLERS[IMPORT].run
-    imported = import_upload(partial(act, visit.project), reading, dry_run=sent.dry_run)
-    lines = summary(reading, imported, visit.project.name, dry_run=sent.dry_run)
+    act = partial(perform_as, context.token, IMPORT) if context.token else HANDLERS[IMPORT].run
+    imported = import_upload(partial(act, context.project), reading, dry_run=sent.dry_run)
+    lines = summary(reading, imported, context.project.name, dry_run=sent.dry_run)
     return {"summary": "\n".join([*(f"Warning: {each}" for each in reading.warnings), *lines])}
 
 

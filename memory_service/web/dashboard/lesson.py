@@ -25,7 +25,7 @@ from ..documents.outline import INTERVALS
 from ..figures import when
 from .choice import choose, units_on
 from .lists import matches
-from .visit import Visit
+from .request_context import RequestContext
 
 _WORDINGS = 20
 _VERDICTS = 20
@@ -38,11 +38,11 @@ _SHORT_HISTORY = 100
 class _Subject:
     """A lesson at the moment asked about, and the model and metric chosen for its charts."""
 
-    def __init__(self, views: Views, id: str, visit: Visit) -> None:
-        wording, query = lookup.by_id(views, id), visit.query
+    def __init__(self, views: Views, id: str, context: RequestContext) -> None:
+        wording, query = lookup.by_id(views, id), context.query
         self.views, self.query, self.until = views, query, views.log.head.seq
         self.as_of = None
-        with visit.forgiving():
+        with context.forgiving():
             if query.as_of is not None:
                 self.as_of = self.until = _moment(views, wording, query.as_of)
         evidence = self.evidence = views.evidence_as_of(self.until)
@@ -90,16 +90,16 @@ def _moment(views: Views, wording: LessonRecord, as_of: str) -> int:
     return until
 
 
-def lesson(visit: Visit, id: str) -> str:
-    with visit.project.reading() as views:
-        subject, start = _Subject(views, id, visit), visit.query.cursor
+def lesson(context: RequestContext, id: str) -> str:
+    with context.project.reading() as views:
+        subject, start = _Subject(views, id, context), context.query.cursor
         record, rulings = subject.record, subject.rulings
         writings = lesson_history.writings(views, rulings, record.id, subject.until)
         related = {rulings.root(other): relation for other, relation in record.related.items()}
         related.pop(record.id, None)
         views.lessons.load(related)
         archival = rulings.archived.get(record.id)
-        return visit.render(
+        return context.render(
             "lesson.html",
             **subject.shown(),
             rulings=rulings,
@@ -158,38 +158,38 @@ def _is_passed_over(subject: _Subject) -> bool:
     )
 
 
-def add(visit: Visit) -> str:
-    with visit.project.reading() as views:
-        kind = visit.query.failure
+def add(context: RequestContext) -> str:
+    with context.project.reading() as views:
+        kind = context.query.failure
         failure = kind and listing.label(views, kind, views.log.head.seq)
-        return visit.render("add.html", choice=choose(views, visit.query), failure=failure)
+        return context.render("add.html", choice=choose(views, context.query), failure=failure)
 
 
-def reword(visit: Visit, id: str) -> str:
-    with visit.project.reading() as views:
-        return visit.render("reword.html", lesson=lookup.root_by_id(views, id))
+def reword(context: RequestContext, id: str) -> str:
+    with context.project.reading() as views:
+        return context.render("reword.html", lesson=lookup.root_by_id(views, id))
 
 
-def merge(visit: Visit, id: str) -> str:
+def merge(context: RequestContext, id: str) -> str:
     """The lessons that it could join: those most like it, or those that a search finds."""
-    with visit.project.reading() as views:
+    with context.project.reading() as views:
         record = lookup.root_by_id(views, id)
-    found = matches(visit.project, visit.query.q or record.text[:GIST] or record.id)
-    with visit.project.reading() as views:
-        choice, scope = choose(views, visit.query), scopes.label(record.scope)
+    found = matches(context.project, context.query.q or record.text[:GIST] or record.id)
+    with context.project.reading() as views:
+        choice, scope = choose(views, context.query), scopes.label(record.scope)
         others = [
             each.id
             for each in beliefs.loaded(choice.decider, found)
             if each.id != record.id and scopes.label(each.scope) == scope
         ]
         own, *lines = lesson_list.lines_of(choice.decider, [record.id, *others[:_WORDINGS]])
-        return visit.render("merge.html", choice=choice, own=own, lines=lines)
+        return context.render("merge.html", choice=choice, own=own, lines=lines)
 
 
-def evidence(visit: Visit, id: str) -> str:
-    with visit.project.reading() as views:
-        subject = _Subject(views, id, visit)
-        return visit.render("evidence.html", **subject.shown(), evidence=_evidence(subject))
+def evidence(context: RequestContext, id: str) -> str:
+    with context.project.reading() as views:
+        subject = _Subject(views, id, context)
+        return context.render("evidence.html", **subject.shown(), evidence=_evidence(subject))
 
 
 def _evidence(subject: _Subject) -> dict[str, Any]:

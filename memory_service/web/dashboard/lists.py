@@ -17,7 +17,7 @@ from memory_service.service.reports.attention import attention
 from memory_service.views import decisions, overview
 
 from .choice import choose
-from .visit import Visit
+from .request_context import RequestContext
 
 _LESSONS = 30
 _PAIRS = 20
@@ -27,10 +27,10 @@ _CLOSE_IN_MEANING = 0.3
 _WORD = re.compile(r"\w{2,}")
 
 
-def lessons(visit: Visit) -> str:
-    query = visit.query
-    found = matches(visit.project, query.q) if query.q else None
-    with visit.project.reading() as views:
+def lessons(context: RequestContext) -> str:
+    query = context.query
+    found = matches(context.project, query.q) if query.q else None
+    with context.project.reading() as views:
         choice = choose(views, query)
         decider, end = choice.decider, query.cursor + _LESSONS
         counts, _ = lesson_list.counts(decider)
@@ -44,7 +44,9 @@ def lessons(visit: Visit) -> str:
             kept = [id for id, action in actions.items() if query.action in (None, action)]
             ids, later = kept[query.cursor : end], end if len(kept) > end else None
         lines = lesson_list.lines_of(decider, ids)
-        return visit.render("lessons.html", choice=choice, lines=lines, counts=counts, later=later)
+        return context.render(
+            "lessons.html", choice=choice, lines=lines, counts=counts, later=later
+        )
 
 
 def matches(project: Project, text: str) -> list[str]:
@@ -62,12 +64,12 @@ def matches(project: Project, text: str) -> list[str]:
     ]
 
 
-def review(visit: Visit) -> str:
-    with visit.project.reading() as views:
-        choice, start = choose(views, visit.query), visit.query.cursor
+def review(context: RequestContext) -> str:
+    with context.project.reading() as views:
+        choice, start = choose(views, context.query), context.query.cursor
         needs, page = attention(choice.decider), slice(start, start + _PAIRS)
         lists = (needs.harmful_pins, needs.held_back, needs.approvals)
-        return visit.render(
+        return context.render(
             "review.html",
             choice=choice,
             needs=needs,
@@ -80,21 +82,23 @@ def review(visit: Visit) -> str:
         )
 
 
-def duplicates(visit: Visit) -> str:
-    waiting = list_duplicates(visit.project, DuplicateQuery(limit=_PAIRS, after=visit.query.after))
-    with visit.project.reading() as views:
-        rulings, start = views.rulings, visit.query.cursor
+def duplicates(context: RequestContext) -> str:
+    waiting = list_duplicates(
+        context.project, DuplicateQuery(limit=_PAIRS, after=context.query.after)
+    )
+    with context.project.reading() as views:
+        rulings, start = views.rulings, context.query.cursor
         ids = list(islice(reversed(rulings.merged_into), start, start + _PAIRS + 1))
         views.lessons.load([*ids, *map(rulings.root, ids)])
         merged = [(views.lessons[id], views.lessons[rulings.root(id)]) for id in ids[:_PAIRS]]
     older = start + _PAIRS if len(ids) > _PAIRS else None
-    return visit.render("duplicates.html", waiting=waiting, merged=merged, older=older)
+    return context.render("duplicates.html", waiting=waiting, merged=merged, older=older)
 
 
-def changes(visit: Visit) -> str:
+def changes(context: RequestContext) -> str:
     """The cursor counts changes, since one event can make thousands."""
-    with visit.project.reading() as views:
-        choice, start = choose(views, visit.query), visit.query.cursor
+    with context.project.reading() as views:
+        choice, start = choose(views, context.query), context.query.cursor
         model, metric = beliefs.on(choice.decider)
         feed = overview.changes(
             views.log, views.rulings.model_names(model), metric, newest_first=True
@@ -103,12 +107,12 @@ def changes(visit: Visit) -> str:
         shown = described(views, found[:_EVENTS])
     days = [(day, list(same)) for day, same in groupby(shown, lambda change: change.at.date())]
     older = start + _EVENTS if len(found) > _EVENTS else None
-    return visit.render("changes.html", choice=choice, days=days, older=older)
+    return context.render("changes.html", choice=choice, days=days, older=older)
 
 
-def log(visit: Visit) -> str:
-    query = visit.query
-    with visit.project.reading() as views:
+def log(context: RequestContext) -> str:
+    query = context.query
+    with context.project.reading() as views:
         about = lookup.root_by_id(views, query.lesson) if query.lesson else None
         lesson = about.id if about else None
         found = lesson_history.newest_events(views, lesson, query.cursor, _EVENTS + 1)
@@ -118,6 +122,6 @@ def log(visit: Visit) -> str:
         records = {id: record for id in named if id and (record := views.lessons.get(id))}
         retracted = views.rulings.retracted
     older = found[_EVENTS - 1].seq if len(found) > _EVENTS else None
-    return visit.render(
+    return context.render(
         "log.html", events=events, records=records, retracted=retracted, about=about, older=older
     )

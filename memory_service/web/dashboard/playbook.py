@@ -7,19 +7,19 @@ from memory_service.service.episodes.preview import preview
 from memory_service.service.reports import lesson_list
 
 from .choice import choose
-from .visit import Visit
+from .request_context import RequestContext
 
 _MOST_LISTED = 200
 
 
-def playbook(visit: Visit) -> str:
-    with visit.project.reading() as views:
-        decider = choose(views, visit.query).decider
+def playbook(context: RequestContext) -> str:
+    with context.project.reading() as views:
+        decider = choose(views, context.query).decider
         on = {"model": decider.model or "any", "metric": decider.metric.name}
     found = foreseen = None
-    with visit.forgiving():
-        asked = visit.read(PlaybookQuery, **on)
-        found = get_playbook(visit.project, asked)
+    with context.forgiving():
+        asked = context.read(PlaybookQuery, **on)
+        found = get_playbook(context.project, asked)
         if asked.task:
             conditions = parse_where(asked.where)
             episode = NewEpisode(
@@ -29,11 +29,11 @@ def playbook(visit: Visit) -> str:
                 model=on["model"],
                 metric=on["metric"],
             )
-            foreseen = preview(visit.project, episode)
-    with visit.project.reading() as views:
-        choice = choose(views, visit.query)
+            foreseen = preview(context.project, episode)
+    with context.project.reading() as views:
+        choice = choose(views, context.query)
         listed = found.lessons[:_MOST_LISTED] if found else []
-        return visit.render(
+        return context.render(
             "playbook.html",
             choice=choice,
             playbook=found,

@@ -15,7 +15,7 @@ from memory_service.views.activity import Totals
 
 from ..charts.trend import Trend
 from .choice import choose
-from .visit import Visit
+from .request_context import RequestContext
 
 _SHOWN = 5
 _ROWS = 30
@@ -25,14 +25,14 @@ _COMMON_FAILURE = 5
 _MOST_SORTED = 300
 
 
-def overview(visit: Visit) -> str:
-    with visit.project.reading() as views:
-        choice = choose(views, visit.query)
+def overview(context: RequestContext) -> str:
+    with context.project.reading() as views:
+        choice = choose(views, context.query)
         decider = choice.decider
         counts, untried = lesson_list.counts(decider)
         so_far = progress(decider)
         if not any(counts.values()) and not so_far.stretches:
-            return visit.render("empty.html")
+            return context.render("empty.html")
         leanings = beliefs.strongest(decider, beliefs.in_play(decider))
         needs, week_ago = attention(decider), as_datetime(now()) - timedelta(days=7)
         models = views.rulings.model_names(decider.model)
@@ -42,7 +42,7 @@ def overview(visit: Visit) -> str:
         flagged = [*needs.harmful_pins[:_SHOWN], *needs.held_back[:_SHOWN]]
         decided["act"] = [id for id in decided["act"] if id not in needs.harmful_pins]
         newest, _ = lesson_list.page_of_lessons(decider, "trial", 0, _SHOWN)
-        return visit.render(
+        return context.render(
             "overview.html",
             choice=choice,
             events=views.log.head.seq,
@@ -73,9 +73,9 @@ def overview(visit: Visit) -> str:
         )
 
 
-def topics(visit: Visit) -> str:
-    with visit.project.reading() as views:
-        choice, start = choose(views, visit.query), visit.query.cursor
+def topics(context: RequestContext) -> str:
+    with context.project.reading() as views:
+        choice, start = choose(views, context.query), context.query.cursor
         decider = choice.decider
         totals = totals_by(decider, "topic")
         failures, models = totals_by(decider, "failure"), views.rulings.model_names(decider.model)
@@ -83,7 +83,7 @@ def topics(visit: Visit) -> str:
         mapped = page[: _MAP[1]]
         lessons = beliefs.most_telling(decider, mapped, _MAP[0])
         latest = {id: views.topics.activity(id, _EXAMPLES).newest for id in page}
-        return visit.render(
+        return context.render(
             "topics.html",
             choice=choice,
             topics={id: totals[id] for id in page},
@@ -109,9 +109,9 @@ def _against(decider: Decider, failure: int) -> list[lesson_list.Line]:
     return lesson_list.lines_of(decider, (lesson.id for lesson in lessons[-_SHOWN:]))
 
 
-def receivers(visit: Visit) -> str:
-    query = visit.query
-    with visit.project.reading() as views:
+def receivers(context: RequestContext) -> str:
+    query = context.query
+    with context.project.reading() as views:
         choice = choose(views, query)
         metric, is_whole = choice.decider.metric.name, True
         if query.sort is None:
@@ -126,6 +126,6 @@ def receivers(visit: Visit) -> str:
             lesson_list.lines_of(Decider(views, model, metric), ids) for model in choice.models
         ]
         rows = list(zip(*columns, strict=True))
-        return visit.render(
+        return context.render(
             "receivers.html", choice=choice, rows=rows, later=later, is_whole=is_whole
         )

@@ -11,25 +11,25 @@ from ..documents import FORMATS
 from ..documents.page import words_for
 from . import typing_in
 from .choice import choose
-from .visit import Download, Visit
+from .request_context import Download, RequestContext
 
 _LONG_LOG = 5_000
 
 
-def report(visit: Visit) -> str | Download:
-    query, found = visit.query, None
-    with visit.project.reading() as views:
+def report(context: RequestContext) -> str | Download:
+    query, found = context.query, None
+    with context.project.reading() as views:
         choice, events = choose(views, query), views.log.head.seq
         # Pooling rereads the evidence, so on a long log it waits to be asked for.
         is_wanted = events <= _LONG_LOG or query.run or query.format or query.lesson
-        needs_terms = events <= _LONG_LOG or visit.typed("where") or visit.typed("by")
+        needs_terms = events <= _LONG_LOG or context.typed("where") or context.typed("by")
         known = overview.conditions(views.log) if needs_terms else []
-        with visit.forgiving():
-            found = _report(views, visit, known) if is_wanted else None
+        with context.forgiving():
+            found = _report(views, context, known) if is_wanted else None
         began = views.log[1].at if events else None
     if found is None or query.format is None:
         words = words_for(found) if found else {"report": None}
-        return visit.render(
+        return context.render(
             "report.html", **words, choice=choice, events=events, known=known, began=began
         )
     form, mark = FORMATS[query.format], "\ufeff" * (query.format == "csv")
@@ -38,10 +38,10 @@ def report(visit: Visit) -> str | Download:
     )
 
 
-def _report(views: Views, visit: Visit, known: list[tuple[str, str]]) -> Report:
-    asked = visit.read(ReportQuery)
+def _report(views: Views, context: RequestContext, known: list[tuple[str, str]]) -> Report:
+    asked = context.read(ReportQuery)
     by = asked.by and typing_in.in_case_of(asked.by, ["agent", "lesson", *dict(known)])
     asked = structs.replace(asked, where=typing_in.as_known(asked.where, known), by=by)
-    if visit.query.format in ("csv", "json") and not visit.typed("limit"):
+    if context.query.format in ("csv", "json") and not context.typed("limit"):
         asked.limit = views.log.head.seq + 1  # a file to compute with has every trial
     return report_on(views, asked)

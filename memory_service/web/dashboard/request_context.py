@@ -47,7 +47,7 @@ class Download(NamedTuple):
     text: str
 
 
-class Visit:
+class RequestContext:
     def __init__(
         self, project: Project, origin: str, asked: Iterable[tuple[str, str]], token: Token | None
     ) -> None:
