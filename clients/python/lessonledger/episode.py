@@ -15,7 +15,7 @@ from .wire.episodes import DISCARD_EPISODE, REPORT_OUTCOME, OpenedEpisode
 _log = logging.getLogger("lessonledger")
 
 
-class ShelteredOpening(OpenedEpisode, frozen=True):
+class AddressedEpisode(OpenedEpisode, frozen=True):
     target: Any
     """Where its outcome is sent: its id, or a reference that is looked up after an outage."""
 
@@ -31,7 +31,7 @@ class _BaseEpisode:
         self.lessons = opened.lessons
         self.prompt = opened.prompt
         """The lessons as a block to add to a prompt; empty if there are none."""
-        self._target = opened.target if isinstance(opened, ShelteredOpening) else opened.id
+        self._target = opened.target if isinstance(opened, AddressedEpisode) else opened.id
         self._run = run
         self._closed = False
         self._mark_span()

@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any, ClassVar, Self, SupportsFloat, Unpack
 
 from ..caller import ends, storable
-from ..episode import Episode, ShelteredOpening
+from ..episode import AddressedEpisode, Episode
 from ..errors import ConflictError, InvalidInputError
 from ..interrupts import CtrlC
 from ..memory import AsyncMemory, Memory
@@ -203,7 +203,7 @@ class Run:
         about: Mapping[str, str] | None = None,
     ) -> None:
         self._task, self._metric, self._model, self._about = task, metric, model, about or {}
-        opened = ShelteredOpening([], prompt, "", None, target)
+        opened = AddressedEpisode([], prompt, "", None, target)
         self._episode = Episode(opened, self._experiment.memory._run)
         self._episode._closed = target is None
 

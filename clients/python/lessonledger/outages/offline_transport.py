@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import structs
 
-from ..episode import ShelteredOpening
+from ..episode import AddressedEpisode
 from ..errors import LedgerError, NotFoundError, UnavailableError
 from ..queued import AwayError, Queued, Unrecorded, refer
 from ..remote import Remote
@@ -45,7 +45,7 @@ class OfflineTransport(Transport):
         self.sender.users.add(self)
         self.sender.resume(project)
         self._cache = FallbackCache(self.sender, remote)
-        self._units: OrderedDict[tuple[str, str], tuple[ShelteredOpening, int]] = OrderedDict()
+        self._units: OrderedDict[tuple[str, str], tuple[AddressedEpisode, int]] = OrderedDict()
         self._warned_of_outage = -1
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -168,8 +168,8 @@ class OfflineTransport(Transport):
 
     def _opened(
         self, project: str, unit: str | None, episode: OpenedEpisode, target: Any
-    ) -> ShelteredOpening:
-        opened = ShelteredOpening(
+    ) -> AddressedEpisode:
+        opened = AddressedEpisode(
             episode.lessons, episode.prompt, episode.id, episode.topic, target
         )
         if unit is not None:
