@@ -28,12 +28,16 @@ BY_NAME_ONLY = ("model", "tune-rivals")
 @click.option("--seeds", type=click.IntRange(min=2), default=10, show_default=True)
 def main(names, seeds):
     for name in names or [each for each in PARTS if each not in BY_NAME_ONLY]:
-        started = time.process_time()
-        click.echo(f"### {name}\n")
-        for number, row in enumerate(PARTS[name](seeds)):
-            for cells in [row] if number else [row, ["---"] * len(row)]:
-                click.echo(f"| {' | '.join(map(str, cells))} |")
-        click.echo(f"\n{time.process_time() - started:.0f} CPU-seconds.\n")
+        print_table(name, PARTS[name](seeds))
+
+
+def print_table(name, rows):
+    started = time.process_time()
+    click.echo(f"### {name}\n")
+    for number, row in enumerate(rows):
+        for cells in [row] if number else [row, ["---"] * len(row)]:
+            click.echo(f"| {' | '.join(map(str, cells))} |")
+    click.echo(f"\n{time.process_time() - started:.0f} CPU-seconds.\n")
 
 
 if __name__ == "__main__":

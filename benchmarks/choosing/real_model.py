@@ -25,8 +25,8 @@ FIELDS = {
     "coins": ("gold", "coinCount"),
 }
 """For each kind of task, the right field and a wrong one."""
-_WORDINGS = ("Read the {}.", "Get the {} now.")
-_CHAT = [
+WORDINGS = ("Read the {}.", "Get the {} now.")
+CHAT = [
     ("system", "You write one JavaScript expression for a game bot. Reply with code only."),
     ("user", "Read the level."),
     ("assistant", "state.level"),
@@ -50,7 +50,7 @@ def _model():
 
 @cache  # at temperature 0, the same prompt always gets the same reply
 def _answer(prompt):
-    reply = _model().complete([*_CHAT, ("user", prompt)])
+    reply = _model().complete([*CHAT, ("user", prompt)])
     return re.match(r"[\w.]*", reply.text.strip())[0].rstrip(".")
 
 
@@ -62,7 +62,7 @@ class _Run:
         rng = np.random.default_rng([self.seed, 4])
         self.lessons = _LESSONS
         self.kinds = rng.choice(list(FIELDS), TASKS).tolist()
-        self.tasks = [rng.choice(_WORDINGS).format(kind) for kind in self.kinds]
+        self.tasks = [rng.choice(WORDINGS).format(kind) for kind in self.kinds]
         self.conditions = [{}] * TASKS
 
     def outcome(self, number, given):

@@ -1,12 +1,15 @@
 """The help desk with no lessons, where a scripted model writes them from the grader's comments."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import product
 
+import click
 import numpy as np
 
 from ..choosing.help_desk import help_desk
+from ..choosing.parts import mean_and_error, scratch_ledger
 from ..choosing.players import Nearest
 from ..choosing.runs import Advice
 from . import grader
@@ -125,3 +128,39 @@ def with_comments(run, ledger, *, described):
         outcome, comment = attempt(run, number, ledger.choose(number), given)
         ledger._episode.report(outcome, failure=comment if described else None)
     return given
+
+
+def table(seeds):
+    """The counters get whichever of their settings does best on these very runs."""
+    shares, calls = defaultdict(list), []
+    for seed in seeds:
+        run = world(seed)
+        with scratch_ledger(run) as ledger:
+            given, writer = through_memory(run, ledger.memory)
+        calls.append(len(writer.written))
+        players = {"Lesson Ledger": given}
+        players["Keep all, and give the nearest five"] = kept(run, writer, slots=5)
+        players["Keep all, and give them all"] = kept(run, writer, slots=CALLS)
+        for slots, least in product((3, 5, 10), (0.4, 0.5)):
+            players[slots, least] = kept(run, writer, slots=slots, least=least)
+        for name, each in players.items():
+            shares[name].append((run.share(each), run.share(each, TASKS - 500)))
+        click.echo(f"Seed {seed}: {np.round(shares['Lesson Ledger'][-1], 2)}", err=True)
+    counters = [shares.pop(name) for name in list(shares) if isinstance(name, tuple)]
+    shares["Helpful and harmful counters"] = max(counters, key=lambda rows: np.mean(rows, 0)[0])
+    yield f"With {np.mean(calls):.0f} calls", f"All {TASKS:,} tasks", "Last 500"
+    for name, rows in shares.items():
+        yield name, *map(mean_and_error, np.transpose(rows))
+
+
+def comments_table(seeds):
+    yield "The typical desk", "Share of the best gain", "Last 500", "By seed"
+    for name, described in (("With comments", True), ("Without", False)):
+        rows = []
+        for seed in seeds:
+            run = help_desk(seed)
+            with scratch_ledger(run) as ledger:
+                given = with_comments(run, ledger, described=described)
+            rows.append((run.share(given), run.share(given, len(given) - 500)))
+        each = ", ".join(f"{share:.2f}" for share, _ in rows)
+        yield name, *map(mean_and_error, np.transpose(rows)), each

@@ -23,7 +23,7 @@ _HARDLY_EVER, _RARELY, _EVEN = 0.01, 0.05, 0.5
 _INCUMBENT_FLOOR = 0.7
 _AFTER_RETEST = {"act": 0.8, "avoid": 0.1}
 _BELIEF_DESPITE_HARM = 0.6
-_TO_TEST_TARGET = 0.4
+_TO_TEST_TARGET, _TOLD_BY_FAILURES = 0.4, 5
 _RUIN, _TO_PROVE_HARM = -0.35, 0.15
 # Keeps the control arm alive at first, without which no proof comes.
 EARLY_CEILING, _EARLY_WEIGHT = 0.8, 20
@@ -108,7 +108,7 @@ def _within_rules(
     elif prospect.before_retest == "act" and not sums.has_enough and not prospect.is_narrowed:
         chance = _AFTER_RETEST["act"]
     else:
-        chance = min(max(wish, _floor(prospect, harms)), _ceiling(prospect))
+        chance = min(max(wish, _floor(prospect, harms)), _ceiling(prospect, wish))
     return max(min(chance, proven_chance), _INCUMBENT_FLOOR if prospect.incumbent else 0.0)
 
 
@@ -123,13 +123,16 @@ def _floor(prospect: Prospect, harms: float) -> float:
     return _TO_PROVE_HARM if is_ruinous else _HARDLY_EVER
 
 
-def _ceiling(prospect: Prospect) -> float:
+def _ceiling(prospect: Prospect, wish: float) -> float:
     pool = prospect.case.pool
     if prospect.judgement.held_back or trades_failures(pool):
         return _EVEN
-    # A failure that a lesson causes can show only against tasks that go without it.
-    needs_control = pool.own.sums.weight < _EARLY_WEIGHT or pool.failures.target is not None
-    return EARLY_CEILING if needs_control else 1 - _HARDLY_EVER
+    if pool.failures.target is not None:
+        return EARLY_CEILING  # a failure that it causes shows only against tasks without it
+    if pool.own.sums.weight >= _EARLY_WEIGHT:
+        return 1 - _HARDLY_EVER
+    helps, harms = pool.failures.factors(prospect.segments) if wish > EARLY_CEILING else (1, 1)
+    return PROVEN_CHANCE if helps >= _TOLD_BY_FAILURES * max(harms, 1) else EARLY_CEILING
 
 
 class Draw(NamedTuple):
