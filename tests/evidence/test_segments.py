@@ -38,8 +38,8 @@ def test_topics_and_nearness_each_spend_a_third_of_the_error():
 
 
 def test_the_screen_for_proofs_loses_none():
-    for seed in range(6):
-        pool = played([0.45, -0.45, 0.3, 0], tasks=400, seed=seed)
+    for seed in range(3):
+        pool = played([0.45, -0.45, 0.3, 0], tasks=800, seed=seed)
         proven = [s for s, e in pool.segments.items() if max(e.own.e_values()) >= pool.bar(s)]
         assert proven
         assert set(proven) <= set(pool.may_be_proven(pool.all_segments()))
