@@ -6,7 +6,7 @@ from unittest.mock import patch
 import numpy as np
 
 from memory_service.similarity import relevance
-from memory_service.similarity.boilerplate import Boilerplate
+from memory_service.similarity.boilerplate import Boilerplate, without_numbers
 from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.passages import passages
 from memory_service.similarity.topics import Topics, directions
@@ -73,7 +73,7 @@ class _Retrieving:
     def _read(self, number):
         """Rivals get the task without its boilerplate too."""
         task = self._run.tasks[number]
-        vector = directions(_vectors(self._boilerplate.strip(task)).sum(axis=0))
+        vector = directions(_vectors(without_numbers(self._boilerplate.strip(task))).sum(axis=0))
         self._boilerplate.observe(task)
         return vector
 

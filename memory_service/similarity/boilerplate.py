@@ -1,5 +1,6 @@
-"""The sentences that nearly every task of a project repeats, and that would hide what differs."""
+"""What says nothing of a task's kind: sentences that nearly all tasks repeat, numbers and ids."""
 
+import re
 import zlib
 
 from msgspec import Struct
@@ -9,6 +10,8 @@ from memory_service.similarity.passages import SENTENCE_END
 _SHARE = 0.8
 _MEMORY = 50
 _MOST_SENTENCES = 1_000
+_TOKEN = re.compile(r"\w+")
+_DIGITS_IN_AN_ID = 3
 
 
 class Boilerplate(Struct, array_like=True):
@@ -32,6 +35,16 @@ class Boilerplate(Struct, array_like=True):
         # One that was seen once is forgotten within a few tasks, unless it comes again.
         common = sorted((key for key in shares if shares[key] > 0.9 * rate), key=shares.__getitem__)
         self.shares = {key: shares[key] for key in common[-_MOST_SENTENCES:]}
+
+
+def without_numbers(task: str) -> str:
+    """Or tasks that differ only in an order's number would be sorted by it. "S3" is a word."""
+
+    def plain(token: re.Match[str]) -> str:
+        digits = sum(map(str.isdecimal, token[0]))
+        return "1" if digits >= min(len(token[0]), _DIGITS_IN_AN_ID) else token[0]
+
+    return _TOKEN.sub(plain, task) if re.search(r"\d", task) else task
 
 
 def _sentences(text: str) -> dict[int, str]:

@@ -128,6 +128,11 @@ def test_shared_instructions_do_not_hide_what_tasks_are_about(reader):
     assert len(found) == len({topic for _, topic in found}) == len(TASKS)
 
 
+def test_tasks_that_differ_only_in_a_number_are_one_topic(reader):
+    names = [*range(12), "A-77120", "9f3c21e0"]
+    assert len({reader.episode(f"Where is my parcel {n}?").topic for n in names}) <= 2
+
+
 def test_a_redacted_task_leaves_no_trace_and_its_topic_goes_on(reader):
     first = reader.episode("Refund the order of Zebulon Quixote.")
     for kind in [*TASKS] * 3:

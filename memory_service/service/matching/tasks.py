@@ -17,7 +17,7 @@ import numpy as np
 from memory_service.ledger.facts import lesson_id, seq_of
 from memory_service.ledger.masking import masked
 from memory_service.similarity import relevance
-from memory_service.similarity.boilerplate import Boilerplate
+from memory_service.similarity.boilerplate import Boilerplate, without_numbers
 from memory_service.similarity.catalogue import Filter, Ranker
 from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.loading import ModelUnavailableError
@@ -92,7 +92,7 @@ def _by_meaning(project: Project, task: Task, encoder: Encoder, search: Search |
     # The encoder may wait for a download, so it runs while no connection is held.
     restored = restore(encoder, earlier) if earlier else None
     text = (restored.boilerplate if restored else boilerplate).strip(task.text)
-    passages = encoder.encode_query(text)
+    passages = encoder.encode_query(without_numbers(text))
     task = replace(task, encoder=encoder.name, vector=directions(passages.sum(axis=0)))
     task.has_boilerplate, task.restored = text != task.text, restored
     if search is None:
@@ -190,7 +190,7 @@ def _tasks_by_topic(views: Views) -> dict[tuple[int, int], dict[int, str]]:
 def restore(
     encoder: Encoder,
     topics: dict[tuple[int, int], dict[int, str]],
-    gist: Callable[[str], str] = str,
+    gist: Callable[[str], str] = without_numbers,
 ) -> Restored:
     """After a redaction, an import or a change of encoder, the topics go on under their ids."""
     episodes = sorted(chain.from_iterable(tasks.items() for tasks in topics.values()))
