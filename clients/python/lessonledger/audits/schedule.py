@@ -11,7 +11,7 @@ from random import Random
 
 _PRIOR = 0.35
 """Beta(0.35, 0.35) is about how real tasks' pass rates are spread."""
-_GREED = 8
+_GREED = 6
 _PAIRS_FOR_EACH_SWEEP = 14
 _RETURNS_FOR_EACH_TASK = 3
 _MOST_FOR_A_SWEEP, _SHARE_FOR_A_SAMPLE = 0.8, 0.55
@@ -86,8 +86,8 @@ class Schedule:
         return self._is_yes_no and record.pairs > 0 and record.total == 2 * record.pairs * value
 
     def _chance_to_differ(self, record: _Record) -> float:
-        """The posterior chance that two more runs differ. Numbers that vary take turns."""
+        """The chance that two runs differ, at its likely pass rate. Numbers that vary take turns."""
         if not self._is_yes_no:
             return record.differs / record.begun
-        yes, no = _PRIOR + record.total, _PRIOR + 2 * record.pairs - record.total
-        return 2 * yes * no / ((yes + no) * (yes + no + 1))
+        rate = (_PRIOR + record.total) / (2 * _PRIOR + 2 * record.pairs)
+        return 2 * rate * (1 - rate)
