@@ -252,11 +252,11 @@ def _share(values):
 
 
 PARTS = {
-    "power": (power, 60),
-    "rivals": (rivals, 60),
-    "accidents": (accidents, 12),
-    "numbers": (numbers, 12),
-    "against": (against, 200),
+    "power": (power, 48),
+    "rivals": (rivals, 48),
+    "accidents": (accidents, 8),
+    "numbers": (numbers, 8),
+    "against": (against, 140),
     "overhead": (overhead, 0),
 }
 

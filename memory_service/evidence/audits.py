@@ -46,7 +46,9 @@ def interval_of_comparison(tally: Tally, proven: str | None, *, decrease: bool) 
     estimate = interval(tally, decrease=decrease).estimate
     if not sums.has_spread:
         return Interval(estimate, None, None)
-    margin = _Z_OF_90 * math.sqrt(sums.variance) / sums.weight
+    # As if a pair had differed each way, since a few that all agree do not show that none can.
+    unseen = 0 if tally.log_ratios is None else 2 / 4
+    margin = _Z_OF_90 * math.sqrt(sums.variance + unseen) / sums.weight
     worst, best = sums.benefit - margin, sums.benefit + margin
     if tally.log_ratios is not None:
         worst, best = max(worst, -1), min(best, 1)

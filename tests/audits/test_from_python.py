@@ -61,7 +61,8 @@ def test_verdicts_are_the_ledgers_and_effects_are_for_the_whole_set(memory):
     # Weighted by runs it would be nearly 50 points, since the audit returns to the open tasks.
     assert result.rules[0].effect.estimate == pytest.approx(0.25, abs=0.1)
     assert all(int(task.label.split()[1]) % 2 for task in result.rules[0].helped)
-    assert result.comparison.effect.estimate > 0
+    assert result.comparison.pairs >= 20
+    assert result.comparison.effect.low < 0.2 < result.comparison.effect.high
     assert [lesson.text for lesson in memory.playbook().lessons] == [GOOD]
     assert memory.audit_result(result.id) == result
     assert [each.id for each in memory.audits()] == [result.id]

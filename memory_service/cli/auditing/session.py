@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ import portalocker
 from msgspec import structs
 from platformdirs import user_state_path
 
-from lessonledger import ConflictError, InvalidInputError, Memory, SetupError
+from lessonledger import ConflictError, InvalidInputError, Memory, NotFoundError, SetupError
 from lessonledger.audits.auditor import Auditor, Job, Plan, open_audit
 from lessonledger.audits.journal import Journal
 from lessonledger.audits.tasks import Task, digest
@@ -105,7 +105,7 @@ class Session:
     def _open(self, agent: Runner, journal: Journal) -> Auditor:
         memory, parts = self.memory, self.subject.parts
         agent.prepare(self.recipe, self.tasks)
-        ids = journal.first_lessons() or self._remember()
+        ids = self._as_before(self._remember(), journal.first_lessons())
         whole = NEW if self.against else list(range(len(parts)))
         self._refuse_leaks(agent, ids, whole)
         places = (part._asdict() | {"tokens": part.tokens} for part in parts)
@@ -140,6 +140,14 @@ class Session:
             text = self.subject.parts[lessons.index(None)].text
             raise ConflictError(f"The rule {text!r:.80} was redacted from the ledger. Remove it")
         return [each.id for each in lessons if each]
+
+    def _as_before(self, ids: list[str], earlier: list[str]) -> list[str]:
+        """An audit goes on under its first ids, though some may have been merged since."""
+        with suppress(NotFoundError):
+            pairs = zip(earlier, ids, strict=False)
+            if all(old == new or self.memory.lesson(old).id == new for old, new in pairs):
+                return earlier or ids
+        raise ConflictError("This audit began on a ledger that is gone. Add --fresh to start again")
 
     def _refuse_leaks(self, agent: Runner, ids: Sequence[str], whole: Sequence[int]) -> None:
         """Looks in a checkout, since that is all that the agent will see of the user's folder."""

@@ -74,7 +74,7 @@ def print_audit(audit: Audit, diff: str) -> None:
 
 def _print_rules(audit: Audit, width: int) -> None:
     units, further = audits.units_of(audit), audits.further_metrics(audit)
-    header = ["Line", "Verdict", f"Effect {units.name}".strip(), "90% interval", "Won", "Lost"]
+    header = ["Line", "Verdict", f"Effect {units.name}".strip(), "90% interval", "Helped", "Harmed"]
     rows = [([*header, *(f"Δ {flat(name)}" for name in further), "~Tokens"], "")]
     for line in audits.annotated(audit):
         cells = _cells(line.rule, units, further) if line.rule else [""] * (len(further) + 6)

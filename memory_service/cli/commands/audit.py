@@ -66,7 +66,13 @@ def _guardrails(
     metavar="SECONDS",
     help="After this, a run is ended and has failed.",
 )
-@click.option("--by", type=click.Choice(["rule", "section"]), default="rule", show_default=True)
+@click.option(
+    "--by",
+    type=click.Choice(["rule", "section"]),
+    default="rule",
+    show_default=True,
+    help="Test each list item and paragraph, or whole sections.",
+)
 @click.option("--against", metavar="REF", help="Only compare with PATH as it was in this commit.")
 @setting("--metric", default="success", help="Judge by this one of the scores, or by `seconds`.")
 @click.option("--goal", type=click.Choice(_GOALS), help="Which way is good, for a new --metric.")
@@ -250,6 +256,9 @@ def _describe(subject: "Subject", tasks: int, options: dict[str, Any]) -> None:
         click.echo(
             f"{part.line or '':>4}  {part.tokens:>6}  {mark:4}  {cut(flat(part.text), room)}"
         )
+    if 0 < tasks < FEWEST_TASKS:
+        click.echo(f"\nA proof takes at least {FEWEST_TASKS} tasks, so {tasks} can prove nothing.")
+        return
     on = f" on {tasks:,} tasks" if tasks else ""
     click.echo(
         f"\n{budget:,} runs{on} will usually find an effect of about {100 * effect:.0f} points or "

@@ -187,8 +187,9 @@ class _Verdicts:
                 self._also(lesson, m, tests) for m in _further(self._views, tests, decider.metric)
             ],
             pairs=len(tests),
-            helped=helped,
-            harmed=harmed,
+            helped=list(filter(_is_clear, helped)),
+            harmed=list(filter(_is_clear, harmed)),
+            lean=sum(wins - losses for wins, losses in leans),
             more_runs=more and 2 * more,
             twins=[at for at in range(len(self._lessons)) if self._are_twins(place, at)],
         )
@@ -260,6 +261,11 @@ def _tally(tests: list[_Test], metric: Metric) -> tuple[Tally, list[TaskRecord]]
         )
         tally.add(piece, test.pair.agent)
     return tally, list(records.values())
+
+
+def _is_clear(task: wire.TaskEffect) -> bool:
+    """At least 2 to 0, or 5 to 1. Every rule wins or loses each pair that differs, by its coin."""
+    return (task.wins - task.losses) ** 2 >= 2 * (task.wins + task.losses)
 
 
 def _by_task(

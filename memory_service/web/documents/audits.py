@@ -123,11 +123,15 @@ def _proposal(audit: Audit) -> Iterator[str]:
     if (found := audit.comparison) is None:
         yield f"{start}. No budget was left to run that version against the original."
         return
-    ending = {"act": "The gain is confirmed.", "avoid": "So it is worse: do not apply it."}
+    ending = {
+        "act": "The gain is confirmed.",
+        "avoid": "So it is worse: do not apply it.",
+        "inert": "So the two do about equally well.",
+        "trial": "Those pairs alone do not prove a difference.",
+    }
     yield (
         f"{start}. Against the original, in {counted(found.pairs, 'fresh pair')}, it changed "
-        f"{_by(audit.metric, units_of(audit), found)}. "
-        + ending.get(found.action, "That confirms no difference.")
+        f"{_by(audit.metric, units_of(audit), found)}. " + ending[found.action]
     )
 
 
@@ -192,8 +196,7 @@ def _next_step(undecided: list[RuleVerdict]) -> Iterator[str]:
 def _prospects(leaning: list[RuleVerdict]) -> list[str]:
     said = []
     for rule in leaning[:_MOST_NAMED]:
-        lean = sum(task.wins - task.losses for task in (*rule.helped, *rule.harmed))
-        way = "help" if lean > 0 else "harm"
+        way = "help" if rule.lean > 0 else "harm"
         said.append(f"{_named([rule])} (leans to {way}; about {rule.more_runs:,} more runs)")
     return said
 

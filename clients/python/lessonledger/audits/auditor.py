@@ -30,7 +30,7 @@ from .tasks import Task, digest
 from .watch import SetUp, Streak
 
 _SHARE_TO_CONFIRM = 0.06
-_FEWEST_TO_CONFIRM = 10
+_FEWEST_TO_CONFIRM, _ENOUGH_TO_CONFIRM = 5, 20
 _TASKS_BEFORE_SETTLING = 30
 """Even a rule that is already proven gets coins on so many tasks, to show where it acts."""
 _LOOKS_AT_A_COMPARISON = 20
@@ -244,13 +244,13 @@ class Auditor:
 
     def _reserve(self) -> int:
         pairs = self.plan.budget // 2
-        wanted = max(_FEWEST_TO_CONFIRM, math.ceil(pairs * _SHARE_TO_CONFIRM))
-        return wanted if self._cut() and wanted <= pairs / 2 else 0
+        wanted = max(min(_ENOUGH_TO_CONFIRM, pairs // 5), math.ceil(pairs * _SHARE_TO_CONFIRM))
+        return wanted if self._cut() and wanted >= _FEWEST_TO_CONFIRM else 0
 
     def _confirmation(self, left: int) -> Pair | None:
         """The proposed version against the original, once every earlier pair has had its say."""
         is_ready = self._final == len(self.pairs) and not self._unsent
-        if not (self._is_confirming or (is_ready and left >= _FEWEST_TO_CONFIRM / 2)):
+        if not (self._is_confirming or (is_ready and left >= _FEWEST_TO_CONFIRM)):
             return None
         done, tasks = sum(pair.comparison for pair in self.pairs), len(self.plan.tasks)
         if not (cut := self._cut()) or done >= max(tasks, self._reserve()):

@@ -86,7 +86,7 @@ class Schedule:
         return self._is_yes_no and record.pairs > 0 and record.total == 2 * record.pairs * value
 
     def _chance_to_differ(self, record: _Record) -> float:
-        """The chance that two runs differ, at its likely pass rate. Numbers that vary take turns."""
+        """The chance that two runs differ, at its likely pass rate. Numbers take turns."""
         if not self._is_yes_no:
             return record.differs / record.begun
         rate = (_PRIOR + record.total) / (2 * _PRIOR + 2 * record.pairs)

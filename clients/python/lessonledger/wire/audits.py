@@ -185,7 +185,9 @@ class RuleVerdict(Struct, frozen=True, kw_only=True):
     pairs: int
     helped: list[TaskEffect]
     harmed: list[TaskEffect]
-    """The tasks on which it won, or lost, more often. The clearest come first."""
+    """The tasks on which it won, or lost, clearly more often. The clearest come first."""
+    lean: int
+    """Its wins less its losses, over all of this audit's pairs."""
     more_runs: int | None
     """For an undecided rule that leans one way, about how many more runs would settle it."""
     twins: list[int]

@@ -2135,6 +2135,7 @@ export interface components {
             helped: components["schemas"]["TaskEffect"][];
             kept: boolean;
             last_line: number | null;
+            lean: number;
             lesson: string;
             line: number | null;
             more_runs: number | null;
