@@ -141,7 +141,7 @@ def table(seeds):
         players = {"Lesson Ledger": given}
         players["Keep all, and give the nearest five"] = kept(run, writer, slots=5)
         players["Keep all, and give them all"] = kept(run, writer, slots=CALLS)
-        for slots, least in product((3, 5, 10), (0.4, 0.5)):
+        for slots, least in product((3, 5), (0.4, 0.5)):
             players[slots, least] = kept(run, writer, slots=slots, least=least)
         for name, each in players.items():
             shares[name].append((run.share(each), run.share(each, TASKS - 500)))

@@ -15,6 +15,7 @@ from . import posterior
 from .gate import CONFIDENT, Action, Case, Judgement, trades_failures
 from .pool import Pool
 from .profile import Segment
+from .segments import TOPIC
 
 PROVEN_CHANCE = 0.95
 """What is held back from a proven lesson is what lets it be retired."""
@@ -114,9 +115,12 @@ def _within_rules(
 
 def _floor(prospect: Prospect, harms: float) -> float:
     pool, nearness = prospect.case.pool, prospect.nearness
-    if pool.failures.is_hopeful and harms < CONFIDENT and (nearness is None or nearness > _EVEN):
-        # One that is tried on every topic meets its target often enough at a lower chance.
-        return _TO_TEST_TARGET / (3 if nearness is None and prospect.segments else 1)
+    is_by_topic = any(name == TOPIC for name, _ in prospect.segments)
+    if pool.failures.is_hopeful and harms < CONFIDENT and nearness is None and not is_by_topic:
+        return _TO_TEST_TARGET
+    # A belief about one topic is noisier than one about all tasks, and a harm there is larger.
+    if pool.failures.is_hopeful and harms < _EVEN and (nearness is None or nearness > _EVEN):
+        return _TO_TEST_TARGET / 3
     # A large harm to all tasks takes few more to prove, and is then never given again.
     sums = pool.own.sums
     is_ruinous = nearness is None and sums.z < -1 and sums.benefit < _RUIN * sums.sd

@@ -16,7 +16,7 @@ from memory_service.views.lessons import LessonRecord
 from .agenda import Agenda
 from .listing import lessons_against
 
-_SHOWN, _CHOSEN_FROM = 6, 30
+_SHOWN, _CHOSEN_FROM = 8, 30
 _SUCCESSES, _MOST_GIVEN, _MOST_REJECTED = 3, 10, 8
 _LONGEST_TASK, _LONGEST_FAILURE, _LONGEST_LESSON, _LONGEST_CONTEXT = 800, 1_200, 400, 8_000
 
