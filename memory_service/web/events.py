@@ -14,8 +14,13 @@ def describe(event: Event) -> str:
     """What it says besides who wrote it and which lessons it names."""
     prose = event.prose
     text = None if isinstance(event.fact, facts.LessonWritten) else prose.text
-    quote = prose.reason or prose.note or prose.task or text
-    gist = _evidence(event.fact) or _audit(event.fact) or _ruling(event.fact)
+    quote = prose.reason or prose.note or prose.task or text or prose.failure
+    gist = (
+        _evidence(event.fact)
+        or _reflection(event.fact)
+        or _audit(event.fact)
+        or _ruling(event.fact)
+    )
     return " · ".join(filter(None, (gist, quote and f"“{cut(quote, _LONGEST_QUOTE)}”")))
 
 
@@ -32,6 +37,17 @@ _RETRACTABLE = (
     | facts.Auditing
     | facts.Ruling
 )
+
+
+def _reflection(fact: facts.Fact) -> str | None:
+    match fact:
+        case facts.ReflectionBegun():
+            return f"Was shown {counted(len(fact.shown), 'failure')} of kind {fact.failure}"
+        case facts.ReflectionEnded(released=True):
+            return f"Got no answer on failures of kind {fact.failure}"
+        case facts.ReflectionEnded():
+            return f"Wrote {'a' if fact.written else 'no'} lesson against kind {fact.failure}"
+    return None
 
 
 def _evidence(fact: facts.Fact) -> str | None:

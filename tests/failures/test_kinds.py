@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from lessonledger import InvalidInputError, NotFoundError
+from lessonledger import InvalidInputError, Memory, NotFoundError
 from memory_service.service import events, redaction
 
 CURRENCY = [
@@ -92,3 +92,13 @@ def test_failures_with_no_text_are_grouped_by_topic(reader):
     first, second, third = (fail(reader, None, task) for task in tasks)
     assert first == third != second
     assert "card" in reader.failures()[0].label
+
+
+def test_run_keeps_the_last_lines_of_a_failing_check(cli, capfd, monkeypatch):
+    monkeypatch.setenv("LESSONLEDGER_ENCODER", "none")
+    check = r"seq 50; printf '\033[31mNo such column.\033[0m\n'; exit 3"
+    cli("run", "--model", "m", "--check", check, "--", "sh", "-c", "touch made", status=3)
+    assert "1\n2\n3\n" in capfd.readouterr().out
+    with Memory.open("memory.db") as memory:
+        (episode,) = memory.episodes()
+    assert episode.failure.splitlines() == [*map(str, range(32, 51)), "No such column."]

@@ -1,5 +1,7 @@
 """Handing a kind of failure to one agent's model, and keeping the lesson that comes back."""
 
+from typing import Any
+
 from msgspec import structs
 
 from lessonledger.errors import InvalidInputError
@@ -88,7 +90,7 @@ def _observed(views: Views, seq: int) -> list[int]:
 def end_reflection(project: Project, answer: ReflectionAnswer) -> Reflected:
     """Safe to repeat whatever its `key`, since a reflection keeps its first answer."""
     reply = question.read_reply(answer.reply or "")
-    fields = {"family": answer.family, "scope": answer.scope, "metadata": answer.metadata}
+    fields: dict[str, Any] = {n: getattr(answer, n) for n in ("family", "scope", "metadata")}
     lessons = [NewLesson(text=reply.text, agent=answer.agent, **fields)] if reply.text else []
     comparison = Comparison(project, lessons)
 
