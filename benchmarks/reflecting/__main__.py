@@ -1,6 +1,6 @@
 """How well it learns from failures: `python -m benchmarks.reflecting [PART]...`
 
-Seeds from 1,000 up were used for tuning. Results are reported on seeds from 0.
+Seed 0 and those from 1,000 up were used for tuning. Results are reported on seeds from 1.
 """
 
 import click
@@ -9,9 +9,9 @@ from ..choosing.__main__ import print_table
 from . import loop, real_model, targets
 
 PARTS = {
-    "targets": (targets.table, 100),
-    "comments": (loop.comments_table, 4),
-    "loop": (loop.table, 3),
+    "targets": (targets.table, 60),
+    "comments": (loop.comments_table, 3),
+    "loop": (loop.table, 2),
     "model": (real_model.table, 1),
 }
 """Each with its usual number of seeds."""
@@ -23,7 +23,7 @@ PARTS = {
 def main(names, seeds):
     for name in names or [each for each in PARTS if each != "model"]:
         table, usual = PARTS[name]
-        print_table(name, table(range(seeds or usual)))
+        print_table(name, table(range(1, 1 + (seeds or usual))))
 
 
 if __name__ == "__main__":

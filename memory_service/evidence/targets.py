@@ -52,6 +52,7 @@ _LOCAL = 0.5
 _ALL = "all"
 _MOST_FACTOR = 1_000.0
 _NEAR = (NEARNESS, "nearest"), (NEARNESS, "near")
+_FARTHEST = NEARNESS, "farthest"
 
 
 class KindEvidence(Struct, array_like=True, gc=False):
@@ -210,9 +211,9 @@ class FailureEvidence(Struct, array_like=True):
             everywhere = {k: (e.count, None, None) for k, e in self.kinds.items() if k}
             found = [self._factors_among(everywhere)]
         helps, harms = (sum(side) / len(side) for side in zip(*found, strict=True))
-        # What is said of a lesson anywhere bears on a task unless the lesson is far from it.
-        is_ranked = any(name == NEARNESS for name, _ in segments)
-        places = names if is_ranked else [*names, _ALL]
+        # What is said of a lesson anywhere bears on a task, unless nearness says more.
+        is_placed = any(each in (*_NEAR, _FARTHEST) for each in segments)
+        places = names if is_placed else [*names, _ALL]
         if any(name in self.related for name in places):
             up, down = map(sum, zip(*map(self._factors_of_related, places), strict=True))
             helps += _RELATED * (up / len(places) - helps)

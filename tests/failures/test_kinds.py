@@ -96,6 +96,7 @@ def test_failures_with_no_text_are_grouped_by_topic(reader):
 
 def test_run_keeps_the_last_lines_of_a_failing_check(cli, capfd, monkeypatch):
     monkeypatch.setenv("LESSONLEDGER_ENCODER", "none")
+    Memory.open("memory.db").close()
     check = r"seq 50; printf '\033[31mNo such column.\033[0m\n'; exit 3"
     cli("run", "--model", "m", "--check", check, "--", "sh", "-c", "touch made", status=3)
     assert "1\n2\n3\n" in capfd.readouterr().out

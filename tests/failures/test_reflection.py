@@ -51,7 +51,7 @@ def test_the_commonest_kinds_get_a_lesson_each_with_examples_and_a_target(reader
 
 def test_a_kind_whose_lessons_fail_is_tried_less_and_less_often(memory):
     llm, asked_at = Model(ADVICE, "NOTHING"), []
-    for number in range(1, 61):
+    for number in range(1, 66):
         fail(memory, WALLS, 1)
         memory.reflect(llm)
         asked_at += [number] * (len(llm.prompts) - len(asked_at))
