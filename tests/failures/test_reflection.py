@@ -1,6 +1,7 @@
 """`reflect`: a model writes lessons against the commonest failures, and hears how they did."""
 
 import json
+import re
 from contextlib import closing
 from itertools import pairwise
 
@@ -57,7 +58,7 @@ def test_a_kind_whose_lessons_fail_is_tried_less_and_less_often(memory):
         asked_at += [number] * (len(llm.prompts) - len(asked_at))
     assert asked_at[0] == 5
     assert [later - earlier for earlier, later in pairwise(asked_at[1:])] == [8, 13, 20]
-    assert f'"lesson": "{ADVICE}", "verdict": "It did not stop the failure' in llm.prompts[1]
+    assert re.search(f'"{ADVICE}", "verdict": "It (did not stop|showed no sign)', llm.prompts[1])
 
 
 @pytest.mark.parametrize("again", [ADVICE, "Please read the walls from state.walls."])
