@@ -109,7 +109,7 @@ def _area(points: Any, colour: str, axes: Axes, **style: Any) -> None:
 
 def _strength(exam: Exam, litter: int, axes: Axes) -> None:
     per_generation = np.array([litter, 1])
-    style = {"marker": "o", "clip_on": False}
+    style: dict[str, Any] = {"marker": "o", "clip_on": False}
     _area(exam.curve / per_generation, BLUE, axes, label="Opponents never met", **style)
     axes.set_xlabel("generation")
     if exam.familiar_curve:

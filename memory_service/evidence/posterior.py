@@ -207,7 +207,7 @@ def _family_shares(fit: Vector, queries: Sequence[Query]) -> Vector:
 
 def _stack(queries: Sequence[Query], *, numeric: bool) -> tuple[Vector, dict[str, Vector]]:
     """Every table's rows in one array that ends with a row of zeros, and the tables by field."""
-    tables, buffers, start = [], [], 0
+    tables, buffers, start = [], list[bytes | bytearray](), 0
     for number, query in enumerate(queries):
         pool, carried = query.pool, _carried(query)
         total = pool.own.sums + pool.queued if pool.queued.weight else pool.own.sums

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memory_service.similarity.runtimes import Vectors
 
@@ -108,9 +109,9 @@ class Topics:
 
     @property
     def _is_full(self) -> bool:
-        return np.count_nonzero(self._ids) >= self._most
+        return int(np.count_nonzero(self._ids)) >= self._most
 
-    def _current_weights(self) -> Vectors:
+    def _current_weights(self) -> NDArray[np.floating]:
         count = len(self)
         return self._weights[:count] * np.exp2((self._seen[:count] - self._clock) / _HALF_LIFE)
 

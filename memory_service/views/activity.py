@@ -6,7 +6,18 @@ from functools import lru_cache
 from operator import add
 from typing import Literal, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Insert, and_, bindparam, delete, func, or_, select
+from sqlalchemy import (
+    BigInteger,
+    BindParameter,
+    ColumnElement,
+    Insert,
+    and_,
+    bindparam,
+    delete,
+    func,
+    or_,
+    select,
+)
 
 from lessonledger.wire.episodes import Ending
 from memory_service.evidence import gain
@@ -219,8 +230,8 @@ class Activity:
         if new is not None:
             self._log.session.add(_SAVE, (self._log.project, *new))
         elif old is not None:
-            key = {"seq": old.seq, "metric": old.metric}
-            self._log.session.execute(_FORGET, project=self._log.project, **key)
+            where = {"seq": old.seq, "metric": old.metric}
+            self._log.session.execute(_FORGET, project=self._log.project, **where)
         for sign, row in ((-1, old), (1, new)):
             if row is not None and row.value is not None and not row.aside:
                 numbers = (1, row.value, row.held_out, row.given.count(" ") - 1, *row[-5:])
@@ -260,7 +271,9 @@ def _search(
         tests.append(_ended(ending))
     if wordings:
         sides = {True: [column.given], False: [column.withheld]}
-        names = [bindparam(f"wording_{place}") for place in range(wordings)]
+        names: list[BindParameter[str]] = [
+            bindparam(f"wording_{place}") for place in range(wordings)
+        ]
         either = sides[given] if given is not None else [column.given, column.withheld]
         tests.append(or_(*(side.like(name) for side in either for name in names)))
         tests += [column.given.not_like(name) for name in names if given is False]

@@ -37,7 +37,7 @@ _WEIGHT_OF_ALL_TOPICS = 1_000
 
 class Search(NamedTuple):
     where: Filter
-    count: int
+    wanted: int
     """How many of the nearest lessons are wanted."""
     also: Callable[[Views], Sequence[str]] = lambda _: ()
     """Lessons to look at even if they rank far down."""
@@ -113,7 +113,7 @@ def _by_meaning(project: Project, task: Task, encoder: Encoder, search: Search |
 
 def _best(views: Views, rank: Ranker, search: Search) -> dict[str, Hit]:
     """The nearest lessons, and a random few from further down, each with its best hit."""
-    count, reach = search.count, _REACH * search.count
+    count, reach = search.wanted, _REACH * search.wanted
     hits = list(islice(_lessons(views, widening(lambda n: rank(n, search.where), reach)), reach))
     if len(hits) > count:
         sure = count * 3 // 4

@@ -125,7 +125,8 @@ class Records:
         """With the trials that gave one. The others have no metric."""
         counts = stated.labels["metric"].where(bool) & ~_reruns(stated)
         self.trials = stated if counts.all() else stated.take(counts)
-        episodes, parts, count = reader.episodes(wordings, until), [], 0
+        episodes, count = reader.episodes(wordings, until), 0
+        parts: list[tuple[Columns, Columns]] = []
         while not parts or len(parts[-1][0].seqs):
             parts.append(_outcomes(reader, episodes, lessons, until, count))
             count += len(parts[-1][0].seqs)
@@ -193,8 +194,8 @@ def _reruns(found: Columns) -> NDArray[np.bool_]:
     reruns = found.labels["dataset"].where(bool)
     if len(rows := np.flatnonzero(reruns)):
         part = found.take(rows)
-        same = part.labels["metric"].paired_with(part.labels["dataset"])
-        same = same.map(lambda each: dataset_key(*each))
+        datasets = part.labels["metric"].paired_with(part.labels["dataset"])
+        same: Labels[Any] = datasets.map(lambda each: dataset_key(*each))
         retested = Labels.of_numbers(part.numbers["retested"].astype(np.intp))
         for other in (part.labels["lesson"], part.labels["model"], retested):
             same = same.paired_with(other)

@@ -59,7 +59,7 @@ def upload(context: RequestContext, body: bytes) -> dict[str, object]:
     }
     with TemporaryDirectory() as folder:
         file = _saved(sent.file, Path(folder, "file"))
-        control = sent.control and str(_saved(sent.control, Path(folder, "control")))
+        control = str(_saved(sent.control, Path(folder, "control"))) if sent.control else None
         choices = Choices(
             treated=sent.treated, control=control, errors=sent.errors, model=sent.model
         )

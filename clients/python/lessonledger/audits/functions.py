@@ -40,7 +40,7 @@ def workers(
     """`loop` is the caller's, if it has one. Alone and without one, `run` stays in this thread."""
     _check(run)
     if executor is not None:
-        yield partial(executor.submit, _attempt, run)
+        yield lambda *job: executor.submit(_attempt, run, *job)
     elif inspect.iscoroutinefunction(run):
         from asyncio import run_coroutine_threadsafe
 
