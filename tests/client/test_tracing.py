@@ -5,7 +5,8 @@ from opentelemetry.sdk.trace import TracerProvider
 from lessonledger import AsyncMemory, Memory
 
 
-def test_an_episode_puts_its_id_topic_and_lessons_on_the_current_span(tmp_path):
+def test_an_episode_puts_its_id_topic_and_lessons_on_the_current_span(tmp_path, monkeypatch):
+    monkeypatch.delenv("OTEL_SDK_DISABLED", raising=False)  # as the adapters' tests set it
     tracer, path = TracerProvider().get_tracer("agent"), tmp_path / "memory.db"
 
     async def asynchronously():

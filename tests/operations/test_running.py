@@ -130,6 +130,7 @@ def test_a_full_disk_is_a_clear_503_and_the_store_still_verifies(tmp_path, cli):
 
         limit_files(1_000_000)
         kept = next(number for number in range(1000) if write(number).status_code != 200)
+        limit_files(1_000)  # or a checkpoint could make room at the start of the WAL
         for response in (write(kept), write(kept, 50)):
             assert response.status_code == 503
             assert "disk may be full" in response.json()["detail"]

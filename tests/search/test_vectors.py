@@ -80,10 +80,13 @@ def test_a_trials_text_needs_no_model_and_is_compared_later(memory, monkeypatch)
     with monkeypatch.context() as patch:
         patch.delattr(Encoder, "encode")
         late = memory.record_trial(REWORDED, **HELPS).lesson
-        for text in ("Always retry after a 429", "Never retry after a 429"):
-            memory.record_trial(text, **HELPS)
+        always, never = (
+            memory.record_trial(f"{word} retry after a 429", **HELPS).lesson
+            for word in ("Always", "Never")
+        )
         assert memory.should_act(REWORDED).lesson == late != close.id
-    assert [(pair.lesson.id, pair.into.id) for pair in memory.duplicates()] == [(late, close.id)]
+    waiting = [(pair.lesson.id, pair.into.id) for pair in memory.duplicates()]
+    assert waiting == [(late, close.id), (never, always)]
     assert len(candidates(memory, "The API answers 429")) == 1
     assert [event["kind"] for event in memory.events()].count("compared") == 2
 
@@ -109,7 +112,7 @@ def test_offline_then_killed_then_without_its_cache_nothing_is_lost(file, tmp_pa
             memory.record_trial(WALLS, **HELPS)
             assert (again.id, memory.should_act(WALLS).evidence.trials) == (walls.id, 1)
             assert ids(memory.search("wall")) == [walls.id]
-            assert candidates(memory, "Write a bot") == {walls.id, schema.id}
+            assert candidates(memory, "Write a bot") == {schema.id}  # by a shared word
             assert memory.duplicates() == []
             health = httpx.get(f"{server.url}/health").json()
             assert (health["status"], health["encoder"]["state"]) == ("degraded", "unavailable")
