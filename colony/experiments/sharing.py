@@ -67,10 +67,11 @@ class PoolSummary(Struct, frozen=True):
         if not self.lessons:
             return "wrote no lessons, which takes more generations"
         fates = [each.fate for each in self.lessons if each.fate.decided]
-        kinds = [(each.action, each.basis == "family") for each in fates]
+        bases = [each.basis for each in fates if each.action == "act"]
         counts = {
-            "proven to help": kinds.count(("act", False)),
-            "followed because their family is proven": kinds.count(("act", True)),
+            "proven to help": sum(basis not in ("target", "family") for basis in bases),
+            "followed because they prevent their crash": bases.count("target"),
+            "followed because their family is proven": bases.count("family"),
             "to avoid": sum(each.action == "avoid" for each in fates),
             "of no use": sum(each.action == "inert" for each in fates),
         }

@@ -12,6 +12,8 @@ from colony.experiments import intervals, run_experiment
 from colony.experiments.jobs import jobs_of, repeatable_lanes
 from colony.experiments.plan import SHIPPED, Registration, read_plan
 from colony.experiments.pooling import pooling_plan
+from colony.experiments.sharing import Pool, PooledLesson
+from colony.lessons.teacher import Fate
 from colony.running import checked_task
 from colony.settings import Settings
 from lessonledger import Memory
@@ -100,6 +102,12 @@ def test_pool_says_what_was_learned_together_and_not_alone(colony, provider, ser
     assert Path("pool/report.html").read_text() == report
     with Memory(server.url, project=project, model="m") as memory:
         assert memory.should_act(ADVICE).evidence.agents == 5
+
+
+def test_a_bet_is_not_counted_as_proven():
+    fates = [Fate("id", "text", None, "act", basis) for basis in ("own", "target", "family")]
+    pool = Pool("memory.db", "project", "m", [PooledLesson(fate, 0, 0) for fate in fates], "", [])
+    assert "1 proven to help, 1 followed because they prevent their crash, 1 followed" in str(pool)
 
 
 def test_pool_divides_its_budget_and_fails_if_a_colony_does(colony, provider):
