@@ -12,7 +12,7 @@ from colony.experiments import intervals, run_experiment
 from colony.experiments.jobs import jobs_of, repeatable_lanes
 from colony.experiments.plan import SHIPPED, Registration, read_plan
 from colony.experiments.pooling import pooling_plan
-from colony.experiments.sharing import Pool, PooledLesson
+from colony.experiments.sharing import PooledLesson, PoolSummary
 from colony.lessons.teacher import Fate
 from colony.running import checked_task
 from colony.settings import Settings
@@ -106,7 +106,9 @@ def test_pool_says_what_was_learned_together_and_not_alone(colony, provider, ser
 
 def test_a_bet_is_not_counted_as_proven():
     fates = [Fate("id", "text", None, "act", basis) for basis in ("own", "target", "family")]
-    pool = Pool("memory.db", "project", "m", [PooledLesson(fate, 0, 0) for fate in fates], "", [])
+    pool = PoolSummary(
+        "memory.db", "project", "m", [PooledLesson(fate, 0, 0) for fate in fates], "", []
+    )
     assert "1 proven to help, 1 followed because they prevent their crash, 1 followed" in str(pool)
 
 
