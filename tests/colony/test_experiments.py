@@ -16,7 +16,7 @@ from colony.experiments.sharing import PooledLesson, PoolSummary
 from colony.lessons.teacher import Fate
 from colony.running import checked_task
 from colony.settings import Settings
-from lessonledger import Memory
+from lessonledger import AccessError, Memory
 from tests.colony.toys import ADVICE, PROOFREADER, TOY, in_turn, pupil
 from tests.provider import refusal
 
@@ -128,6 +128,14 @@ def test_no_colony_starts_if_the_shared_memory_is_away(colony, monkeypatch):
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
         assert "cannot be reached" in colony("pool", "--memory", url, status=1)
     assert not list(Path("pool").rglob("journal.jsonl"))
+
+
+def test_a_token_that_does_not_cover_a_new_project_suggests_naming_one(colony, server, monkeypatch):
+    def refuse(*_):
+        raise AccessError("This token is for the project 'bots' only")
+
+    monkeypatch.setattr("lessonledger.remote.Remote.send", refuse)
+    assert "only. Name a project" in colony("pool", "--memory", server.url, status=1)
 
 
 def test_on_a_dask_cluster_with_one_served_memory(plan, out, server):
