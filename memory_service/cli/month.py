@@ -114,7 +114,9 @@ def _work(memory: Memory, tasks: int) -> None:
     lead.correct("holdout", "To see whether the lessons help.", share=_HOLDOUT, key="demo/holdout")
     lead.declare_metric("success", "increase", window=_DAYS * 86_400)
     for text in (*_LESSONS, *_GENERAL):
-        memory.remember(text, any_task=text in _GENERAL, key=f"demo/{text}")
+        cured = [kind for kind, effect in _LESSONS.get(text, {}).items() if effect > 0]
+        prevents = _KINDS[cured[0]].failure if cured else None
+        memory.remember(text, any_task=text in _GENERAL, prevents=prevents, key=f"demo/{text}")
     with progress_bar("Simulating a month", tasks, "tasks") as bar:
         for number in range(tasks):
             simulated_time.set(start + month * number // tasks)

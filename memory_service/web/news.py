@@ -5,7 +5,7 @@ from lessonledger.wire.changes import Change
 from .figures import ACTIONS
 
 _BY_EVIDENCE = {
-    "act": "Proven to help",
+    "act": "Found to help",
     "avoid": "Found to do harm",
     "inert": "Found to give no benefit",
     "trial": "Back under test",

@@ -96,10 +96,11 @@ def test_the_digest_tells_of_the_last_week(cli, monkeypatch):
         memory.record_trial("Turned.", **HARMS)
     week = cli("digest")
     assert "2 changes of decision" in week
-    assert "Proven to help on m (success)" in week
+    assert "Found to help on m (success)" in week
     assert week.index("New\\x1b[2J.") < week.index("Stopped working") < week.index("Turned.")
     assert "Old." not in week
-    assert "Old." in cli("digest", "--since", "2w")
+    fortnight = cli("digest", "--since", "2w")
+    assert ("Old." in fortnight, fortnight.count("Turned.")) == (True, 1)
     assert len(json.loads(cli("digest", "--after", 0, "--json"))["items"]) == 4
     assert "`since` is not a time" in cli("digest", "--since", "lately", status=1)
 

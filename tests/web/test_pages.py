@@ -9,6 +9,7 @@ import httpx
 import numpy as np
 import pytest
 
+from lessonledger import Memory
 from memory_service.web.figures import ACTIONS
 from tests.servers import Server
 
@@ -358,3 +359,30 @@ def test_every_kind_of_event_and_metric_has_its_pages(get, memory):
 def test_a_bad_address_gets_a_page_that_says_why(get, memory, path, status, said):
     memory.remember("A.")
     assert said in words(get(path, status))
+
+
+def test_topics_and_failures_lead_to_their_tasks(get, database, project):
+    tasks = {"refund": "I want a refund for my order.", "password": "I forgot my login password."}
+    with Memory.open(database, project=project, model="m") as memory:
+        lesson = memory.remember("Mention the restocking fee.", any_task=True)
+        for number in range(120):
+            kind = ("refund", "password")[number % 2]
+            episode = memory.episode(tasks[kind], key=f"e{number}")
+            passed = bool(episode.lessons) == (kind == "refund")
+            episode.report(passed, failure=None if passed else f"Wrong {kind} answer.")
+        episodes = memory.episodes()
+        chances = [
+            c.chance for c in memory.get_episode(memory.episode(tasks["refund"]).id).candidates
+        ]
+    page = get("/topics")
+    cells = re.findall(r'class="cell heat-(\w+)[^>]*href="([^"]*)"', page)
+    topics = {each.task: each.topic for each in episodes}
+    helped = [int(address.rpartition("=")[2]) for tone, address in cells if tone == "good"]
+    assert helped == [topics[tasks["refund"]]] != [topics[tasks["password"]]]
+    failed = [e for e in episodes if e.topic == topics[tasks["refund"]] and not e.value]
+    shown = get(link(page, f"{len(failed)} failed"))
+    assert re.findall(r"/episodes/(ep_\w+)", shown) == [each.id for each in reversed(failed)]
+    assert "No lesson yet" in part(page, "failures")
+    assert "Against the failure" in get(link(page, "write one"))
+    assert "Where it helps and harms" in get(f"/lessons/{lesson.id}")
+    assert f"{chances[0]:.0%}" in part(get(f"/playbook?task={tasks['refund']}"), "preview")

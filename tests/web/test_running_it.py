@@ -1,4 +1,4 @@
-"""All that a lead does from the dashboard, in a browser, behind tokens and on two workers."""
+"""All that a lead does in a browser, with tokens, on PostgreSQL and two workers."""
 
 import re
 
@@ -13,8 +13,8 @@ RULES = b"# Testing\n\n- Run the tests.\n- Keep commits small.\n"
 
 
 @pytest.fixture(scope="module")
-def place(new_database):
-    database = new_database()
+def place(postgres):
+    database = postgres.new_database()
     with Memory.open(database, encoder="none"):
         secrets = {right: new_token(database, None, right) for right in ("read", "write")}
         return database, secrets | {"admin": new_token(database, None, "admin", agent="ana")}
@@ -22,8 +22,7 @@ def place(new_database):
 
 @pytest.fixture(scope="module")
 def server(place):
-    workers = "2" if place[0].startswith("postgresql") else "1"
-    with Server(place[0], "--workers", workers, encoder="none") as running:
+    with Server(place[0], "--workers", "2", encoder="none") as running:
         yield running
 
 
@@ -120,7 +119,7 @@ def test_the_overview_leads_to_all_that_needs_a_person(page, go, memory):
     assert not memory.lesson(waiting).awaits_approval
     go("")
     expect(page.locator("#needs")).to_contain_text("Nothing does.")
-    expect(page.locator("#news")).to_contain_text("Found to do harm")
+    expect(page.locator("#news")).to_contain_text("Now “Avoid”, after a correction")
 
     go("/playbook")
     page.get_by_label("Try a task").fill("Anything at all.")

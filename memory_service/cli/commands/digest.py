@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import click
@@ -46,10 +47,13 @@ def command(
     count = counted(len(changes), "change") if changes else "no change"
     click.echo(printable(f"{memory.project}, {span}: {count} of decision."))
     groups: dict[str, list[str]] = {}
-    for change in changes:
+    # Near the bar an action can go back and forth, so each is told once, as it ended.
+    times = Counter((each.lesson, each.model, each.metric) for each in changes)
+    for key, change in {(each.lesson, each.model, each.metric): each for each in changes}.items():
         title = f"{headline(change)} on {change.model} ({change.metric})"
         line = f"{change.at:%Y-%m-%d}  {change.lesson}  {cut(flat(change.text), 200)}"
-        groups.setdefault(title, []).append(line)
+        again = f" (the last of {times[key]} changes)" * (times[key] > 1)
+        groups.setdefault(title, []).append(line + again)
     for title, lines in groups.items():
         click.secho(f"\n{printable(title)}", bold=True)
         click.echo("\n".join(f"  {line}" for line in lines))

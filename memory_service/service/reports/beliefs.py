@@ -13,7 +13,7 @@ from memory_service.views.lessons import LessonRecord
 
 from ..decisions.decider import Decider
 
-LIKELY = 0.8
+_LIKELY = 0.8
 _MOST_WEIGHED = 150
 _PLACES_A_SIDE = 2
 
@@ -34,6 +34,14 @@ class Leaning(NamedTuple):
     believed: Believed
     proof: Action | None
     """What is proven of this very segment, if anything."""
+    z: float
+    """Of the segment's own evidence."""
+
+    @property
+    def is_clear(self) -> bool:
+        """A belief that is only carried over from other tasks is not shown as one about these."""
+        is_telling = self.segment is None or self.z * (1 if self.helps else -1) >= Z_TO_LOOK
+        return self.proof is not None or (is_telling and self.belief >= _LIKELY)
 
     @property
     def helps(self) -> bool:
@@ -77,7 +85,13 @@ def believed_effects(decider: Decider, places: Sequence[Place]) -> list[Believed
 
 def leanings_in(decider: Decider, places: Sequence[Place]) -> list[Leaning]:
     return [
-        Leaning(lesson, segment, believed, _proof(decider, lesson, segment))
+        Leaning(
+            lesson,
+            segment,
+            believed,
+            _proof(decider, lesson, segment),
+            _z(decider, lesson, segment),
+        )
         for (lesson, segment), believed in zip(
             places, believed_effects(decider, places), strict=True
         )
@@ -93,7 +107,7 @@ def in_play(decider: Decider) -> list[LessonRecord]:
 def strongest(decider: Decider, lessons: Sequence[LessonRecord]) -> list[Leaning]:
     """Where each is surest to help and to harm, if that adds to its decision. Surest first."""
     places = [place for lesson in lessons for place in _telling(decider, lesson)]
-    found = [each for each in leanings_in(decider, places) if each.proof or each.belief >= LIKELY]
+    found = [each for each in leanings_in(decider, places) if each.is_clear]
     # A place that people can name says more than "the tasks nearest to it".
     found.sort(
         key=lambda x: (not x.proof, x.segment is None or x.segment[0] == NEARNESS, -x.belief)
@@ -140,6 +154,11 @@ def _telling(decider: Decider, lesson: LessonRecord) -> Iterator[Place]:
     ranked = sorted((pool.profile.z(segment), segment) for segment in pool.all_segments())
     ends = {*ranked[:_PLACES_A_SIDE], *ranked[-_PLACES_A_SIDE:]}
     yield from ((lesson, segment) for z, segment in sorted(ends) if abs(z) >= Z_TO_LOOK)
+
+
+def _z(decider: Decider, lesson: LessonRecord, segment: Segment | None) -> float:
+    pool = decider.case(lesson).pool
+    return pool.own.sums.z if segment is None else pool.profile.z(segment)
 
 
 def _proof(decider: Decider, lesson: LessonRecord, segment: Segment | None) -> Action | None:

@@ -139,7 +139,7 @@ def _places(subject: _Subject) -> list[beliefs.Leaning]:
     pool = decider.case(record).pool
     telling = [(record, s) for s in pool.all_segments() if abs(pool.profile.z(s)) >= Z_TO_LOOK]
     found = beliefs.leanings_in(decider, telling)
-    clear = [each for each in found if each.proof or each.belief >= beliefs.LIKELY]
+    clear = [each for each in found if each.is_clear]
     return sorted(clear, key=lambda each: (not each.proof, -each.belief))[:_PLACES]
 
 

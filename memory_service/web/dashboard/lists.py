@@ -24,7 +24,7 @@ _PAIRS = 20
 _EVENTS = 50
 _MOST_MATCHES = 300
 _CLOSE_IN_MEANING = 0.3
-_WORD = re.compile(r"\w{2,}")
+_WORD = re.compile(r"\w+")
 
 
 def lessons(context: RequestContext) -> str:
@@ -50,17 +50,18 @@ def lessons(context: RequestContext) -> str:
 
 
 def matches(project: Project, text: str) -> list[str]:
-    """The lesson with this id, or else those that share a word with the text or mean the same."""
+    """The lesson with this id, or else those that have the words of the text or its meaning."""
     if LESSON_ID.fullmatch(id := text.lower()):
         with project.reading() as views:
             return [views.rulings.root(id)] if views.lessons.get(id) else []
     search = LessonQuery(q=text, all_scopes=True, include_avoided=True, limit=_MOST_MATCHES)
-    words = _WORD.findall(text.casefold())
+    words = _WORD.findall(text.casefold()) or [text]
+    # By meaning, even gibberish is nearest to something. By words, it finds nothing.
+    least = 0 if project.meaning.encoder is None else _CLOSE_IN_MEANING
     return [
         each.id
         for each in list_lessons(project, search).items
-        if (each.score or 0) >= _CLOSE_IN_MEANING
-        or any(word in each.in_context.casefold() for word in words)
+        if (each.score or 0) >= least or all(word in each.in_context.casefold() for word in words)
     ]
 
 

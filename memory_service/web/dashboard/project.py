@@ -12,6 +12,7 @@ from memory_service.service.reports.attention import attention
 from memory_service.service.reports.progress import progress, totals_by
 from memory_service.views import overview as summaries
 from memory_service.views.activity import Totals
+from memory_service.views.decisions import Change
 
 from ..charts.trend import Trend
 from .choice import choose
@@ -38,6 +39,9 @@ def overview(context: RequestContext) -> str:
         models = views.rulings.model_names(decider.model)
         after = summaries.last_before(views, week_ago)
         news = list(summaries.changes(views.log, models, decider.metric.name, after=after))
+        latest: dict[str, Change] = {}  # near the bar, an action can go back and forth
+        for change in reversed(news):
+            latest.setdefault(change.lesson, change)
         decided = {action: lesson_list.with_action(decider, action) for action in ("act", "avoid")}
         flagged = [*needs.harmful_pins[:_SHOWN], *needs.held_back[:_SHOWN]]
         decided["act"] = [id for id in decided["act"] if id not in needs.harmful_pins]
@@ -60,7 +64,7 @@ def overview(context: RequestContext) -> str:
                 and not views.failures.targeting(id)
             ],
             flagged=lesson_list.lines_of(decider, flagged),
-            news=described(views, news[::-1][:_SHOWN]),
+            news=described(views, list(latest.values())[:_SHOWN]),
             news_count=len(news),
             lines={
                 action: lesson_list.lines_of(decider, ids[:_SHOWN])
@@ -90,11 +94,10 @@ def topics(context: RequestContext) -> str:
             labels={id: views.topics.label(id, decider.until) for id in page},
             examples={id: list(views.topics.tasks(seqs).values()) for id, seqs in latest.items()},
             mapped=mapped,
-            likely=beliefs.LIKELY,
             scale=max((2 * decider.case(each).pool.own.sums.sd for each in lessons), default=None),
             rows=list(zip(lessons, beliefs.by_topic(decider, lessons, mapped), strict=True)),
             failures=[
-                (id, listing.label(views, id, decider.until), each.tasks, _against(decider, id))
+                (id, *_in_words(decider, id), each.tasks, _against(decider, id))
                 for id, each in islice(failures.items(), start, start + _ROWS)
             ],
             tasks=Totals.of(
@@ -102,6 +105,15 @@ def topics(context: RequestContext) -> str:
             ).tasks,
             later=start + _ROWS if max(len(totals), len(failures)) > start + _ROWS else None,
         )
+
+
+def _in_words(decider: Decider, failure: int) -> tuple[str, str]:
+    """Its label, and its latest text."""
+    views = decider.views
+    latest = (
+        each for each in views.failures.newest_of(failure, _SHOWN) if each.stands(views.rulings)
+    )
+    return listing.label(views, failure, decider.until), next(map(views.failures.text, latest), "")
 
 
 def _against(decider: Decider, failure: int) -> list[lesson_list.Line]:
