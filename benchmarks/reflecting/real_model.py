@@ -15,7 +15,7 @@ from lessonledger.chat import ChatModel
 from ..choosing.parts import scratch_ledger
 from ..choosing.real_model import CHAT, FIELDS, WORDINGS
 
-TASKS, CALLS = 240, 8
+TASKS, CALLS = 200, 4
 _COMMENTS = (
     "The {kind} are in state.{field}, but it wrote {answer}.",
     "Expected state.{field} for the {kind}, and got {answer}.",
@@ -31,7 +31,7 @@ def _model(max_tokens):
 
 def table(seeds):
     rng, solved, calls = np.random.default_rng([seeds[0], 5]), [], []
-    with _model(5) as agent, _model(40) as writer, scratch_ledger(None) as ledger:
+    with _model(5) as agent, _model(100) as writer, scratch_ledger(None) as ledger:
 
         @cache  # at temperature 0, the same prompt always gets the same reply
         def answer(prompt):
@@ -40,7 +40,7 @@ def table(seeds):
             )
 
         def write(prompt):
-            calls.append(reply := writer(prompt))
+            calls.append(reply := writer.complete([("user", prompt)]).text)
             click.echo(f"After {len(solved)} tasks it replied: {reply!r}", err=True)
             return reply
 
