@@ -49,10 +49,10 @@ _OFF_TARGET = 0.1
 """The chance that a helpful lesson does not help with what it was written for."""
 _RELATED, _SAID_AT_ALL = 0.7, (1.0, 1.5, 3.0, 5.0)
 _LOCAL = 0.5
-_ALL = "all"
+_ALL, _NEAR_IT = "all", "near"
 _MOST_FACTOR = 1_000.0
 _NEAR = (NEARNESS, "nearest"), (NEARNESS, "near")
-_FARTHEST = NEARNESS, "farthest"
+_FAR, _FARTHEST = (NEARNESS, "far"), (NEARNESS, "farthest")
 
 
 class KindEvidence(Struct, array_like=True, gc=False):
@@ -211,9 +211,10 @@ class FailureEvidence(Struct, array_like=True):
             everywhere = {k: (e.count, None, None) for k, e in self.kinds.items() if k}
             found = [self._factors_among(everywhere)]
         helps, harms = (sum(side) / len(side) for side in zip(*found, strict=True))
-        # What is said of a lesson anywhere bears on a task, unless nearness says more.
+        # What is said of a narrow lesson elsewhere bears only on tasks that may be its own.
+        is_narrow = bool(names) and _NEAR_IT in self.by_segment
         is_placed = any(each in (*_NEAR, _FARTHEST) for each in segments)
-        places = names if is_placed else [*names, _ALL]
+        places = names if is_placed or (is_narrow and _FAR not in segments) else [*names, _ALL]
         if any(name in self.related for name in places):
             up, down = map(sum, zip(*map(self._factors_of_related, places), strict=True))
             helps += _RELATED * (up / len(places) - helps)
@@ -247,7 +248,7 @@ class FailureEvidence(Struct, array_like=True):
 
 def _names(segments: Iterable[Segment]) -> list[str]:
     """The segments in which kinds are kept apart: each topic, and the tasks near the lesson."""
-    return [each[1] if each[0] == TOPIC else "near" for each in segments if _is_kept(each)]
+    return [each[1] if each[0] == TOPIC else _NEAR_IT for each in segments if _is_kept(each)]
 
 
 def _is_kept(segment: Segment) -> bool:

@@ -7,6 +7,8 @@ import pytest
 
 from benchmarks.reflecting import targets
 from lessonledger import Memory
+from memory_service.evidence.segments import NEARNESS, TOPIC
+from memory_service.evidence.targets import FailureEvidence
 from memory_service.service import events
 
 WALLS, FOES, OTHER = (f"KeyError: '{name}'" for name in ("walls", "foes", "other"))
@@ -111,3 +113,12 @@ def test_useless_lessons_seldom_pass_and_a_cure_soon_does():
 
     assert sum(passes("Does nothing", 20)) <= 1
     assert sum(passes("Cures its failure", 10)) >= 7
+
+
+def test_what_failures_say_in_one_topic_is_not_believed_of_another():
+    home, elsewhere, found = (TOPIC, "1"), (TOPIC, "2"), FailureEvidence()
+    for _ in range(8):
+        found.add(1, False, 0.5, segments=[home, (NEARNESS, "near")])
+        found.add_related(False, 0.5, [home, (NEARNESS, "near")], 1)
+    assert found.factors([home])[0] > 20
+    assert found.factors([elsewhere]) == (1, 1)
