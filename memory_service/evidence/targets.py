@@ -34,7 +34,7 @@ _EARLY_KINDS = 12
 _MOST_KINDS, _MOST_KINDS_IN_SEGMENT = 160, 24
 _LARGEST_LOG = 600.0
 
-_Z_OF_A_RISE = 1.8
+_Z_OF_A_RISE, _TO_NAME = 1.8, 3
 _RISE_THAT_UNDOES = 0.5
 """As a share of the failures that it prevents."""
 _Z_OF_NET_GAIN, _Z_OF_SHORTFALL = 2.0, -2.0
@@ -179,7 +179,7 @@ class FailureEvidence(Struct, array_like=True):
 
     def named_rises(self, overall: Sums, *, numeric: bool) -> list[Rise]:
         """Those worth a person's notice. Among many kinds, some rise by luck."""
-        rises = self.rises(overall)
+        rises = [each for each in self.rises(overall) if self.kinds[each.kind].given >= _TO_NAME]
         is_telling = overall.z <= _Z_OF_SHORTFALL or self.on_target.e_prevents >= _PROMISING
         if self.target is not None and is_telling and self.is_undone(overall, numeric=numeric):
             return rises
