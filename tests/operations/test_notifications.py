@@ -13,6 +13,8 @@ from standardwebhooks import Webhook
 
 from lessonledger import Memory
 from lessonledger.wire.changes import Change
+from memory_service.api.notifier import notifying, signing_key
+from memory_service.bootstrap import open_service
 from memory_service.ledger import log
 from tests.servers import Server
 
@@ -138,3 +140,25 @@ def test_changes_arrive_signed_and_in_order_through_refusals_and_a_restart(new_d
 def test_a_bad_address_or_secret_is_refused_at_the_start(cli):
     assert "https://" in cli("serve", "--notify", "hooks/abc", status=1)
     assert "base64" in cli("serve", "--notify-secret", "hunter2", status=1)
+
+
+def test_a_restored_backup_goes_on_from_its_own_place_and_reuses_no_id(cli, receiver):
+    def write(database, text):
+        with Memory.open(database, model="m", encoder="none") as memory:
+            memory.record_trial(text, **HELPS)
+
+    def delivered(database, count):
+        with notifying(open_service(database), [receiver.url], list(map(signing_key, SECRETS))):
+            return [receiver.answer() for _ in range(count)]
+
+    write("memory.db", "Delivered.")
+    delivered("memory.db", 1)
+    write("memory.db", "Waiting.")
+    cli("backup", "restored.db")
+    write("memory.db", "Lost.")
+    waiting, lost = delivered("memory.db", 2)
+    write("restored.db", "New.")
+    again, new = delivered("restored.db", 2)
+    assert again == waiting
+    assert (new["data"]["text"], new["data"]["seq"]) == ("New.", lost["data"]["seq"])
+    assert new["id"] != lost["id"]
