@@ -1,4 +1,4 @@
-"""Simulated audits, through `Memory.audit`. docs/reference/audits.md gives the method.
+"""Simulated audits, through `Memory.audit`. docs/benchmarks/audits.md gives the method.
 
 python -m benchmarks.audits [power] [rivals] [accidents] [numbers] [against] [overhead] [--seeds N]
 """
@@ -252,7 +252,7 @@ def _share(values):
 
 
 PARTS = {
-    "power": (power, 48),
+    "power": (power, 60),
     "rivals": (rivals, 48),
     "accidents": (accidents, 8),
     "numbers": (numbers, 8),
