@@ -35,6 +35,22 @@ def write_every_kind(memory, database):
     memory.record_trial("Retry after a 429.", treated=(14, 20), control=(9, 20), key="kept")
     memory.remember_all(["Never retry after a 429.", "Ann's code is 1234."])
     memory.correct("distinct", lesson="Retry after a 429.", other="Never retry after a 429.")
+    for text in ("Lint.", "Lint and test.", "Lint."):
+        rules = [{"text": text, "context": ["# Habits"]}]
+        memory.import_items(files=[{"path": "/shop/AGENTS.md", "rules": rules}])
+    refunds = memory.remember("Quote the refund's date.", examples=["Where is my refund?"])
+    memory.set_holdout(0.1)
+    memory.episode("Where is my refund?", metric="solved", goal="increase").report(
+        False, failure="No date."
+    )
+    tasks = [f"Task {number}" for number in range(8)]
+    memory.audit(
+        tasks,
+        lambda task, prompt: task[-1] < "2" or "date" in prompt,
+        lessons=[refunds.id],
+        budget=24,
+        metric="solved",
+    )
     memory.require_approval()
     memory.approve(memory.remember("Approved.", scope={"user": "ann"}, metadata={"a": [1]}))
     for _ in range(5):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from lessonledger import Memory
+from memory_service.ledger.opening import SCHEMA_REVISION
 from tests.formats.freeze import PROJECT, what_must_last
 
 FROZEN = sorted(Path(__file__).parent.glob("[0-9]*"))
@@ -24,6 +25,10 @@ def assert_whole(database, expected):
         assert memory.verify().problem is None
         memory.record_trial("Retry after a 429.", treated=(14, 20), control=(9, 20), key="kept")
         assert what_must_last(memory) == expected
+
+
+def test_the_current_format_is_frozen():
+    assert FROZEN[-1].name == SCHEMA_REVISION
 
 
 def test_a_database_opens_and_rebuilds(expected, cli):

@@ -1,13 +1,20 @@
 """Views of another release are rebuilt on opening, once, however many processes open them."""
 
+import hashlib
+import pkgutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from importlib import import_module
+from inspect import isbuiltin
 
+import msgspec
 import pytest
 
 from lessonledger import InvalidInputError, Memory, UnavailableError
+from memory_service import views
+from memory_service.evidence.pool import Pool
 from memory_service.ledger.opening import open_database
-from memory_service.views import version
+from memory_service.views import tables, version
 from tests.ledger.test_append_only import run_sql
 
 GOOD = {"treated": (70, 100), "control": (40, 100)}
@@ -78,3 +85,28 @@ def test_a_damaged_log_keeps_no_other_project_shut(database):
         assert memory.verify().problem == "event 2 is missing"
         with pytest.raises(UnavailableError, match="verify"):
             memory.should_act("les_1")
+
+
+def layout(node, seen):
+    """The names and order of all the fields that a stored value can hold."""
+    if isinstance(node, tuple | list):
+        return [layout(each, seen) for each in node]
+    if not isinstance(node, msgspec.inspect.Type):
+        return None
+    if (kind := getattr(node, "cls", None)) in seen:
+        return "again"
+    if hasattr(node, "fields"):
+        return [[each.name, layout(each.type, seen | {kind})] for each in node.fields]
+    return [type(node).__name__, layout(msgspec.structs.astuple(node), seen)]
+
+
+def test_a_change_to_what_views_store_comes_with_a_new_version():
+    modules = pkgutil.walk_packages(views.__path__, f"{views.__name__}.")
+    values = (value for each in modules for value in vars(import_module(each.name)).values())
+    decoders = (getattr(value, "__self__", None) for value in values if isbuiltin(value))
+    stored = {each.type for each in decoders if type(each).__name__ == "Decoder"}
+    assert Pool in stored
+    fields = sorted(str(layout(msgspec.inspect.type_info(each), set())) for each in stored)
+    columns = sorted(f"{c} {c.type}" for t in tables.metadata.tables.values() for c in t.columns)
+    digest = hashlib.sha256(str([fields, columns]).encode()).hexdigest()[:12]
+    assert (tables.VERSION, digest) == (1, "2bc49c275820"), "Raise VERSION, and then put both here."
