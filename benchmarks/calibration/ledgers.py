@@ -109,8 +109,9 @@ class Ledger(Episodic):
         cases = cases_of(self.pools)
         gate.weigh_beliefs(cases)
         prospects = [policy.Prospect(case, gate.judge(case)) for case in cases]
-        wishes = policy.believe(prospects, numeric=self._numeric, proven_chance=self._proven_chance)
-        self.chances = [round(wish, 4) for wish in wishes]
+        self.chances = self._wishes = policy.believe(
+            prospects, numeric=self._numeric, proven_chance=self._proven_chance
+        )
 
 
 class Twin(Ledger):
@@ -121,8 +122,12 @@ class Twin(Ledger):
         self._service = service
 
     def _flip(self, number):
-        key, coins = self._service.key(number), zip(self.chances, self._service.ids, strict=True)
-        return [policy.flip(chance, key, AGENT, id) for chance, id in coins]
+        ids, seed = self._service.ids, (self._service.key(number), AGENT)
+        urgent = [id for id, pool in zip(ids, self.pools, strict=True) if pool.is_being_rechecked]
+        wishes = dict(zip(ids, self._wishes, strict=True))
+        draws = policy.choose(wishes, len(ids), seed, urgent=urgent)
+        self.chances, given = zip(*(draws.get(id, (0, False)) for id in ids), strict=True)
+        return list(given)
 
 
 class Service(Episodic):
