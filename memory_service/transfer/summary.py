@@ -84,7 +84,9 @@ def _on_lessons(reading: Reading, answers: list[Remembered | None]) -> Iterator[
 
     findings = {
         "Duplicates": [
-            f"{place}: {quoted(text)} repeats {named(answer)}"
+            f"{place}: {quoted(text)} is already {answer.id}, and keeps its evidence"
+            if answer.text == text and answer.id not in places
+            else f"{place}: {quoted(text)} repeats {named(answer)}"
             for place, text, answer in known
             if answer.duplicate
         ]

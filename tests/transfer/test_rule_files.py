@@ -92,7 +92,7 @@ def test_a_rule_comes_under_its_headings_in_every_prompt(sync, memory, cli, tmp_
 
 def test_a_known_lesson_becomes_the_rule_unless_its_words_stand_in_two_places(sync, memory):
     known, ambiguous = memory.remember_all(["Deploy on Tuesdays.", "Run `make test`."])
-    assert "repeats 'Deploy on Tuesdays.' (les_1)" in sync(SERVICES)
+    assert "'Deploy on Tuesdays.' is already les_1" in sync(SERVICES)
     assert memory.lesson(known).in_context == "Billing › Deploy on Tuesdays."
     assert (memory.lesson(known).incumbent, memory.lesson(ambiguous).incumbent) == (True, False)
 

@@ -184,7 +184,7 @@ def _next_step(undecided: list[RuleVerdict]) -> Iterator[str]:
     if leaning:
         yield f"If the lean holds, more budget would settle {_joined(_prospects(leaning))}."
     elif undecided:
-        yield "No undecided rule leans either way, so a little more budget would settle none."
+        yield "No undecided rule leans far enough yet to say how many more runs would settle it."
     narrow = [rule for rule in undecided if _is_narrow(rule)]
     if narrow:
         yield (
