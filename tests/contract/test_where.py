@@ -182,6 +182,13 @@ def test_with_no_encoder_to_be_had_lessons_go_by_their_words(reader, monkeypatch
     assert list(chances(reader, "Why is this SQL slow?")) == [lesson.id]
 
 
+def test_different_advice_for_one_occasion_is_given_together(reader):
+    advice = ("ask which device they use", "read the status page")
+    pair = reader.remember_all(f"On visa or mastercard, {each}." for each in advice)
+    assert chances(reader, "Can I have a Visa card or a Mastercard?").keys() == ids(pair)
+    assert reader.duplicates() == []
+
+
 class TestConditions:
     @pytest.mark.parametrize("incumbent", [False, True])
     def test_harm_proven_under_a_condition_keeps_a_proven_lesson_out(self, memory, incumbent):
