@@ -97,7 +97,7 @@ def test_a_dry_run_checks_against_the_store_and_stores_nothing(run_import, place
     assert "Would import 1 trial" in told
     assert "3 already there" in told
     told = run_import(RULES, *flags, "--dry-run", name="AGENTS.md")
-    assert "line 2: 'Be brief.' repeats 'Be brief.' (les_1)" in told
+    assert "line 2: 'Be brief.' is already les_1" in told
     refusal = run_import(TABLE, *flags, "--dry-run", "--metric", "crash", status=1)
     assert "row 2, column goal (or --goal): `goal` is needed" in refusal
     assert memory.verify() == before
