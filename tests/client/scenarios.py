@@ -63,7 +63,8 @@ async def _play(memory, steps):
         named[step.get("as", "")] = result
         if isinstance(result, Episode | AsyncEpisode):
             result = {
-                name: getattr(result, name) for name in ("id", "offline", "lessons", "prompt")
+                name: getattr(result, name)
+                for name in ("id", "offline", "topic", "lessons", "prompt")
             }
         results.append(json.loads(msgspec.json.encode(result)))
     await _done(memory.close())
