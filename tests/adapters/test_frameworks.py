@@ -2,6 +2,8 @@
 
 import asyncio
 import signal
+import time
+from contextlib import aclosing, closing
 
 import pytest
 
@@ -10,6 +12,7 @@ from tests.adapters.conftest import PASSED, failing_once, outcomes
 from tests.adapters.scripted import LangChain, OpenAIAgents, PydanticAI, Smolagents, chat_model
 
 ANN = {"user": "ann"}
+LEFT = [("ann", "discarded", None)]
 
 
 def test_scores_that_are_late_missing_or_broken(memory, script):
@@ -71,6 +74,38 @@ class TestLangChain:
         assert outcomes(memory) == [PASSED]
         driver.run("bob", "bob")
         assert outcomes(memory) == [PASSED, ("bob", "reported", 1)]
+
+    @pytest.mark.parametrize("features", [(), ("retry",)], ids=["alone", "in a parent graph"])
+    @pytest.mark.parametrize("way", ["sync", "async"])
+    def test_a_stream_that_is_left_early_does_not_count(self, memory, script, features, way):
+        agent = LangChain(memory, script, *features).agent()
+        asked = {"input": {"messages": ["ann"]}, "context": ANN, "subgraphs": True}
+
+        async def leave_in_the_middle_of_a_tool():
+            async with aclosing(agent.astream(**asked, stream_mode="tasks")) as tasks:
+                async for _, task in tasks:
+                    if task["name"] == "tools":
+                        await asyncio.sleep(0.05)
+                        break
+
+        script.in_tool = lambda: time.sleep(0.2)
+        if way == "async":
+            asyncio.run(leave_in_the_middle_of_a_tool())
+        else:
+            with closing(agent.stream(**asked)) as updates:
+                next(update for _, update in updates if "model" in update)
+        # A parent that is left waits for its blocking subgraph, which so ends and is scored.
+        assert outcomes(memory) == ([PASSED] if features and way == "sync" else LEFT)
+
+    def test_a_reader_may_leave_at_an_interrupt_and_resume(self, memory, script):
+        from langgraph.types import Command
+
+        driver = LangChain(memory, script, "approval")
+        stream = driver.agent().stream({"messages": ["ann"]}, driver.thread, context=ANN)
+        with closing(stream):
+            next(update for update in stream if "__interrupt__" in update)
+        driver.agent().invoke(Command(resume=1), driver.thread)
+        assert outcomes(memory) == [PASSED]
 
     def test_models_and_middleware_that_retry(self, memory, script, invoke):
         from langchain.agents.middleware import ModelRetryMiddleware
@@ -192,6 +227,25 @@ class TestPydanticAI:
         asyncio.run(from_a_browser())
         assert outcomes(memory) == [PASSED] * 3
 
+    def test_a_stream_that_is_left_does_not_count_but_one_that_times_out_does(self, memory, script):
+        agent = PydanticAI(memory, script).agent()
+
+        async def read():
+            async with agent.run_stream("ann", deps=ANN) as result:
+                async for _ in result.stream_text(debounce_by=None):
+                    break
+            async with agent.iter("ann", deps=ANN) as nodes:
+                async for node in nodes:
+                    if agent.is_call_tools_node(node):
+                        break
+            async with asyncio.timeout(None) as deadline, agent.run_stream("ann", deps=ANN):
+                deadline.reschedule(0)
+                await asyncio.sleep(60)
+
+        with pytest.raises(TimeoutError):
+            asyncio.run(read())
+        assert outcomes(memory) == [*LEFT, *LEFT, ("ann", "reported", 0)]
+
     def test_a_history_that_lost_its_metadata_resumes_in_the_same_process(self, memory, script):
         from pydantic_ai import DeferredToolResults
 
@@ -231,6 +285,13 @@ class TestSmolagents:
         (episode,) = memory.episodes()
         assert [call.count(episode.prompt.strip()) for call in script.calls] == [1] * 5
         assert "Greet" not in agent.system_prompt + str(agent.prompt_templates)
+
+    # The framework's own generator objects to being closed.
+    @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+    def test_a_stream_that_is_left_early_does_not_count(self, memory, script):
+        with closing(Smolagents(memory, script).agent(ANN).run("ann", stream=True)) as steps:
+            next(steps)
+        assert outcomes(memory) == LEFT
 
     def test_a_reader_may_stop_at_the_first_sign_of_the_answer(self, memory, script):
         steps = Smolagents(memory, script).agent(ANN).run("ann", stream=True)

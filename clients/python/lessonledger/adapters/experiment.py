@@ -1,8 +1,8 @@
 """What the adapters share: an episode for each run, and the user's score as its outcome.
 
 An outcome counts only for what was delivered. An episode opens as its first model call is made,
-so a run that makes none has none, and it is scored only when the run has ended. Leaving a run
-out for what its lessons made it do would bias the evidence, so every other way to end counts.
+so a run that makes none has none, and it is scored only when the run has ended. Crashes and
+timeouts count as failures, since lessons can cause them. A reader who leaves a stream does not.
 """
 
 import asyncio
@@ -63,7 +63,7 @@ def _check_scorer(score: Scorer) -> None:
 
 class Experiment:
     pauses: ClassVar[tuple[type[BaseException], ...]] = ()
-    """What a framework raises to pause a run, which is no failure."""
+    """Errors that `Run.fail` ignores, because the run may go on or is closed elsewhere."""
     refusals: ClassVar[tuple[type[BaseException], ...]] = ()
     """What it raises to refuse a task for its input alone, whatever the lessons."""
 
@@ -100,6 +100,7 @@ class Run:
         self.guessed_model: str | None = None
         """The framework's name for it, if the episode was opened under that."""
         self._episode: Episode | None = None
+        self._has_ended = False
         if saved is not None:
             self._restore(*saved)
 
@@ -143,27 +144,41 @@ class Run:
         self._experiment.reflector.offer(model, llm)
 
     def finish(self, result: Any) -> None:
+        self._has_ended = True
         if self._is_open:
             score = self._experiment.score(self._task, result)
             self._report(wait_for(score) if inspect.isawaitable(score) else score)
 
     async def finish_async(self, result: Any) -> None:
+        self._has_ended = True
         if self._is_open:
             score = await in_thread(self._experiment.score, self._task, result)
             await in_thread(self._report, await score if inspect.isawaitable(score) else score)
 
     def discard(self, reason: str) -> None:
-        """Only for a reason that the coins had no part in."""
+        """Only for a reason that does not depend on which lessons were given."""
         if self._episode and self._is_open:
             with suppress(ConflictError):  # an earlier attempt, or a run on its unit, counts
                 self._episode.discard(reason)
             self.saved = [self._task, self._metric, self.prompt, None]
 
     def fail(self, error: BaseException) -> None:
-        if self._episode is None or not self._is_open or isinstance(error, self._experiment.pauses):
+        if not isinstance(error, self._experiment.pauses):
+            self._close(error)
+
+    def stop(self, error: BaseException) -> None:
+        """Closes a run that was cut short from outside, unless it had already ended."""
+        if not self._has_ended:
+            self._close(error)
+
+    def _close(self, error: BaseException) -> None:
+        if self._episode is None or not self._is_open:
             return
         statuses = (getattr(each, "status_code", None) for each in (error, error.__cause__))
-        if isinstance(error, self._experiment.refusals):
+        if isinstance(error, GeneratorExit):
+            if not self._has_ended:
+                self.discard("The caller left the stream before its end.")
+        elif isinstance(error, self._experiment.refusals):
             self.discard("The task was refused for its input.")
         elif not self.answered and any(status in _NOT_ADMITTED for status in statuses):
             self.discard("The provider refused the key or the model's name.")

@@ -1,15 +1,18 @@
 """LangChain and LangGraph: `create_agent(..., middleware=[Lessons(memory, score)])`."""
 
+from asyncio import CancelledError
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Annotated, Any, NotRequired
+from uuid import UUID
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest
 from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import HumanMessage, SystemMessage, convert_to_messages
 from langchain_core.tracers.context import register_configure_hook
+from langgraph.config import get_config
 from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.graph.message import add_messages
 from langgraph.types import Command
@@ -30,7 +33,7 @@ class Lessons(Experiment, AgentMiddleware):
     """List it first, except after middleware that chooses the model."""
 
     state_schema = _State
-    pauses = (GraphBubbleUp,)
+    pauses = (GraphBubbleUp, CancelledError)  # `_Graphs` finds out what a cancellation meant
     _is_bypassed = False
 
     def before_agent(self, state: Any, runtime: Any) -> dict[str, str | None]:
@@ -99,7 +102,8 @@ class Lessons(Experiment, AgentMiddleware):
             self.reflector.offer(_about(request)[1], lambda text: str(model.invoke(text).text))
 
     def _run_in(self, state: Any) -> Run:
-        return Run(self, state.get(SAVED_AS))
+        _graphs.watch(state.get(_KEY), run := Run(self, state.get(SAVED_AS)))
+        return run
 
     def _problem_with(self, delivery: "_Delivery") -> str | None:
         """Judged on a run's first call, which comes before anything that its lessons do."""
@@ -169,6 +173,52 @@ class _Delivery(BaseCallbackHandler):
 
 _delivery: ContextVar[_Delivery | None] = ContextVar("lessonledger", default=None)
 register_configure_hook(_delivery, inheritable=True)
+
+
+class _Graphs(BaseCallbackHandler):
+    """Sees how the graphs around a run end, which middleware cannot.
+
+    A caller who leaves a stream closes its generator, and a timeout cancels its task. Inside a
+    node both look like a cancellation, and between nodes no middleware runs at all.
+    """
+
+    run_inline = ignore_llm = ignore_chat_model = ignore_agent = ignore_retriever = True
+
+    def __init__(self) -> None:
+        self._paths: dict[UUID | None, tuple[UUID, ...]] = {}
+        """For each chain under way, the ids from the outermost chain down to its own."""
+        self._runs: dict[UUID, dict[str, tuple[Run, tuple[UUID, ...]]]] = {}
+        """By outermost chain and by key: each run, with the path of its latest node."""
+
+    def watch(self, key: str, run: Run) -> None:
+        if path := self._paths.get(getattr(get_config().get("callbacks"), "parent_run_id", None)):
+            self._runs.setdefault(path[0], {})[key] = (run, path)
+
+    def on_chain_start(
+        self, *_: Any, run_id: UUID, parent_run_id: UUID | None = None, **__: Any
+    ) -> None:
+        self._paths[run_id] = (*self._paths.get(parent_run_id, ()), run_id)
+
+    def on_chain_end(self, *_: Any, run_id: UUID, **__: Any) -> None:
+        self._paths.pop(run_id, None)
+        self._runs.pop(run_id, None)
+
+    def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
+        path = self._paths.get(run_id, (run_id,))
+        runs, is_outermost = self._runs.get(path[0], {}), len(path) == 1
+        self.on_chain_end(run_id=run_id)
+        for key, (run, place) in list(runs.items()):
+            if isinstance(error, Exception):
+                # A paused run may be resumed, though its reader leaves at the interrupt.
+                if isinstance(error, GraphBubbleUp) and path[:-1] == place[: len(path) - 1]:
+                    runs.pop(key, None)
+            elif is_outermost or (isinstance(error, GeneratorExit) and run_id in place):
+                runs.pop(key, None)
+                run.stop(error)
+
+
+_graphs = _Graphs()
+register_configure_hook(ContextVar("lessonledger_graphs", default=_graphs), inheritable=True)
 
 
 class _Request(ModelRequest):

@@ -1,8 +1,9 @@
 """Pydantic AI: `Agent(..., capabilities=[Lessons(memory, score)])`."""
 
+import asyncio
 import copy
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -19,15 +20,22 @@ from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.direct import model_request
 from pydantic_ai.models.wrapper import WrapperModel
 
+from ..threads import in_thread
 from .experiment import SAVED_AS, Experiment, Run, Saved
 from .reflector import on_this_loop
 
 
 class Lessons(Experiment, AbstractCapability):
     _run: Run | None = None
+    _caller: asyncio.Task[Any] | None = None
 
     async def for_run(self, ctx: RunContext) -> Self:
         return copy.copy(self)
+
+    def get_model_settings(self) -> None:
+        """Changes no setting. Unlike the async hooks, it is called in the caller's own task."""
+        with suppress(RuntimeError):  # no event loop, as when the agent is made
+            self._caller = asyncio.current_task()
 
     def get_wrapper_model(self, model: Any) -> Any:
         """The last stop before the model, which no other capability's instructions can undo."""
@@ -36,7 +44,13 @@ class Lessons(Experiment, AbstractCapability):
     async def wrap_run(self, ctx: RunContext, *, handler: Callable[[], Awaitable[Any]]) -> Any:
         async with Run(self, self._paused_in(ctx)) as run:
             self._run, self._ctx = run, ctx
-            result = await handler()
+            try:
+                result = await handler()
+            except asyncio.CancelledError:
+                # A timeout cancels the caller's task too. Leaving a stream cancels only this one.
+                if self._caller and not self._caller.cancelling():
+                    await asyncio.shield(in_thread(run.stop, GeneratorExit()))
+                raise
             if isinstance(result.output, DeferredToolRequests):
                 self._pause(ctx, result.response, run.saved)
             elif not _only_compacted(result):
