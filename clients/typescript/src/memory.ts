@@ -82,13 +82,13 @@ export class Memory extends Caller {
       const asking = this.#mine(this.onModel({ model, metric, context }));
       const { reflection } = await this.send("begin_reflection", asking);
       if (!reflection) break;
-      const ending = { ...fields, reflection: reflection.id };
+      const ending = { agent: this.agent, ...given(fields), reflection: reflection.id };
       try {
         const answer = { family: "distilled", ...ending, reply: await llm(reflection.prompt) };
-        const { lesson } = await this.send("end_reflection", this.#mine(answer));
+        const { lesson } = await this.send("end_reflection", answer);
         if (lesson) lessons.push(lesson);
       } catch (error) {
-        await this.send("end_reflection", this.#mine(ending)).catch(() => {}); // releases the kind
+        await this.send("end_reflection", ending).catch(() => {}); // releases the kind
         throw error;
       }
     }

@@ -338,3 +338,25 @@ test("a question can be about some conditions, a task or a topic", async () => {
   const topics = (await memory.topics()).map((each) => each.id);
   assert.deepEqual(topics, episode.topic === null ? [] : [episode.topic]);
 });
+
+test("reflect asks about a common failure, and again only if the model gave no answer", async () => {
+  const memory = open();
+  const prompts: string[] = [];
+  const llm = async (prompt: string) => (prompts.push(prompt), "Confirm the postcode first.");
+  assert.deepEqual(await memory.reflect(llm), []);
+
+  for (let number = 0; number < 8; number++) {
+    const { id } = await memory.episode(`Send order ${number} to my office.`);
+    await memory.reportOutcome(false, { episode: id, failure: "It used the wrong postcode." });
+  }
+  assert.deepEqual(await memory.reflect(llm, { limit: 0 }), []);
+  await assert.rejects(memory.reflect(() => Promise.reject(new Error("No credit"))), /No credit/);
+
+  const [lesson, ...others] = await memory.reflect(llm);
+  assert.deepEqual([lesson?.text, others], ["Confirm the postcode first.", []]);
+  assert.equal((await memory.lesson(lesson!)).family, "distilled");
+  assert.deepEqual((await memory.failures())[0]?.lessons, [lesson!.id]);
+  assert.deepEqual(await memory.reflect(llm), []);
+  assert.equal(prompts.length, 1);
+  assert.match(prompts[0]!, /wrong postcode/);
+});
