@@ -74,6 +74,16 @@ def test_verdicts_are_the_ledgers_and_effects_are_for_the_whole_set(memory):
     assert memory.audit_result(result.id) == result
 
 
+def test_an_undecided_rule_has_one_forecast(local):
+    result = local.audit(TASKS, agent(), lessons=[GOOD], budget=80, seed=1)
+    (rule,) = result.rules
+    assert rule.more_runs
+    assert "more tasks" not in rule.reason + local.should_act(GOOD).reason
+
+    local.record_trial(GOOD, treated=(52, 100), control=(48, 100))
+    assert local.audit_result(result.id).rules[0].more_runs == local.should_act(GOOD).more_tasks > 0
+
+
 def test_every_pair_is_a_mirror_image_and_a_settled_lesson_stays(local):
     prompts, run = [], agent()
     local.pin(local.remember("Never leak a key."))

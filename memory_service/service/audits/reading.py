@@ -190,7 +190,7 @@ class _Verdicts:
             helped=list(filter(_is_clear, helped)),
             harmed=list(filter(_is_clear, harmed)),
             lean=sum(wins - losses for wins, losses in leans),
-            more_runs=more and 2 * more,
+            more_runs=more and (decision.more_tasks or 2 * more),  # never two forecasts for a rule
             twins=[at for at in range(len(self._lessons)) if self._are_twins(place, at)],
         )
 

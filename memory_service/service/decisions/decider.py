@@ -141,7 +141,9 @@ class Decider(Judge):
         elif situation.segments(lesson):
             judgement, pool, preface = self._narrow(lesson, judgement, situation)
         finding, sums, more_tasks = self._finding(pool), pool.own.sums, None
-        if judgement == Judgement("trial") and self.metric.goal is not None:
+        # The forecast counts new tasks, and an audit reruns its own, so its report has another.
+        is_audited = pool.own.by_task is not None and 4 * pool.own.by_task.tasks > sums.tasks
+        if judgement == Judgement("trial") and self.metric.goal is not None and not is_audited:
             more_tasks = tasks_to_decide(sums, numeric=self.is_numeric)
         belief, leaning = self._belief(lesson, judgement, situation), self._leaning(lesson)
         if not situation.segments(lesson):

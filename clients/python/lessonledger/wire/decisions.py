@@ -106,7 +106,10 @@ class Decision(Struct, frozen=True, kw_only=True):
     """Those that it is proven to prevent or cause, and any that seem to undo its target."""
     evidence: Evidence
     more_tasks: int | None
-    """For an undecided lesson, roughly how many more tasks a decision would take."""
+    """For an undecided lesson, roughly how many more tasks a decision would take.
+
+    None if most of its evidence is from audits, whose result gives `more_runs` instead.
+    """
     waiting: Waiting | None
     other_models: list[OtherModel]
     seq: int
