@@ -173,9 +173,25 @@ def test_a_persons_rulings_outlast_an_import(sync, memory):
     assert given(memory) == []
 
 
+def test_a_keep_mark_pins_a_rule_for_as_long_as_it_stands(sync, memory):
+    def pinned():
+        return [each.text for each in memory.lessons() if memory.lesson(each).pinned]
+
+    assert "Pinned, as marked" in sync("- Never push to main. <!-- keep -->\n- Use tabs.\n")
+    assert pinned() == ["Never push to main."]
+    memory.pin("Use tabs.")
+    events = len(memory.events())
+    sync(None)
+    assert len(memory.events()) == events
+    sync("- Never push to main or dev. <!-- keep -->\n- Use tabs.\n")
+    assert pinned() == ["Use tabs.", "Never push to main or dev."]
+    assert "Unpinned" in sync("- Never push to main or dev.\n- Use tabs.\n")
+    assert pinned() == ["Use tabs."]
+
+
 def test_only_an_admin_or_its_author_may_take_a_rule_out_of_force(tmp_path):
-    def files(text):
-        return [{"path": "/AGENTS.md", "agent": "import", "rules": [{"text": text}]}]
+    def files(text, **more):
+        return [{"path": "/AGENTS.md", "agent": "import", "rules": [{"text": text, **more}]}]
 
     database = tmp_path / "served.db"
     Memory.open(database, encoder="none").close()
@@ -191,7 +207,8 @@ def test_only_an_admin_or_its_author_may_take_a_rule_out_of_force(tmp_path):
             bob.import_items(files=files("Use yarn."))
         with pytest.raises(AccessError, match="right admin"):
             bob.revise("Use npm.", "Use yarn.", replace=True)
-        ann.import_items(files=files("Use pnpm."))
+        assert "admin's token" in ann.import_items(files=files("Use pnpm.", keep=True)).notes[0]
+        assert not ann.lesson("Use pnpm.").pinned
         admin.pin("Use pnpm.")
         with pytest.raises(AccessError, match="right admin"):
             ann.import_items(files=files("Use bun."))

@@ -14,7 +14,14 @@ from lessonledger.wire.lessons import NewLesson, Related, Remembered
 from lessonledger.wire.rule_files import LIST_RULE_FILES, Change, NewRule, RuleChange, RuleFile
 from lessonledger.wire.transfers import IMPORT_AGENT, IMPORT_KEY, Import, Imported
 from memory_service.evidence.reasons import counted
-from memory_service.ledger.facts import FileImported, LessonWritten, Prose, lesson_id
+from memory_service.ledger.facts import (
+    FileImported,
+    LessonWritten,
+    Pinned,
+    Prose,
+    Retracted,
+    lesson_id,
+)
 from memory_service.ledger.masking import masked
 from memory_service.views import vectors
 from memory_service.views.lessons import GIST, LessonRecord, context_key, files_digest
@@ -30,6 +37,8 @@ from .pairing import edits, fragments, spellings, words
 from .versions import History, Version, imports_of, is_unfiled, latest_versions, unfiled_imports
 
 _NAMED = 5
+_KEPT = "Its file marks it with <!-- keep -->."
+"""The reason on a pin that an import made. It is stored, and tells such pins from a person's."""
 
 
 @handles(LIST_RULE_FILES, "read")
@@ -48,7 +57,8 @@ def import_files(project: Project, request: Import) -> Imported:
     agent = request.files[0].agent if request.files else IMPORT_AGENT
 
     def work(views: Views) -> Imported:
-        return _Sync(Editor(views, agent, project.holder), request, comparison).run()
+        is_admin = project.holder is None or project.holder.right == "admin"
+        return _Sync(Editor(views, agent, project.holder), request, comparison).run(is_admin)
 
     return project.write(work)
 
@@ -127,7 +137,7 @@ class _Sync:
         self._answer = Imported()
         self._start = views.log.head.seq
 
-    def run(self) -> Imported:
+    def run(self, is_admin: bool) -> Imported:
         self._refuse_empty_file()
         tracked = [entry for entry in self._entries if entry.file.tracked]
         self._find_moved([entry for entry in tracked if entry.lesson is None])
@@ -141,6 +151,7 @@ class _Sync:
         done = set[str]()
         for entry in self._entries:
             self._write(entry, done)
+        self._pin_marked(tracked, is_admin)
         self._retire(left, parts)
         self._record_files()
         self._answer.lessons = list(self._lessons())
@@ -270,6 +281,30 @@ class _Sync:
     def _note(self, kind: Change, entry: _Entry, was: LessonRecord | None) -> None:
         self._answer.changes.append(RuleChange(kind, entry.item, was.as_lesson() if was else None))
 
+    def _pin_marked(self, entries: list[_Entry], is_admin: bool) -> None:
+        """Pins the rules that are marked `keep`, and unpins those that have lost the mark."""
+        views, agent, root = self._views, self._editor.agent, self._views.rulings.root
+        pinned, archived = views.rulings.pinned, views.rulings.archived
+        marked = dict.fromkeys(root(e.lesson.id) for e in entries if e.lesson and e.rule.keep)
+        new = [id for id in marked if id not in pinned and id not in archived]
+        unmarked = {
+            id: pinned[id]
+            for id in map(root, sorted(self._before.keys() - self._elsewhere))
+            if id in pinned and id not in marked and views.log[pinned[id]].prose.reason == _KEPT
+        }
+        if is_admin:
+            for id in new:
+                append(views, Pinned(agent=agent, lesson=id), Prose(reason=_KEPT))
+            for pin in unmarked.values():
+                append(views, Retracted(agent=agent, target=pin), Prose(reason="Its mark is gone."))
+        notes = {
+            "Pinned, as marked with <!-- keep -->": new,
+            "Unpinned, as no longer marked": list(unmarked),
+        }
+        if not is_admin:
+            notes = {"An admin's token is needed to pin or unpin as marked": [*new, *unmarked]}
+        self._answer.notes += [f"{what}: {_listed(ids)}." for what, ids in notes.items() if ids]
+
     def _retire(self, left: list[LessonRecord], parts: dict[str, _Entry]) -> None:
         views, root = self._views, self._views.rulings.root
         held = {e.lesson.id for e in self._entries if e.lesson and e.file.tracked}
@@ -337,11 +372,14 @@ class _Sync:
         archived = self._views.rulings.archived
         left = [r.id for w in self._unfiled for r in w if not r.in_file and r.id not in archived]
         if left and any(file.tracked for file in self._request.files):
-            named = ", ".join(left[:_NAMED]) + ", ..." * (len(left) > _NAMED)
             yield (
-                f"Release 0.1 imported {counted(len(left), 'more rule')}, still in force: {named}. "
-                "Import their files again, or archive them."
+                f"Release 0.1 imported {counted(len(left), 'more rule')}, still in force: "
+                f"{_listed(left)}. Import their files again, or archive them."
             )
+
+
+def _listed(ids: list[str]) -> str:
+    return ", ".join(ids[:_NAMED]) + f" and {len(ids) - _NAMED:,} more" * (len(ids) > _NAMED)
 
 
 def _wordings(versions: Iterable[Version]) -> list[str]:

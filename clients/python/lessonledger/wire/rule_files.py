@@ -19,6 +19,8 @@ class NewRule(Request, kw_only=True):
     ] = []
     """What stands over it, outermost first: "# Heading", or a lead-in."""
     number: Annotated[int, Meta(ge=0, le=10**9)] | None = None
+    keep: bool = False
+    """Pins the rule for as long as its file says so, as `<!-- keep -->` does. Needs an admin."""
     skill: SkillFiles | None = None
     metadata: dict[str, Any] = {}
 

@@ -119,7 +119,8 @@ def _rules(
 
 
 def _new_rule(rule: Rule, above: list[str]) -> NewRule:
-    return NewRule(text=rule.text, context=[*above, *rule.context], number=rule.number)
+    context = [*above, *rule.context]
+    return NewRule(text=rule.text, context=context, number=rule.number, keep=rule.keep)
 
 
 def _subfolder(path: Path, folder: Path | None) -> list[str]:
