@@ -56,6 +56,9 @@ def dashboard(service: Service) -> Router:
     def home(request: Request[Any, Any, Any]) -> Response[str]:
         token = request.scope["auth"]
         names = [name for name in service.project_names() if token is None or token.sees(name)]
+        if len(names) == 1:
+            headers = _HEADERS | {"Location": f"/projects/{names[0]}"}
+            return Response("", status_code=302, media_type="text/html", headers=headers)
         first = (token and token.project) or "default"
         page = render(
             "home.html", projects=names, first=first, origin=_origin(request), token=token

@@ -115,7 +115,9 @@ def test_no_route_shows_or_changes_another_project(closed, routes):
     headers, before = bearer(new_token(database, "ours", "admin")), chain_ends(database)
     for method, route in routes:
         response = visit(client, method, route, "theirs", headers)
-        if route in ("/", "/v1/projects", "/v1/chain-ends"):
+        if route == "/":
+            assert response.headers["location"] == "/projects/ours"
+        elif route in ("/v1/projects", "/v1/chain-ends"):
             assert "ours" in response.text
         else:
             assert response.status_code == 403, route

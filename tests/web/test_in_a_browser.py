@@ -58,6 +58,7 @@ def test_a_newcomer_is_shown_how_to_begin_and_the_code_works(page, remote, proje
     exec(page.locator("pre").first.inner_text(), names := {})
     with names["memory"] as memory:
         assert memory.lesson(names["lesson"]).any_task
+    remote.using(project="other").remember("So that there is a choice.")
     page.goto("/")
     page.get_by_role("link", name=project).click()
     expect(page.locator(".board .trial")).to_contain_text(names["lesson"].text)

@@ -127,6 +127,8 @@ def test_an_undecided_effect_is_shrunken_and_a_belief_is_kept_apart_from_proof(g
     for path in ("", "/lessons", "/receivers"):
         shown = re.search(r"Unlucky\..*?([−+][\d.]+|\b0) ", words(get(path)))[1]
         assert -20 < float(shown.replace("−", "-")) <= 0
+        assert "shrunken from −60.0" in words(get(path))
+    assert "Promising." in get(link(get("/playbook"), "the lessons under test"))
     belief = memory.should_act("Promising.").belief
     assert f"Promising. Probably helps over all its tasks {belief:.0%}" in part(get(""), "unproven")
     assert "Promising." not in part(get(""), "card act")
@@ -386,3 +388,13 @@ def test_topics_and_failures_lead_to_their_tasks(get, database, project):
     assert "Against the failure" in get(link(page, "write one"))
     assert "Where it helps and harms" in get(f"/lessons/{lesson.id}")
     assert f"{chances[0]:.0%}" in part(get(f"/playbook?task={tasks['refund']}"), "preview")
+
+
+def test_the_home_page_offers_a_choice_only_if_there_is_one(tmp_path):
+    with Server(tmp_path / "memory.db", encoder="none") as server:
+        assert "Nothing is here yet" in httpx.get(server.url).text
+        with Memory(server.url, project="first") as memory:
+            memory.remember("A.")
+            assert httpx.get(server.url, follow_redirects=True).url.path == "/projects/first"
+            memory.using(project="second").remember("A.")
+        assert "Choose a project" in httpx.get(server.url).text

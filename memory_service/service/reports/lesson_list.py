@@ -27,6 +27,8 @@ class Line(NamedTuple):
     case: Case
     effect: Interval
     """While nothing is proven its estimate is shrunken, since extreme ones are mostly luck."""
+    measured: float | None
+    """The estimate before it was shrunken."""
     awaits_approval: bool
 
     @property
@@ -59,10 +61,12 @@ def lines_of(decider: Decider, wordings: Iterable[str]) -> list[Line]:
     for record, case, (_, _, shrunken) in zip(records, cases, believed, strict=True):
         judgement, pool = decider.judge(record), case.pool
         effect = interval(pool.own, decrease=decider.metric.goal == "decrease")
+        measured = effect.estimate
         is_settled = pool.helps or pool.harms or judgement.action == "inert"
         if effect.estimate is not None and not is_settled:
             effect = effect._replace(estimate=sorted((0.0, shrunken, effect.estimate))[1])
-        lines.append(Line(record, judgement, case, effect, decider.rulings.awaits_approval(record)))
+        awaits_approval = decider.rulings.awaits_approval(record)
+        lines.append(Line(record, judgement, case, effect, measured, awaits_approval))
     return lines
 
 

@@ -232,7 +232,7 @@ def _capital(text: str) -> str:
 def as_markdown(audit: Audit, diff: str) -> str:
     blocks: list[Block] = [Heading(3, title_of(audit)), *findings(audit), scope_of(audit)]
     units = units_of(audit)
-    if decided := [rule for rule in audit.rules if rule.action in ("act", "avoid")]:
+    if decided := [r for r in audit.rules if r.action in ("act", "avoid") and not r.kept]:
         rows = [
             [
                 str(r.line or ""),
