@@ -12,6 +12,8 @@ from lessonledger import Memory
 from lessonledger.wire.common import ANONYMOUS, parse_where
 from memory_service.settings import PREFIX
 
+from .output import mention_other_projects, printable
+
 if TYPE_CHECKING:
     from memory_service.service import Service
 
@@ -56,6 +58,24 @@ def agent_option(command: F) -> F:
 
 def metric_option(command: F) -> F:
     return setting("--metric", help="By default the project's only one, else success.")(command)
+
+
+def model_option(command: F) -> F:
+    """For a command that passes its memory through `on_one_model`."""
+    return setting("--model", help="By default the project's only one.")(command)
+
+
+def on_one_model(memory: Memory) -> Memory:
+    """The memory on the model that was named, or else on the only one that its project has."""
+    if memory.model is not None:
+        return memory
+    models = memory.models()
+    if len(models) == 1:
+        return memory.using(model=models[0])
+    if not models:
+        mention_other_projects(memory)
+    has = printable(", ".join(models[:20])) or "tested no model yet"
+    raise click.UsageError(f"Give --model. The project {memory.project!r} has {has}.")
 
 
 def conditions_option(*names: str, help: str) -> Callable[[F], F]:

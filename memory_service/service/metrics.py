@@ -7,6 +7,7 @@ from lessonledger.wire.common import Goal, Page, Request
 from lessonledger.wire.metrics import (
     DECLARE_METRIC,
     LIST_METRICS,
+    LIST_MODELS,
     SELF_GRADED,
     Kind,
     Metric,
@@ -14,6 +15,7 @@ from lessonledger.wire.metrics import (
 )
 from memory_service.ledger.facts import MetricDeclared
 from memory_service.ledger.log import NO_PROSE
+from memory_service.views import overview
 from memory_service.views.project import Views
 from memory_service.views.rulings import Rulings, metric_of
 
@@ -111,6 +113,13 @@ def declare_metric(project: Project, request: MetricDeclaration) -> Metric:
 def list_metrics(project: Project, _: Request) -> Page[Metric]:
     with project.reading() as views:
         return Page(list(views.rulings.metrics.values()), None)
+
+
+@handles(LIST_MODELS, "read")
+def list_models(project: Project, _: Request) -> Page[str]:
+    with project.reading() as views:
+        pairs = [*overview.tested(views.log)[0], *views.episodes.stream_keys()]
+        return Page(sorted({views.rulings.model(model) for model, _ in pairs}), None)
 
 
 def _declare(

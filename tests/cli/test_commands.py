@@ -77,7 +77,6 @@ def test_lessons_are_kept_listed_and_corrected(cli, monkeypatch):
     )
     assert "les_1" not in cli("lessons", "--model", "m", "--action", "avoid")
     assert json.loads(cli("lessons", "--limit", 1, "--json"))["next"] == "les_1"
-    assert "needs --model" in cli("lessons", "--action", "act", status=2)
     assert "--project one of: default." in cli("lessons", "--project", "typo")
     assert "`holdout`" in cli("gain", "--model", "m")
 
@@ -100,6 +99,29 @@ def test_lessons_are_kept_listed_and_corrected(cli, monkeypatch):
     )
     assert "--after 2." in cli("log", "--lesson", "les_2", "--limit", 1)
     assert "not a lesson" in cli("pin", "Unheard of.", status=1)
+
+
+def test_a_projects_only_model_needs_no_naming(cli):
+    with Memory.open("memory.db", encoder="none") as memory:
+        memory.remember("A.")
+        assert "has tested no model yet" in cli("playbook", status=2)
+        memory.record_trial("A.", treated=(70, 100), control=(20, 100), model="m")
+        for command in (["playbook"], ["gain"], ["ask", "A."], ["lessons", "--action", "act"]):
+            assert cli(*command) == cli(*command, "--model", "m")
+        assert "one of: default" in cli("gain", "--project", "typo", status=2)
+        memory.episode(model="other")
+        assert "Give --model. The project 'default' has m, other." in cli("playbook", status=2)
+        memory.alias("other", into="m")
+        assert "- A." in cli("playbook")
+
+
+def test_an_empty_playbook_points_to_the_lessons_that_are_only_believed(cli):
+    with Memory.open("memory.db", model="m", encoder="none") as memory:
+        memory.record_trial("Promising.", treated=(64, 100), control=(46, 100))
+        memory.record_trial("Doubtful.", treated=(4, 10), control=(5, 10))
+    said = cli("playbook")
+    assert "Believed to help, but not proven yet: 1." in said
+    assert "Promising." in cli(*re.search(r"`lessonledger (.*)`", said)[1].split())
 
 
 def test_the_manuals_commands(cli, monkeypatch):

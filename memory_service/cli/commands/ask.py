@@ -4,7 +4,14 @@ import click
 
 from lessonledger import Memory
 
-from ..options import json_option, metric_option, setting, slice_options, with_memory
+from ..options import (
+    json_option,
+    metric_option,
+    model_option,
+    on_one_model,
+    slice_options,
+    with_memory,
+)
 from ..output import (
     flat,
     mention_other_projects,
@@ -20,7 +27,7 @@ _NEAR = 0.3
 
 @click.command("ask")
 @click.argument("text")
-@setting("--model", required=True, help="The model that would get the lesson.")
+@model_option
 @metric_option
 @click.option("--task", help="Answer for tasks like this one.")
 @click.option("--topic", type=int, help="Answer for this topic, by its id in `topics`.")
@@ -33,6 +40,7 @@ def command(memory: Memory, text: str, metric: str | None, as_json: bool, **ques
 
     TEXT is its wording or its id.
     """
+    memory = on_one_model(memory)
     decision = memory.should_act(text, metric=metric, **question)
     if as_json:
         print_json(decision)

@@ -4,19 +4,26 @@ import click
 
 from lessonledger import Memory
 
-from ..options import json_option, metric_option, setting, slice_options, with_memory
+from ..options import (
+    json_option,
+    metric_option,
+    model_option,
+    on_one_model,
+    slice_options,
+    with_memory,
+)
 from ..output import mention_other_projects, print_decision, print_json
 
 
 @click.command("gain")
-@setting("--model", required=True, help="The model that got the lessons.")
+@model_option
 @metric_option
 @slice_options
 @with_memory()
 @json_option
 def command(memory: Memory, as_json: bool, **question: Any) -> None:
     """Do all the lessons together help?"""
-    gain = memory.gain(**question)
+    gain = on_one_model(memory).gain(**question)
     if as_json:
         print_json(gain)
         return

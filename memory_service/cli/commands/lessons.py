@@ -6,7 +6,7 @@ from lessonledger import Lesson, Memory
 from lessonledger.wire.common import Action, Page
 from lessonledger.wire.lessons import LessonDetail
 
-from ..options import json_option, setting, with_memory
+from ..options import json_option, on_one_model, setting, with_memory
 from ..output import mention_other_projects, one_line, print_decision, print_json
 
 _FLAGS = ("pinned", "incumbent", "archived", "awaits_approval")
@@ -15,7 +15,7 @@ _FLAGS = ("pinned", "incumbent", "archived", "awaits_approval")
 @click.command("lessons")
 @setting("--model", help="Decide on this model. By default, on each that has evidence.")
 @setting("--metric", help="Only this metric.")
-@click.option("--action", type=click.Choice(get_args(Action)), help="Only these. Needs --model.")
+@click.option("--action", type=click.Choice(get_args(Action)), help="Only these, on one model.")
 @click.option("--family", help="Only this family.")
 @click.option(
     "--limit",
@@ -36,11 +36,11 @@ def command(
 ) -> None:
     """List the lessons, with what the evidence says about each."""
     found: list[Any]
+    if action:
+        memory = on_one_model(memory)
     if memory.model:
         found = memory.decisions(action=action, family=family, metric=metric, limit=limit + 1)
         lessons = [Lesson(str(each.lesson), each.text, context=each.context) for each in found]
-    elif action:
-        raise click.UsageError("--action needs --model, since each model has its own decisions.")
     else:
         lessons = found = list(map(memory.lesson, memory.lessons(family=family, limit=limit + 1)))
     if as_json:

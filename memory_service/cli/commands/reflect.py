@@ -2,13 +2,20 @@ import click
 
 from lessonledger import Memory
 
-from ..options import agent_option, json_option, metric_option, setting, with_memory
+from ..options import (
+    agent_option,
+    json_option,
+    metric_option,
+    model_option,
+    on_one_model,
+    with_memory,
+)
 from ..output import flat, print_json
 from ..reflecting import chat_model, llm_options
 
 
 @click.command("reflect")
-@setting("--model", required=True, help="The model whose failures it looks at.")
+@model_option
 @llm_options
 @click.option(
     "--limit", type=click.IntRange(min=0), default=3, show_default=True, help="The most calls."
@@ -28,6 +35,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Have a language model write lessons against the commonest failures."""
+    memory = on_one_model(memory)
     asked: list[str] = []
     with chat_model(llm, llm_model or str(memory.model)) as chat:
 

@@ -8,7 +8,7 @@ from ..caller import Caller, Conditions, LessonLike, subject
 from ..errors import InvalidInputError
 from ..steps import Steps, call, method
 from ..wire.common import Goal, Receipt
-from ..wire.metrics import DECLARE_METRIC, LIST_METRICS, Kind, Metric
+from ..wire.metrics import DECLARE_METRIC, LIST_METRICS, LIST_MODELS, Kind, Metric
 from ..wire.trials import RECORD_TRIALS, RECORD_VERDICT, TrialReceipt, Verdict
 
 Figures = Sequence[float] | Mapping[str, float]
@@ -118,6 +118,11 @@ class EvidenceMethods(Caller):
     def metrics(self) -> Steps[list[Metric]]:
         """The project's metrics, each with its goal."""
         return (yield from call(LIST_METRICS)).items
+
+    @method
+    def models(self) -> Steps[list[str]]:
+        """The names of the models that have evidence or episodes in this project."""
+        return (yield from call(LIST_MODELS)).items
 
 
 def _spelled_out(trial: Mapping[str, Any]) -> dict[str, Any]:

@@ -49,3 +49,6 @@ DECLARE_METRIC: Operation[MetricDeclaration, Metric] = Operation(
 LIST_METRICS: Operation[Request, Page[Metric]] = Operation(
     "list_metrics", "GET", "/metrics", Request, Page[Metric], "The project's metrics"
 )
+LIST_MODELS: Operation[Request, Page[str]] = Operation(
+    "list_models", "GET", "/models", Request, Page[str], "The models that have evidence or episodes"
+)

@@ -26,6 +26,7 @@ export const ROUTES = {
   list_failures: ["GET", "/v1/projects/{project}/failures"],
   list_lessons: ["GET", "/v1/projects/{project}/lessons"],
   list_metrics: ["GET", "/v1/projects/{project}/metrics"],
+  list_models: ["GET", "/v1/projects/{project}/models"],
   list_observations: ["GET", "/v1/projects/{project}/observations"],
   list_pairs: ["GET", "/v1/projects/{project}/pairs"],
   list_projects: ["GET", "/v1/projects"],
