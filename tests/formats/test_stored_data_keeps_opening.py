@@ -2,11 +2,13 @@
 
 import gzip
 import json
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 from lessonledger import Memory
+from memory_service.ledger.log import simulated_time
 from memory_service.ledger.opening import SCHEMA_REVISION
 from tests.formats.freeze import PROJECT, what_must_last
 
@@ -17,7 +19,12 @@ FROZEN = sorted(Path(__file__).parent.glob("[0-9]*"))
 def expected(request, tmp_path):
     for packed in request.param.iterdir():
         (tmp_path / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
-    return json.loads((tmp_path / "expected.json").read_text())
+    found = json.loads((tmp_path / "expected.json").read_text())
+    # The clock stands where the log ended, or the episodes that are still open would expire.
+    ended = datetime.fromisoformat(found["events"][-1]["at"])
+    clock = simulated_time.set(round(ended.timestamp() * 1e6))
+    yield found
+    simulated_time.reset(clock)
 
 
 def assert_whole(database, expected):
