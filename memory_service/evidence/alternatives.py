@@ -44,7 +44,7 @@ def e_values(
         variance = sums.variance + by_task.variance
         z = (sums.score + by_task.score) / math.sqrt(variance) if variance > _ROUNDING else 0.0
         benefit, harm = min(benefit, _ceiling(z)), min(harm, _ceiling(-z))
-    return min(benefit, _LARGEST), min(harm, _LARGEST)
+    return benefit if benefit < _LARGEST else _LARGEST, harm if harm < _LARGEST else _LARGEST
 
 
 def _ceiling(z: float) -> float:

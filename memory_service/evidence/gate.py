@@ -137,12 +137,22 @@ def turns_on_family(pool: Pool, *, in_family: bool) -> bool:
     return (in_family and _may_follow_family(pool)) or _is_negligible(pool.own)
 
 
-def plain_action(pool: Pool, *, in_family: bool) -> Action | None:
-    """The action, corrections aside, where it takes no more than a glance at the pool."""
+def outlook(pool: Pool, *, in_family: bool) -> str | None:
+    """Names all that the action takes from a pool, or is None where a name cannot.
+
+    While the name stays the same, only a correction or the family's fit can change the action.
+    """
     if pool.harms:
-        return "avoid"
-    is_open = pool.helps or pool.retired_at or pool.failures.prevents_target
-    return None if is_open or turns_on_family(pool, in_family=in_family) else "trial"
+        return "harms"
+    if pool.helps:
+        if pool.overdue and not pool.is_secure:
+            return None
+        return "helps" if pool.own.loud_agent(as_proof=True) is None else "rests on one agent"
+    if pool.retired_at is not None:
+        return "retired"
+    if pool.reruns or pool.failures.prevents_target or (in_family and _may_follow_family(pool)):
+        return None
+    return "negligible" if _is_negligible(pool.own) else "open"
 
 
 def rank(pool: Pool, *, in_family: bool) -> float | None:
@@ -216,4 +226,5 @@ def _is_below_notice(effect: float, tally: Tally) -> bool:
     sums = tally.sums
     if not (sums.has_enough and sums.has_spread):
         return False
-    return effect + sums.margin < NEGLIGIBLE * tally.unpaired.sd
+    room = NEGLIGIBLE * tally.unpaired.sd - effect
+    return room > 0 and sums.margin < room

@@ -2,11 +2,9 @@
 
 import struct
 from collections.abc import Iterator
-from operator import add
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from .sums import Sums
 
@@ -34,8 +32,17 @@ class KeyedSums(Struct, array_like=True, gc=False):
         if (row := self.rows.get(name)) is None:
             row = self.rows[name] = len(self.rows)
             self.numbers += bytes(_ROW.size)
-        totals = map(add, _ROW.unpack_from(self.numbers, row * _ROW.size), astuple(sums))
-        _ROW.pack_into(self.numbers, row * _ROW.size, *totals)
+        numbers, at = self.numbers, row * _ROW.size
+        score, variance, weight, treated, control = _ROW.unpack_from(numbers, at)
+        _ROW.pack_into(
+            numbers,
+            at,
+            score + sums.score,
+            variance + sums.variance,
+            weight + sums.weight,
+            treated + sums.treated,
+            control + sums.control,
+        )
 
     def drop_empty(self) -> None:
         kept = [(name, sums) for name, sums in self.items() if not sums.is_empty]
@@ -49,5 +56,7 @@ class KeyedSums(Struct, array_like=True, gc=False):
     def highest(self) -> str:
         """The name with the highest score; among equals, the last in the alphabet."""
         scores, names = np.frombuffer(self.numbers, "<f8")[::_COLUMNS], list(self.rows)
-        tied: list[int] = (scores == scores.max()).nonzero()[0].tolist()
-        return max(names[row] for row in tied)
+        first, last = scores.argmax(), len(names) - 1 - scores[::-1].argmax()
+        if first == last:
+            return names[first]
+        return max(names[row] for row in np.flatnonzero(scores == scores[first]).tolist())

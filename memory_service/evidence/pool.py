@@ -226,17 +226,18 @@ class Pool(Struct, array_like=True, gc=False):
 
     def _survives(self, piece: Piece, at: Position) -> bool:
         """Show a piece to the change detector. If it retires the lesson, all starts afresh."""
-        detector, record = self.detector, self.own.unpaired
-        if not self.helps:
+        detector, has_turned = self.detector, False
+        if self.e_benefit >= PROOF:
+            has_turned = detector.has_turned(piece, self.own.unpaired, self.dispersion)
+        else:
             detector.statistic = 0.0
-        has_turned = self.helps and detector.has_turned(piece, record, self.dispersion)
-        if has_turned or detector.fails_recheck(piece, record):
+        if has_turned or (detector.recheck and detector.fails_recheck(piece, self.own.unpaired)):
             fresh = Pool(retired_at=at)
             for name in self.__struct_fields__:
                 setattr(self, name, getattr(fresh, name))
             return False
-        if piece.sums.has_spread:
-            self.squared_z += piece.sums.score * piece.sums.score / piece.sums.variance
+        if (sums := piece.sums).has_spread:
+            self.squared_z += sums.score * sums.score / sums.variance
             self.informative_pieces += 1
         return True
 
@@ -249,29 +250,36 @@ class Pool(Struct, array_like=True, gc=False):
         episodes: int,
         shared_control: int = 1,
     ) -> None:
-        parts: list[Pool | SegmentEvidence] = [self]
-        for segment in filter(self._admits, place.segments):
-            self.profile.add([segment], piece.sums, place.nearness)
-            if segment not in self.segments:
-                self.segments[segment] = SegmentEvidence()
-            parts.append(self.segments[segment])
-        for part in parts:
-            part.own.add(piece, agent)
-            part.trials += trials
-            part.episodes += episodes
-        self.has_helped_somewhere = self.has_helped_somewhere or any(
-            (found := self.segments.get(each)) is not None
-            and found.own.sums.z >= Z_TO_LOOK
-            and found.own.e_values()[0] >= self.bar(each)
-            for each in place.segments
-        )
+        self.own.add(piece, agent)
+        self.trials += trials
+        self.episodes += episodes
+        if place.segments:
+            self._add_to_segments(piece, agent, place, trials, episodes)
         if self.discounted is not None:
             self.discounted.add(piece * (1 / shared_control), agent)
         self._weigh()
 
+    def _add_to_segments(
+        self, piece: Piece, agent: str, place: Placement, trials: int, episodes: int
+    ) -> None:
+        parts = self.segments
+        for segment in place.segments:
+            if (part := parts.get(segment)) is None:
+                if not self._admits(segment):
+                    continue
+                part = parts[segment] = SegmentEvidence()
+            self.profile.add((segment,), piece.sums, place.nearness)
+            part.own.add(piece, agent)
+            part.trials += trials
+            part.episodes += episodes
+        # Only now, since a new segment raises the bar for the others.
+        for segment in () if self.has_helped_somewhere else place.segments:
+            if (part := parts.get(segment)) is not None and part.own.sums.z >= Z_TO_LOOK:
+                self.has_helped_somewhere |= part.own.e_values()[0] >= self.bar(segment)
+
     def _weigh(self) -> None:
         self.e_benefit, self.e_harm = self.e_values(self.own)
-        if not self.helps:
+        if self.e_benefit < PROOF:
             self.is_secure = False
         elif not self.is_secure:
             # Two sds is the whole range of a yes/no outcome.

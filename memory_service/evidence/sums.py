@@ -30,7 +30,13 @@ class Sums(Struct, frozen=True, array_like=True, gc=False):
         )
 
     def __sub__(self, other: "Sums") -> "Sums":
-        return self + other * -1
+        return Sums(
+            self.score - other.score,
+            self.variance - other.variance,
+            self.weight - other.weight,
+            self.treated - other.treated,
+            self.control - other.control,
+        )
 
     def __mul__(self, factor: float) -> "Sums":
         return Sums(
@@ -60,7 +66,7 @@ class Sums(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def has_enough(self) -> bool:
-        return self.smaller_arm >= ENOUGH_PER_ARM
+        return self.treated >= ENOUGH_PER_ARM and self.control >= ENOUGH_PER_ARM
 
     @property
     def benefit(self) -> float:

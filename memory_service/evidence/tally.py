@@ -16,8 +16,8 @@ class Tally(Struct, array_like=True, gc=False):
 
     def add(self, piece: Piece, agent: str) -> None:
         self._add_total(piece)
-        self.by_agent.add(agent, piece.sums)
-        if piece.sums.tasks < 0 and self.by_agent[agent].is_empty:
+        self.by_agent.add(agent, sums := piece.sums)
+        if sums.treated + sums.control < 0 and self.by_agent[agent].is_empty:
             self._drop_empty()
 
     def absorb(self, other: "Tally") -> None:
@@ -75,7 +75,7 @@ class Tally(Struct, array_like=True, gc=False):
         They fail to support it when they point the other way. A proof asks more of them: if they
         hold half the weight, they must lean towards benefit themselves.
         """
-        if len(self.by_agent) < 3:
+        if len(self.by_agent.rows) < 3:
             return None
         loudest = self.by_agent.highest()
         rest = self.sums - self.by_agent[loudest]

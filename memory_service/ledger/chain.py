@@ -1,7 +1,7 @@
 """Events as they are stored and hashed."""
 
-import hashlib
 from collections.abc import Iterable
+from hashlib import sha256
 from typing import NamedTuple
 
 import msgspec
@@ -36,22 +36,24 @@ class Record(NamedTuple):
 
 
 _CHAINED_FIELDS = Record._fields.index("hash")
+_encode = msgspec.json.Encoder().encode
 
 
 def link(previous_hash: str, fields: tuple[object, ...], labels_hash: str | None) -> str:
     """The hash of an event: of the one before it, of its fields up to `hash`, and of any labels."""
-    chained = (previous_hash, *fields[:_CHAINED_FIELDS])
-    encoded = msgspec.json.encode(chained if labels_hash is None else (*chained, labels_hash))
-    return hashlib.sha256(encoded).hexdigest()
+    chained = [previous_hash, *fields[:_CHAINED_FIELDS]]
+    if labels_hash is not None:
+        chained.append(labels_hash)
+    return sha256(_encode(chained)).hexdigest()
 
 
 def hash_of_labels(stored: str | None) -> str | None:
     """No salt is added here, because stored labels already include one."""
-    return None if stored is None else salted_hash(None, stored.encode())
+    return None if stored is None else sha256(stored.encode()).hexdigest()
 
 
 def salted_hash(salt: str | None, content: bytes) -> str:
-    return hashlib.sha256((salt or "").encode() + content).hexdigest()
+    return sha256((salt or "").encode() + content).hexdigest()
 
 
 def check(records: Iterable[Record], claimed: Head) -> tuple[Head, str | None]:

@@ -1,6 +1,6 @@
 """What an event can say. These types are the stored format: add to them, never change them."""
 
-from typing import Any
+from typing import Any, get_args
 
 from msgspec import Struct
 
@@ -394,8 +394,11 @@ Fact = (
 )
 
 
+_KINDS = {kind: str(kind.__struct_config__.tag) for kind in get_args(Fact)}
+
+
 def kind_of(fact: Fact) -> str:
-    return str(fact.__struct_config__.tag)
+    return _KINDS[type(fact)]
 
 
 def retracted_by(fact: Fact) -> list[int]:

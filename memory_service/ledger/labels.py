@@ -4,8 +4,11 @@ They lie beside the chain, which holds only their salted hash. Evidence is summe
 redaction does not blank them: it swaps each for a pseudonym, and logs the new hash.
 """
 
-import secrets
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import chain
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import msgspec
@@ -36,18 +39,49 @@ decode = msgspec.json.Decoder(Labels).decode
 
 
 def of(holder: object) -> dict[str, Any]:
-    return {name: value for name in FIELDS if (value := getattr(holder, name, None))}
+    found = {}
+    kind: type = type(holder)
+    for name in _fields_of(kind):
+        if value := getattr(holder, name):
+            found[name] = value
+    return found
+
+
+@cache
+def _fields_of(kind: type) -> tuple[str, ...]:
+    return tuple(name for name in FIELDS if hasattr(kind, name))
+
+
+def values(holders: Sequence[object]) -> set[Scalar]:
+    """Every tag, name and value among the labels of many facts or requests."""
+    found: set[Scalar] = set()
+    for kind in set(map(type, holders)):
+        alike = [each for each in holders if type(each) is kind]
+        for name in _fields_of(kind):
+            present = list(filter(None, map(attrgetter(name), alike)))
+            if isinstance(empty := getattr(_NONE, name), dict):
+                found.update(*present, *map(dict.values, present))
+            else:
+                found.update(present if empty is None else chain.from_iterable(present))
+    return found
 
 
 def split(fact: S) -> tuple[S, str | None]:
     """A fact without its labels, and the labels as they are stored."""
     if not (found := of(fact)):
         return fact, None
-    return structs.replace(fact, **{name: getattr(_NONE, name) for name in found}), stored(found)
+    bare = structs.replace(fact)
+    for name in found:
+        setattr(bare, name, getattr(_NONE, name))
+    return bare, stored(found)
 
 
 def stored(found: dict[str, Any]) -> str:
-    return _encode(Labels(salt=secrets.token_hex(16), **found)).decode()
+    return _encode(Labels(salt=new_salt(), **found)).decode()
+
+
+def new_salt() -> str:
+    return os.urandom(16).hex()
 
 
 def joined(body: str, labels: str | None) -> str:

@@ -1,7 +1,6 @@
 """One project's log, as one transaction sees it."""
 
 import bisect
-import secrets
 import time
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
@@ -20,7 +19,7 @@ from . import chain, labels, tables
 from .chain import Head, Record
 from .facts import Fact, Prose, episode_id, kind_of
 from .masking import masked
-from .sql import Among, Session, Statement, listed, matching, tick, upsert
+from .sql import Among, Row, Session, Statement, listed, matching, tick, upsert
 from .tables import events, heads, repeats, texts
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -166,30 +165,31 @@ class Log:
         bare, beside = labels.split(fact)
         if prose is not NO_PROSE and prose != NO_PROSE:
             prose = Prose(**masked(structs.asdict(prose)))
-            salt, encoded = secrets.token_hex(16), _encode(prose)
+            salt, encoded = labels.new_salt(), _encode(prose)
             text, text_hash = encoded.decode(), chain.salted_hash(salt, encoded)
         if request is not None and key is not None:
             request_hash = _request_hash(salt or beside, request, about)
-        seq, at = self.head.seq + 1, now()
-        if self.head.at - at < CLOCK_TOLERANCE:
-            at = max(at, self.head.at)
-        body, labels_hash = _encode(bare).decode(), chain.hash_of_labels(beside)
+        head, at = self.head, now()
+        if 0 < head.at - at < CLOCK_TOLERANCE:
+            at = head.at
+        seq, body, labels_hash = head.seq + 1, _encode(bare).decode(), chain.hash_of_labels(beside)
         fields = (self.project, seq, at, kind_of(fact), body, key, request_hash, text_hash)
-        hash = chain.link(self.head.hash, fields, labels_hash)
-        record = Record(*fields, hash, labels_hash, salt, text, beside)
-        self.put(record)
+        hash = chain.link(head.hash, fields, labels_hash)
+        self.put((*fields, hash, labels_hash, salt, text, beside))
         if key is not None:
             self._keyed[key] = (seq, None)
-        return Event(seq, at, fact, prose, key, record.hash)
+        return Event(seq, at, fact, prose, key, hash)
 
-    def put(self, record: Record) -> None:
-        """Store a record that is already hashed."""
-        self.session.add(_ADD_EVENT, record[:_EVENT_COLUMNS])
-        if record.text_hash is not None:
-            self.session.add(_ADD_TEXT, (self.project, record.seq, record.salt, record.prose))
-        if record.labels is not None:
-            self.session.add(_ADD_LABELS, (self.project, record.seq, record.labels))
-        self.head = Head(record.seq, record.at, record.hash)
+    def put(self, record: Row) -> None:
+        """Store the fields of a `Record` that is already hashed."""
+        _, seq, at, _, _, _, _, text_hash, hash, _, salt, prose, beside = record
+        add = self.session.add
+        add(_ADD_EVENT, record[:_EVENT_COLUMNS])
+        if text_hash is not None:
+            add(_ADD_TEXT, (self.project, seq, salt, prose))
+        if beside is not None:
+            add(_ADD_LABELS, (self.project, seq, beside))
+        self.head = Head(seq, at, hash)
 
     def blank(self, seq: int) -> None:
         self.session.execute(_BLANK, name=self.project, event=seq)

@@ -124,7 +124,10 @@ class Session:
         """A tuple is in the order of the table's columns."""
         if not isinstance(row, tuple):
             row = statement.compiled(self._dialect).values(row)
-        self._pending.setdefault(statement, []).append(row)
+        try:
+            self._pending[statement].append(row)
+        except KeyError:
+            self._pending[statement] = [row]
 
     def execute(self, statement: Statement, **parameters: Any) -> None:
         if self._pending:

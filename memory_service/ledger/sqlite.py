@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, cast
 from weakref import WeakSet
@@ -19,7 +20,7 @@ from lessonledger.errors import UnavailableError
 
 from .database import Database
 from .file_lock import FileLock
-from .sql import Session
+from .sql import Row, Session, Statement
 from .sqlite_connection import (
     WAIT_SECONDS,
     SqliteConnection,
@@ -31,6 +32,7 @@ from .sqlite_connection import (
 
 _READ = "BEGIN"
 _CHECKPOINT_SECONDS = 0.4
+_ROWS_A_STATEMENT = 50
 _CANNOT_WRITE = ("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_FULL")
 
 
@@ -48,7 +50,22 @@ class _FileState(NamedTuple):
         return cls(found.st_ino, found.st_size, found.st_mtime_ns)
 
 
+class _SqliteSession(Session):
+    def _send(self, statement: Statement, rows: list[Row]) -> None:
+        """Starting a statement costs about as much as inserting a row, so rows share one."""
+        if len(rows) >= _ROWS_A_STATEMENT and statement.appends_to is not None:
+            sql = statement.compiled(self._dialect).sql
+            sql += f", {sql.partition(' VALUES ')[2]}" * (_ROWS_A_STATEMENT - 1)
+            whole = len(rows) - len(rows) % _ROWS_A_STATEMENT
+            for start in range(0, whole, _ROWS_A_STATEMENT):
+                self._cursor.execute(sql, [*chain(*rows[start : start + _ROWS_A_STATEMENT])])
+            rows = rows[whole:]
+        super()._send(statement, rows)
+
+
 class SqliteDatabase(Database):
+    _session_type = _SqliteSession
+
     def __init__(self, path: Path) -> None:
         # Resolved, so that every name for the file leads to the same lock.
         self.path = path.expanduser().resolve()

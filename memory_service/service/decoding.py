@@ -45,9 +45,13 @@ def decode(kind: Any, body: bytes, *, is_query: bool = False) -> Any:
 
 def _mask_labels(request: Any) -> None:
     """Here, and not on the way to the disk, so that a request matches what was stored."""
+    if isinstance(request, Import):
+        request = [*request.trials, *request.lessons]
     if isinstance(request, list):
-        for item in request:
-            _mask_labels(item)
+        # A batch repeats its labels, so each distinct one is looked at once.
+        if any(masked_label(each) != each for each in labels.values(request)):
+            for item in request:
+                _mask_labels(item)
         return
     if found := labels.of(request):
         for name, value in labels.changed(found, masked_label).items():
@@ -57,8 +61,6 @@ def _mask_labels(request: Any) -> None:
     if where := getattr(request, "where", None):
         parts = (term.partition(":") for term in where)
         request.where = [f"{masked_label(key)}:{masked_label(value)}" for key, _, value in parts]
-    if isinstance(request, Import):
-        _mask_labels([*request.trials, *request.lessons])
 
 
 def _with_choices(kind: Any, message: str) -> str:

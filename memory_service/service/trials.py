@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from msgspec.structs import asdict
+from msgspec.structs import astuple
 
+from lessonledger.wire import trials as wire
 from lessonledger.wire.common import Receipt, parse_time
 from lessonledger.wire.lessons import NewLesson
 from lessonledger.wire.metrics import Kind
@@ -16,7 +17,7 @@ from lessonledger.wire.trials import (
     TrialReceipt,
 )
 from memory_service.ledger.facts import Arm, Paired, Prose, TrialRun, VerdictGiven, lesson_id
-from memory_service.ledger.log import Event
+from memory_service.ledger.log import NO_PROSE, Event
 from memory_service.views.project import Views
 
 from . import lookup
@@ -36,13 +37,8 @@ def write_trials(
     views: Views, request: NewTrials, metadata: dict[str, str] | None = None
 ) -> TrialReceipt | list[TrialReceipt]:
     trials = as_list(request)
-    ids = {trial.lesson for trial in trials if trial.lesson}
-    texts = {trial.text for trial in trials if trial.text}
-    views.lessons.load(ids)
-    views.lessons.load_texts(texts)
-    ids.update(record.id for text in texts for record in views.lessons.with_text(text))
-    views.pools.load(lessons := set(map(views.rulings.root, ids)))
-    views.decisions.load(lessons)
+    views.lessons.load({trial.lesson for trial in trials if trial.lesson})
+    views.lessons.load_texts({trial.text for trial in trials if trial.text})
     return write_each(views, request, partial(_write_trial, metadata=metadata or {}), _receipt)
 
 
@@ -64,9 +60,9 @@ def _write_trial(views: Views, trial: NewTrial, metadata: dict[str, str]) -> Eve
         wording=wording,
         model=trial.model,
         metric=trial.metric,
-        treated=Arm(**asdict(trial.treated)) if trial.treated else None,
-        control=Arm(**asdict(trial.control)) if trial.control else None,
-        paired=Paired(**asdict(trial.paired)) if trial.paired else None,
+        treated=_arm(trial.treated),
+        control=_arm(trial.control),
+        paired=Paired(*astuple(trial.paired)) if trial.paired else None,
         conditions=trial.conditions,
         verdict=trial.verdict,
         dataset=trial.dataset,
@@ -74,14 +70,21 @@ def _write_trial(views: Views, trial: NewTrial, metadata: dict[str, str]) -> Eve
         planned_share=trial.planned_share,
         ran_at=trial.at and parse_time("at", trial.at).isoformat(),
     )
-    return append(views, fact, Prose(note=trial.note or None, metadata=metadata), trial)
+    has_prose = trial.note or metadata
+    prose = Prose(note=trial.note or None, metadata=metadata) if has_prose else NO_PROSE
+    views.put_off(event := views.log.append(fact, prose, trial))
+    return event
+
+
+def _arm(arm: wire.Arm | None) -> Arm | None:
+    return Arm(count=arm.count, mean=arm.mean, sd=arm.sd, total=arm.total) if arm else None
 
 
 def _receipt(views: Views, event: Event) -> TrialReceipt:
     trial, reader = event.fact, views.pools.reader
     assert isinstance(trial, TrialRun)
     is_rerun = trial.dataset and reader.first_run(reader.statement(event.seq, trial))
-    return TrialReceipt(event.seq, trial.lesson, counted=not is_rerun)
+    return TrialReceipt(event.seq, trial.lesson, not is_rerun)
 
 
 def _write_verdict(views: Views, verdict: NewVerdict) -> Event:

@@ -60,12 +60,15 @@ def write_each(
 ) -> A | list[A]:
     """Answers come from the events alone, so a retry's answer cannot differ from the first."""
     if not isinstance(request, list):
-        return answer(views, views.log.already_written(request) or write(views, request))
+        event = views.log.already_written(request) or write(views, request)
+        views.catch_up()
+        return answer(views, event)
     views.log.load_keys(request)
-    answers = []
+    events = []
     for index, item in enumerate(request):
         try:
-            answers.append(answer(views, views.log.already_written(item) or write(views, item)))
+            events.append(views.log.already_written(item) or write(views, item))
         except LedgerError as error:
             raise error.at(index) from None
-    return answers
+    views.catch_up()
+    return [answer(views, event) for event in events]

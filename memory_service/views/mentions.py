@@ -93,10 +93,7 @@ def named_by(log: Log, event: Event) -> set[str]:
 
 
 def add(log: Log, event: Event) -> None:
-    # The reader indexes these itself.
-    if not isinstance(
-        event.fact, facts.Closing | facts.TrialRun | facts.VerdictGiven | facts.PairRun
-    ):
+    if not isinstance(event.fact, facts.Closing | facts.PairRun):  # the reader indexes those
         for lesson in named_by(log, event):
             put(log, lesson, event.seq)
 

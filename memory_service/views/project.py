@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
+from typing import cast
 
 from msgspec import Struct, structs
 from sqlalchemy import delete
@@ -27,7 +28,7 @@ from .ruling_store import Stamp
 from .rulings import Changes, Rulings
 from .topics import TopicViews
 
-_REBUILD_CHUNK = 20_000
+_REBUILD_CHUNK = 2 * reader.BLOCK
 _REBUILD_BYTES = 50_000_000
 _MOST_REWINDS = 32
 
@@ -75,6 +76,7 @@ class Views:
         self._rulings_are_shared = True
         self._last_time = log.head.at if last_time is None else last_time
         self._stale: invalidation.Stale = {}
+        self._put_off: list[Event] = []
 
     @property
     def rulings(self) -> Rulings:
@@ -104,22 +106,53 @@ class Views:
 
     def apply(self, event: Event, *, retracts_next: bool = False) -> None:
         """Update every view for one event. With `retracts_next`, a long replay is put off."""
-        if event.at < self._last_time:
-            self._update(rewinds=(*self.summary.rewinds, event.seq - 1)[-_MOST_REWINDS:])
-        self._last_time = event.at
+        if isinstance(event.fact, reader.STATEMENTS):
+            self.put_off(event)
+            self.catch_up()
+            return
+        self.catch_up()
+        self._note_time(event)
         mentions.add(self.log, event)
         self.failures.add(event)
         self._take_in(event)
         if self._stale:
             self._replay(event.seq, may_wait=retracts_next)
-        self.decisions.follow(event.seq, self.pools.end_event(event.seq))
+        self._end_event(event.seq)
+
+    def put_off(self, statement: Event) -> None:
+        """Keep a trial or a verdict for `catch_up`. It changes no lesson and no ruling."""
+        self._put_off.append(statement)
+
+    def catch_up(self) -> None:
+        """Count what was put off. Many go faster a stage at a time, and share their reads."""
+        if not self._put_off:
+            return
+        events, self._put_off, pools = self._put_off, [], self.pools
+        runs = [(event.seq, cast(reader.Stated, event.fact)) for event in events]
+        for seq, fact in runs:
+            reader.index(self.log, seq, seq, fact)
+        entries = [pools.reader.entries(seq, seq, fact, None) for seq, fact in runs]
+        pools.prepare(list(chain.from_iterable(entries)))
+        pools.fresh_statements += runs
+        self.decisions.load({entry.key.lesson for own in entries for entry in own})
+        for event, own in zip(events, entries, strict=True):
+            self._note_time(event)
+            pools.add(own)
+            self._end_event(event.seq)
+        trials = (fact for _, fact in runs if isinstance(fact, facts.TrialRun))
+        self._note_fractional({t.metric for t in trials if t.treated and t.treated.count is None})
+
+    def _note_time(self, event: Event) -> None:
+        if event.at < self._last_time:
+            self._update(rewinds=(*self.summary.rewinds, event.seq - 1)[-_MOST_REWINDS:])
+        self._last_time = event.at
+
+    def _end_event(self, seq: int) -> None:
+        if (families := self.pools.end_event(seq)) or self.pools.touched:
+            self.decisions.follow(seq, families)
 
     def _take_in(self, event: Event) -> None:  # noqa: C901 - a flat table
         match fact := event.fact:
-            case facts.TrialRun() | facts.VerdictGiven():
-                self._count(event.seq, event.seq, fact, None)
-                if isinstance(fact, facts.TrialRun) and fact.treated and fact.treated.count is None:
-                    self._note_fractional({fact.metric})
             case facts.EpisodeOpened():
                 self.episodes.open(event, fact)
                 self.activity.open(event.seq, fact)
@@ -154,6 +187,7 @@ class Views:
         self._update(due=due)
 
     def save(self) -> None:
+        self.catch_up()
         self.log.save()
         self.pools.save()
         self.episodes.save()
@@ -195,7 +229,8 @@ class Views:
 
     def _count(self, at: int, seq: int, fact: reader.Run, episode: EpisodeState | None) -> None:
         reader.index(self.log, at, seq, fact)
-        self.pools.add(self.pools.reader.entries(at, seq, fact, episode))
+        self.pools.prepare(entries := self.pools.reader.entries(at, seq, fact, episode))
+        self.pools.add(entries)
 
     def _close_episode(self, event: Event, closing: facts.Closing) -> None:
         for episode in self.episodes.close(event.seq, closing, self.rulings):
@@ -304,8 +339,11 @@ def rebuild(log: Log, progress: Callable[[int], object] = lambda _: None) -> Non
     events = map(Event.of, log.records())
     while chunk := list(islice(events, _REBUILD_CHUNK)):
         for event, following in zip_longest(chunk, chunk[1:]):
-            retracts_next = following is not None and isinstance(following.fact, facts.Retracted)
-            views.apply(event, retracts_next=retracts_next)
+            if isinstance(event.fact, reader.STATEMENTS):
+                views.put_off(event)
+            else:
+                retracts = following is not None and isinstance(following.fact, facts.Retracted)
+                views.apply(event, retracts_next=retracts)
         views.save()
         log.session.flush()
         progress(len(chunk))

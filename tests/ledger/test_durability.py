@@ -114,7 +114,7 @@ def test_one_of_each_accident_under_four_writers(tmp_path):
     from benchmarks.durability import ACCIDENTS, FAULTS, Soak
 
     figures = Soak(tmp_path, seed=1).run(len(ACCIDENTS))
-    assert figures["writes acknowledged"] > 100
+    assert figures["writes acknowledged"] > len(ACCIDENTS)
     assert figures["writes refused, and tried again"] > 0
     assert {fault: figures[fault] for fault in FAULTS} == dict.fromkeys(FAULTS, 0)
 

@@ -15,7 +15,7 @@ from sqlalchemy import bindparam, insert, select
 from lessonledger.wire.common import Scalar
 from memory_service.evidence.meta.estimates import Floats
 from memory_service.evidence.meta.labels import Codes, Labels
-from memory_service.ledger.facts import Arm, EpisodeOpened, Paired, TrialRun, VerdictGiven, seq_of
+from memory_service.ledger.facts import Arm, EpisodeOpened, Paired, seq_of
 from memory_service.ledger.facts import lesson_id as wording_id
 from memory_service.ledger.sql import Statement, matching
 
@@ -24,7 +24,7 @@ from ..episodes import EpisodeState
 from ..mentions import WHOLE_MEMORY
 from ..tables import blocks
 from . import audited
-from .reader import BLOCK, Reader, dataset_key
+from .reader import BLOCK, Reader, Stated, dataset_key
 
 _CHUNK = 2_000
 _ROWS_A_DECODING = 40
@@ -134,9 +134,14 @@ class Records:
         """A row for each metric of each episode that counts. Coins' `seqs` are those rows."""
 
 
-def save_block(reader: Reader, seq: int) -> None:
-    """Store the trials and verdicts of the block that ends with this event."""
-    found = _of_statements(reader.statements(None, seq - BLOCK, seq))
+def save_block(reader: Reader, seq: int, latest: Sequence[tuple[int, Stated]]) -> None:
+    """Store the trials and verdicts of the block that ends with this event.
+
+    `latest` holds all of them from some event on, which therefore need not be read again.
+    """
+    known = [each for each in latest if seq - BLOCK < each[0] <= seq]
+    unread = reader.statements(None, seq - BLOCK, known[0][0] - 1 if known else seq)
+    found = _of_statements(unread + known)
     if len(found.seqs):
         labels = {
             name: (each.names, each.codes.astype("<u2").tobytes())
@@ -160,7 +165,7 @@ def _statements(reader: Reader, wordings: list[str] | None, until: int) -> Colum
     )
 
 
-def _of_statements(found: Iterable[tuple[int, TrialRun | VerdictGiven]]) -> Columns:
+def _of_statements(found: Iterable[tuple[int, Stated]]) -> Columns:
     seqs, facts = tuple(zip(*found, strict=True)) or ((), ())
     wordings = np.array([seq_of(fact.wording or fact.lesson) for fact in facts], float)
     return Columns.of(seqs, facts, _LABELS)._replace(numbers={"wording": wordings})

@@ -4,7 +4,6 @@ The history is an occasional snapshot plus the changes in between. So a past ans
 a family can be given without replaying any of its members.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -24,7 +23,8 @@ from ..tables import families, family_history
 
 MOVES_A_COPY = 256
 _BYTES = 2_000
-_MEMBERS_A_MOVE = 64
+_YOUNG_MOVES = 512
+_REVIEWS_A_DOUBLING = 64
 
 
 class FamilyKey(NamedTuple):
@@ -75,6 +75,21 @@ unpack_family = unpacker(StoredFamily)
 _unpack_chapter = unpacker(Chapter)
 
 
+class HeldFamily(Struct, eq=False):
+    """A family in memory, with the changes that it has yet to take in or to store."""
+
+    key: FamilyKey
+    stored: StoredFamily
+    unapplied: list[Move] = []
+    unsaved: list[Move] = []
+    swaps: list[tuple[Tally, Tally]] = []
+
+    def current(self) -> Family:
+        _apply(self.stored.family, self.unapplied)
+        self.unapplied = []
+        return self.stored.family
+
+
 class Families:
     def __init__(
         self,
@@ -83,61 +98,64 @@ class Families:
         leaders: Callable[[FamilyKey, int], dict[str, float]],
     ) -> None:
         self._log, self._members, self._leaders = log, members, leaders
-        self._loaded: dict[FamilyKey, StoredFamily] = {}
-        self._unapplied = defaultdict[FamilyKey, list[Move]](list)
-        self._unsaved = defaultdict[FamilyKey, list[Move]](list)
-        self._moved: set[FamilyKey] = set()
-        self._swapped = defaultdict[FamilyKey, list[tuple[Tally, Tally]]](list)
+        self._held: dict[FamilyKey, HeldFamily] = {}
+        self._moved: set[HeldFamily] = set()
+        self._unsaved: set[HeldFamily] = set()
 
     @property
     def size(self) -> int:
-        return _BYTES * len(self._loaded)
+        return _BYTES * len(self._held)
 
-    def get(self, key: FamilyKey) -> Family:
-        family = self._stored(key).family
-        _apply(family, self._unapplied.pop(key, ()))
-        return family
+    def __getitem__(self, key: FamilyKey) -> HeldFamily:
+        if (held := self._held.get(key)) is None:
+            columns = dict(zip(_KEY, _row(self._log, key), strict=True))
+            row = self._log.session.first(_ONE, **columns)
+            stored = unpack_family(row[0]) if row else StoredFamily(_empty(key))
+            held = self._held[key] = HeldFamily(key, stored)
+        return held
 
-    def move(self, key: FamilyKey, move: Move) -> None:
-        self._stored(key).moves += 1
-        self._unapplied[key].append(move)
-        self._unsaved[key].append(move)
-        self._moved.add(key)
+    def move(self, held: HeldFamily, move: Move) -> None:
+        held.stored.moves += 1
+        held.unapplied.append(move)
+        held.unsaved.append(move)
+        self._moved.add(held)
 
-    def swap(self, key: FamilyKey, old: Tally, new: Tally) -> None:
+    def swap(self, held: HeldFamily, old: Tally, new: Tally) -> None:
         """Note that a replay has changed a member's whole share from `old` to `new`."""
-        self._swapped[key].append((old, new))
-        self._moved.add(key)
+        held.swaps.append((old, new))
+        self._moved.add(held)
 
-    def end_event(self, seq: int) -> Iterator[FamilyKey]:
-        """Yield the families that have changed enough for their members' actions to be reviewed.
+    def end_event(self, seq: int) -> list[FamilyKey]:
+        """The families that have changed enough for their members' actions to be reviewed.
 
         A young family is reviewed after every change. A large one is reviewed less often, since one
         change hardly moves it.
         """
-        moved, self._moved = self._moved, set()
-        for key in moved:
-            stored, swaps = self._stored(key), self._swapped.pop(key, None)
+        due = []
+        while self._moved:
+            self._unsaved.add(held := self._moved.pop())
+            stored, swaps = held.stored, len(held.swaps)
             if swaps:
-                self._swap(key, swaps)
+                self._swap(held)
             if swaps or stored.moves - stored.copied > MOVES_A_COPY:
-                self._copy(key, seq)
-            interval = max(
-                stored.moves // MOVES_A_COPY, stored.family.fit.members // _MEMBERS_A_MOVE
-            )
-            if len(swaps or ()) + stored.moves - stored.reviewed >= interval:
+                self._copy(held, seq)
+            size = stored.moves if stored.moves >= _YOUNG_MOVES else 0
+            unreviewed = swaps + stored.moves - stored.reviewed
+            if (unreviewed + 1) * _REVIEWS_A_DOUBLING > max(size, stored.family.fit.members):
                 stored.reviewed = stored.moves
-                yield key
+                due.append(held.key)
+        return due
 
     def save(self) -> None:
-        for key, moves in self._unsaved.items():
-            self.get(key)
-            self._log.session.add(_SAVE, (*_row(self._log, key), pack(self._loaded[key])))
-            self._add_moves(key, moves)
-        self._unsaved.clear()
+        while self._unsaved:
+            (held := self._unsaved.pop()).current()
+            self._log.session.add(_SAVE, (*_row(self._log, held.key), pack(held.stored)))
+            self._add_moves(held.key, held.unsaved)
+            held.unsaved = []
 
-    def _swap(self, key: FamilyKey, swaps: list[tuple[Tally, Tally]]) -> None:
-        family, removed = self.get(key), [old.sums for old, _ in swaps]
+    def _swap(self, held: HeldFamily) -> None:
+        swaps, held.swaps = held.swaps, []
+        family, removed = held.current(), [old.sums for old, _ in swaps]
         if 2 * len(swaps) < family.fit.members:
             family.fit.replace(removed, [new.sums for _, new in swaps])
             for old, new in swaps:
@@ -147,15 +165,14 @@ class Families:
             # Subtracting a huge mistake would leave its rounding behind.
             if family.fit.dwarfs(removed):
                 return
-        self._loaded[key].family = Family.of(self._members(key), named=key.name is not None)
+        held.stored.family = Family.of(self._members(held.key), named=held.key.name is not None)
 
-    def _copy(self, key: FamilyKey, seq: int) -> None:
-        stored = self._loaded[key]
-        stored.copied = stored.moves
-        self._add_moves(key, [move for move in self._unsaved[key] if move.seq < seq])
-        self._unsaved[key] = []
+    def _copy(self, held: HeldFamily, seq: int) -> None:
+        key, held.stored.copied = held.key, held.stored.moves
+        self._add_moves(key, [move for move in held.unsaved if move.seq < seq])
+        held.unsaved = []
         leaders = self._leaders(key, MOVES_A_COPY + 1) if key.name else {}
-        self._add_chapter(key, seq, Chapter([], self.get(key), leaders))
+        self._add_chapter(key, seq, Chapter([], held.current(), leaders))
 
     def _add_moves(self, key: FamilyKey, moves: list[Move]) -> None:
         if moves:
@@ -163,14 +180,6 @@ class Families:
 
     def _add_chapter(self, key: FamilyKey, seq: int, chapter: Chapter) -> None:
         self._log.session.add(_ADD_CHAPTER, (*_row(self._log, key), seq, pack(chapter)))
-
-    def _stored(self, key: FamilyKey) -> StoredFamily:
-        if key not in self._loaded:
-            row = self._log.session.first(
-                _ONE, **dict(zip(_KEY, _row(self._log, key), strict=True))
-            )
-            self._loaded[key] = unpack_family(row[0]) if row else StoredFamily(_empty(key))
-        return self._loaded[key]
 
 
 def as_of(log: Log, key: FamilyKey, until: int) -> tuple[Family, str]:
@@ -190,11 +199,16 @@ def as_of(log: Log, key: FamilyKey, until: int) -> tuple[Family, str]:
 
 
 def _apply(family: Family, moves: Sequence[Move]) -> None:
-    if moves:
-        family.fit.replace([move.before for move in moves], [move.after for move in moves])
-    for move in moves:
-        if family.tally is not None and move.piece is not None:
-            family.tally.add(move.piece, move.agent)
+    if not moves:
+        return
+    # Only where each member began and ended matters to the fit.
+    first = {move.lesson: move.before for move in reversed(moves)}
+    last = {move.lesson: move.after for move in moves}
+    family.fit.replace(list(first.values()), list(last.values()))
+    if family.tally is not None:
+        for move in moves:
+            if move.piece is not None:
+                family.tally.add(move.piece, move.agent)
 
 
 def _empty(key: FamilyKey) -> Family:

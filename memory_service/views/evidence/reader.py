@@ -23,7 +23,9 @@ from ..mentions import WHOLE_MEMORY
 from ..rulings import Rulings
 from ..tables import datasets, episodes, mentions
 
-Run = TrialRun | VerdictGiven | EpisodeOpened | PairRun
+Stated = TrialRun | VerdictGiven
+Run = Stated | EpisodeOpened | PairRun
+STATEMENTS = (TrialRun, VerdictGiven)
 
 BLOCK = 8_192
 """How many events are stored together as columns."""
@@ -97,7 +99,7 @@ _OF_WORDING = Statement(
     .limit(_PAGE)
 )
 _KINDS: list[ColumnElement[str]] = [literal_column("'trial'"), literal_column("'verdict'")]
-_STATEMENTS = Statement(
+_ALL_STATEMENTS = Statement(
     select(events.c.seq, FACT)
     .where(*matching(events, "project"), events.c.kind.in_(_KINDS))
     .where(events.c.seq > bindparam("after"), events.c.seq <= bindparam("until"))
@@ -138,17 +140,19 @@ _INDEX_DATASET = Statement(insert(datasets))
 
 def index(log: Log, at: int, seq: int, fact: Run) -> None:
     """Note that event `at` may have changed what the trial or episode of event `seq` counts for."""
-    if isinstance(fact, EpisodeOpened):
-        wordings = [coin.lesson for coin in _coins(fact) if 0 < coin.chance < 1]
-    elif isinstance(fact, PairRun):
+    add, project = log.session.add, log.project
+    if isinstance(fact, STATEMENTS):
+        add(_INDEX, (project, wording := fact.wording or fact.lesson, at, seq))
+        if isinstance(fact, TrialRun) and fact.dataset is not None:
+            dataset = dataset_key(fact.metric, fact.dataset)
+            add(_INDEX_DATASET, (project, wording, dataset, seq, fact.model))
+        return
+    if isinstance(fact, PairRun):
         wordings = [*fact.first, *fact.second]
     else:
-        wordings = [fact.wording or fact.lesson]
+        wordings = [coin.lesson for coin in _coins(fact) if 0 < coin.chance < 1]
     for wording in wordings:
-        log.session.add(_INDEX, (log.project, wording, at, seq))
-    if isinstance(fact, TrialRun) and fact.dataset is not None:
-        dataset = dataset_key(fact.metric, fact.dataset)
-        log.session.add(_INDEX_DATASET, (log.project, wordings[0], dataset, seq, fact.model))
+        add(_INDEX, (project, wording, at, seq))
 
 
 class Reader(Struct, gc=False):
@@ -165,9 +169,9 @@ class Reader(Struct, gc=False):
 
     def statements(
         self, wordings: Collection[str] | None, after: int, until: int
-    ) -> list[tuple[int, TrialRun | VerdictGiven]]:
+    ) -> list[tuple[int, Stated]]:
         """The trials and verdicts of some wordings, or of all, whether or not they count."""
-        statement = _STATEMENTS if wordings is None else _STATEMENTS_OF
+        statement = _ALL_STATEMENTS if wordings is None else _STATEMENTS_OF
         rows = self._query(statement, wordings or (), after, until)
         found = ((seq, _decode(body)) for seq, body in rows)
         return [(seq, fact) for seq, fact in found if not isinstance(fact, PairRun)]
@@ -191,13 +195,15 @@ class Reader(Struct, gc=False):
         """What event `at` changed in the trial, verdict or episode of event `seq`."""
         if self.rulings.sets_aside(seq, None if episode is None else episode.model):
             return []
+        if isinstance(fact, STATEMENTS):
+            entry = self.statement(seq, fact)
+            if fact.conditions:
+                entry.place = Placement(_terms(fact))
+            if isinstance(fact, TrialRun) and fact.dataset is not None:
+                entry.first_run = self.first_run(entry)
+            return [entry]
         if isinstance(fact, PairRun):
             return self.pair(seq, fact, only)
-        if not isinstance(fact, EpisodeOpened):
-            entry = self.statement(seq, fact)
-            entry.place = placement(_terms(fact))
-            entry.first_run = self.first_run(entry)
-            return [entry]
         assert episode is not None
         before, after = self.outcomes(episode, fact, at - 1), self.outcomes(episode, fact, at)
         moved = [name for name in before | after if before.get(name) != after.get(name)]
@@ -218,7 +224,7 @@ class Reader(Struct, gc=False):
             for metric in moved
         ]
 
-    def statement(self, seq: int, fact: TrialRun | VerdictGiven) -> Entry:
+    def statement(self, seq: int, fact: Stated) -> Entry:
         rulings, wording = self.rulings, fact.wording or fact.lesson
         metric = fact.metric if isinstance(fact, TrialRun) else ""
         key = PoolKey(rulings.root(wording), rulings.model(fact.model), metric)
@@ -356,7 +362,7 @@ def _coins(fact: EpisodeOpened) -> list[Coin]:
     return [*fact.candidates, Coin(WHOLE_MEMORY, 1 - fact.holdout, not fact.held_out)]
 
 
-def _terms(fact: TrialRun | VerdictGiven | EpisodeOpened) -> list[tuple[str, str]]:
+def _terms(fact: Stated | EpisodeOpened) -> list[tuple[str, str]]:
     return [(key, as_term(value)) for key, value in fact.conditions.items()]
 
 

@@ -9,10 +9,10 @@ from memory_service.evidence.pairs import TaskRecord
 from memory_service.evidence.pieces import Piece
 from memory_service.evidence.pool import Pool
 from memory_service.evidence.targets import UNDESCRIBED
-from memory_service.ledger.facts import Coin, EpisodeOpened, PairRun, TrialRun, VerdictGiven
+from memory_service.ledger.facts import Coin, EpisodeOpened, PairRun, TrialRun
 
 from ..rulings import Rulings
-from .reader import Entry, Outcome
+from .reader import STATEMENTS, Entry, Outcome
 
 
 class LessonEvidence(Struct, array_like=True, gc=False):
@@ -24,8 +24,8 @@ class LessonEvidence(Struct, array_like=True, gc=False):
 
 def reduce(evidence: LessonEvidence, entry: Entry, rulings: Rulings) -> Piece | None:
     """Returns what this adds to the lesson's family, if anything."""
-    fact, (_, model, name) = entry.fact, entry.key
-    if isinstance(fact, TrialRun | VerdictGiven) and fact.verdict is not None:
+    fact, model, name = entry.fact, entry.key.model, entry.key.metric
+    if isinstance(fact, STATEMENTS) and fact.verdict is not None:
         evidence.verdicts[model] = evidence.verdicts.get(model, 0) + 1
     if not name:
         return None

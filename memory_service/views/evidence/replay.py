@@ -73,9 +73,12 @@ def last_snapshot(log: Log, lesson: str, until: int, at: int) -> Progress:
 
 def is_snapshot_due(lesson: str, seq: int, evidence: LessonEvidence, pool: Pool | None) -> bool:
     """By a hash, which needs no count to be stored. Large evidence is copied less often."""
+    turn, rest = divmod(zlib.crc32(f"{seq} {lesson}".encode()), SPACING)
+    if rest:
+        return False
     size = len(evidence.pools) // 50 + (len(pool.own.by_agent) // 100 if pool else 0)
     size += int(pool.own.by_task.tasks) // 100 if pool and pool.own.by_task else 0
-    return zlib.crc32(f"{seq} {lesson}".encode()) % (SPACING * (1 + size)) == 0
+    return turn % (1 + size) == 0
 
 
 def save_snapshot(log: Log, lesson: str, seq: int, evidence: LessonEvidence) -> None:

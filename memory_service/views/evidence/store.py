@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from msgspec import structs
+from msgspec import Struct, structs
 from sqlalchemy import bindparam, delete, select
 
 from memory_service.evidence.family import Family
-from memory_service.evidence.gate import plain_action, rank
+from memory_service.evidence.gate import outlook, rank
 from memory_service.evidence.pairs import TaskRecord
 from memory_service.evidence.pool import Pool
 from memory_service.evidence.profile import Segment
@@ -22,8 +22,8 @@ from ..mentions import WHOLE_MEMORY
 from ..tables import pools, task_records
 from ..tables import segments as segment_rows
 from . import replay
-from .families import Families, FamilyKey, Move
-from .reader import BLOCK, Entry, PoolKey, Reader
+from .families import Families, FamilyKey, HeldFamily, Move
+from .reader import BLOCK, STATEMENTS, Entry, PoolKey, Reader, Stated
 from .reducer import LessonEvidence, reduce
 from .replay import EvidenceSource, Progress
 
@@ -76,6 +76,20 @@ _SAVE_SEGMENT = upsert(segment_rows, "state")
 _unpack, _unpack_count, _unpack_segment = unpacker(Pool), unpacker(int), unpacker(SegmentEvidence)
 _SAVE_RECORD, _unpack_record = upsert(task_records, "state"), unpacker(TaskRecord)
 _BYTES_A_KEY = 100
+_Lacking = dict[tuple[str, Segment], Pool]
+
+
+class _Slot(Struct, eq=False, gc=False):
+    """All that counting needs to have at hand for one pool, so that it is looked up only once."""
+
+    key: PoolKey
+    on: tuple[str, str]
+    evidence: LessonEvidence
+    family: HeldFamily | None
+    in_family: bool
+    outlook: str | None
+    unsaved_segments: set[Segment] = set()
+    unsaved_tasks: set[str] = set()
 
 
 class StoredEvidence(EvidenceSource):
@@ -87,16 +101,21 @@ class StoredEvidence(EvidenceSource):
         self.families = Families(reader.log, self._members, self._leaders)
         self.touched: set[PoolKey] = set()
         """Those whose action may have changed since the decisions last followed."""
+        self.fresh_statements: list[tuple[int, Stated]] = []
+        """This transaction's trials and verdicts that are in no block yet."""
         self._loaded: dict[str, LessonEvidence] = {}
-        self._unsaved = defaultdict[PoolKey, set[Segment]](set)
-        self._unsaved_tasks = defaultdict[PoolKey, set[str]](set)
+        self._slots: dict[PoolKey, _Slot] = {}
+        self._unsaved: dict[_Slot, None] = {}
+        self._unsaved_verdicts: set[tuple[str, str]] = set()
         self._snapshots_due: set[str] = set()
         self._sizes: dict[tuple[str, ...], int] = {}
         self._bytes = 0
 
     @property
     def size(self) -> int:
-        return self._bytes + self.families.size + _BYTES_A_KEY * len(self._loaded)
+        return (
+            self._bytes + self.families.size + _BYTES_A_KEY * (len(self._loaded) + len(self._slots))
+        )
 
     def of(self, lesson: str) -> LessonEvidence:
         if lesson not in self._loaded:
@@ -120,20 +139,24 @@ class StoredEvidence(EvidenceSource):
         segments: Collection[Segment] | None = None,
     ) -> None:
         lacking = {
-            (lesson, ":".join(segment)): (pool, segment)
+            (lesson, segment): pool
             for lesson in lessons
             if (pool := self.of(lesson).pools.get(on))
             for segment in (pool.all_segments() if segments is None else segments)
             if segment not in pool.segments and pool.has_segment(segment)
         }
         if lacking:
-            ids, names = (listed(set(each)) for each in zip(*lacking, strict=True))
-            rows = self._rows(_SEGMENTS, model=on[0], metric=on[1], lessons=ids, names=names)
-            found = {(lesson, name): state for lesson, name, state in rows}
-            for key, (pool, segment) in lacking.items():
-                state = found.get(key)  # none, if all its outcomes are queued
-                pool.segments[segment] = _unpack_segment(state) if state else SegmentEvidence()
-                self._weigh((*key, *on), state or b"")
+            self._fetch_segments(on, lacking)
+
+    def _fetch_segments(self, on: tuple[str, str], lacking: _Lacking) -> None:
+        ids = listed({lesson for lesson, _ in lacking})
+        names = listed({":".join(segment) for _, segment in lacking})
+        rows = self._rows(_SEGMENTS, model=on[0], metric=on[1], lessons=ids, names=names)
+        found = {(lesson, name): state for lesson, name, state in rows}
+        for (lesson, segment), pool in lacking.items():
+            state = found.get(key := (lesson, ":".join(segment)))  # none, if all is queued
+            pool.segments[segment] = _unpack_segment(state) if state else SegmentEvidence()
+            self._weigh((*key, *on), state or b"")
 
     def _load_records(self, lessons: Collection[str], task: str | None = None) -> None:
         """Fill these lessons' `audited` with one task's records, or with all."""
@@ -144,16 +167,11 @@ class StoredEvidence(EvidenceSource):
                 self._weigh((lesson, *on, "", name), state)
 
     def family(self, key: FamilyKey) -> Family:
-        return self.families.get(key)
+        return self.families[key].current()
 
     def best_of_family(self, key: FamilyKey) -> Pool:
         (best,) = self._leaders(key, 1)
         return self.pools_of(best)[key[1:]]
-
-    def family_key(self, key: PoolKey) -> FamilyKey | None:
-        if key.lesson == WHOLE_MEMORY:
-            return None
-        return FamilyKey(self._lessons[key.lesson].family, key.model, key.metric)
 
     def promising(self, model: str, metric: str, page: int) -> Iterator[list[str]]:
         """The lessons that could be `act`, strongest first, a page at a time."""
@@ -169,47 +187,69 @@ class StoredEvidence(EvidenceSource):
         self.flush()
         return [PoolKey(*row) for row in self._rows(_KEYS)]
 
-    def add(self, entries: Sequence[Entry]) -> None:
-        """Count the entries of one trial or episode."""
-        lessons = {entry.key.lesson for entry in entries}
-        self.load(lessons)
-        self._lessons.load(lessons - {WHOLE_MEMORY})
-        if segments := {each for entry in entries for each in entry.place.segments}:
-            for on in {entry.key[1:] for entry in entries}:
-                self.load_segments(lessons, on, segments)
-        if entries and isinstance(pair := entries[0].fact, PairRun):
-            self._load_records(lessons, pair.task)
+    def prepare(self, entries: Sequence[Entry]) -> None:
+        """Read in a few queries all that `add` will need for these entries."""
+        if lessons := {entry.key.lesson for entry in entries if entry.key not in self._slots}:
+            self.load(lessons)
+            self._lessons.load(lessons - {WHOLE_MEMORY})
+        lacking = defaultdict[tuple[str, str], _Lacking](dict)
         for entry in entries:
-            self._add(entry)
+            slot = self._slot(entry.key)
+            if (pool := slot.evidence.pools.get(slot.on)) is not None:
+                for segment in entry.place.segments:
+                    if segment not in pool.segments and pool.has_segment(segment):
+                        lacking[slot.on][slot.key.lesson, segment] = pool
+        for on, segments in lacking.items():
+            self._fetch_segments(on, segments)
+        if entries and isinstance(pair := entries[0].fact, PairRun):
+            self._load_records({entry.key.lesson for entry in entries}, pair.task)
 
-    def _add(self, entry: Entry) -> None:
-        key, at = entry.key, entry.position[0]
-        evidence, on = self._loaded[key.lesson], key[1:]
-        share = pool.family_share if (pool := evidence.pools.get(on)) else Tally()
-        in_family = (family := self.family_key(key)) is not None and family.name is not None
-        before, action = share.sums, pool and plain_action(pool, in_family=in_family)
-        piece = reduce(evidence, entry, self.rulings)
-        if replay.is_snapshot_due(key.lesson, at, evidence, pool := evidence.pools.get(on)):
-            self._snapshots_due.add(key.lesson)
-        if getattr(entry.fact, "verdict", None):
-            self._unsaved[key._replace(metric="")] = set()
+    def add(self, entries: Sequence[Entry]) -> None:
+        """Count the entries of one event, after `prepare`."""
+        for entry in entries:
+            slot, fact = self._slots[entry.key], entry.fact
+            if isinstance(fact, STATEMENTS):
+                if fact.verdict is not None:
+                    self._unsaved_verdicts.add(slot.key[:2])
+            elif isinstance(fact, PairRun):
+                slot.unsaved_tasks.add(fact.task)
+            self._add(entry, slot)
+
+    def _slot(self, key: PoolKey) -> _Slot:
+        if (slot := self._slots.get(key)) is None:
+            evidence, on, family = self.of(key.lesson), key[1:], None
+            if key.metric and key.lesson != WHOLE_MEMORY:
+                family = self.families[FamilyKey(self._lessons[key.lesson].family, *on)]
+            in_family = family is not None and family.key.name is not None
+            seen = outlook(pool, in_family=in_family) if (pool := evidence.pools.get(on)) else None
+            slot = self._slots[key] = _Slot(key, on, evidence, family, in_family, seen)
+        return slot
+
+    def _add(self, entry: Entry, slot: _Slot) -> None:
+        evidence, lesson, at = slot.evidence, slot.key.lesson, entry.position[0]
+        share = Tally() if (pool := evidence.pools.get(slot.on)) is None else pool.family_share
+        before = share.sums
+        piece = reduce(evidence, entry, self.reader.rulings)
+        if replay.is_snapshot_due(lesson, at, evidence, pool := evidence.pools.get(slot.on)):
+            self._snapshots_due.add(lesson)
         if pool is None:
             return
-        self._unsaved[key].update(entry.place.segments)
-        if isinstance(entry.fact, PairRun):
-            self._unsaved_tasks[key].add(entry.fact.task)
-        if action is None or action != plain_action(pool, in_family=in_family):
-            self.touched.add(key)
+        self._unsaved[slot] = None
+        slot.unsaved_segments.update(entry.place.segments)
+        if (seen := outlook(pool, in_family=slot.in_family)) is None or seen != slot.outlook:
+            slot.outlook = seen
+            self.touched.add(slot.key)
         if has_retired := pool.retired_at == entry.position:
             for statement in _FORGET_PARTS:
-                self._log.session.execute(statement, project=self._log.project, **key._asdict())
-        if piece is not None and family is not None:
+                on = slot.key._asdict()
+                self._log.session.execute(statement, project=self._log.project, **on)
+        if piece is not None and slot.family is not None:
             if has_retired:
-                self.families.swap(family, share, Tally())
+                self.families.swap(slot.family, share, Tally())
             else:
-                after, kept = pool.family_share.sums, piece if family.name else None
-                move = Move(at, key.lesson, before, after, entry.fact.agent, kept)
-                self.families.move(family, move)
+                after, kept = pool.family_share.sums, piece if slot.in_family else None
+                move = Move(at, lesson, before, after, entry.fact.agent, kept)
+                self.families.move(slot.family, move)
 
     def replace(self, replayed: Mapping[str, Progress]) -> None:
         """Put lessons that were worked out again in the place of what was stored of them."""
@@ -219,30 +259,31 @@ class StoredEvidence(EvidenceSource):
         self._lessons.load(replayed.keys() - {WHOLE_MEMORY})
         for lesson, progress in replayed.items():
             before, after = self._loaded[lesson], progress.evidence
-            self._loaded[lesson] = after
             if progress.entries > replay.SPACING:
                 self._snapshots_due.add(lesson)
             if before.verdicts != after.verdicts:
                 for model in before.verdicts:
                     self._forget(PoolKey(lesson, model, ""))
-                self._unsaved.update(
-                    (PoolKey(lesson, model, ""), set()) for model in after.verdicts
-                )
-            for on in before.pools | after.pools:
-                old, new = before.pools.get(on), after.pools.get(on)
+                self._unsaved_verdicts.update((lesson, model) for model in after.verdicts)
+            # In place, since slots hold this object.
+            old_pools, before.pools, before.verdicts = before.pools, after.pools, after.verdicts
+            for on in old_pools | after.pools:
+                old, new = old_pools.get(on), after.pools.get(on)
                 if not (old and new and _packed(old) == _packed(new)):
-                    self._replace_pool(PoolKey(lesson, *on), old, new)
+                    self._replace_pool(self._slot(PoolKey(lesson, *on)), old, new)
         self._log.session.flush()  # so that no new row goes out before the deletion of the old
 
-    def _replace_pool(self, key: PoolKey, old: Pool | None, new: Pool | None) -> None:
-        self.touched.add(key)
-        self._forget(key)
+    def _replace_pool(self, slot: _Slot, old: Pool | None, new: Pool | None) -> None:
+        self.touched.add(slot.key)
+        self._forget(slot.key)
+        slot.outlook = outlook(new, in_family=slot.in_family) if new else None
         if new is not None:
-            self._unsaved[key].update(new.segments)
-            self._unsaved_tasks[key].update(new.audited)
-        if family := self.family_key(key):
+            self._unsaved[slot] = None
+            slot.unsaved_segments.update(new.segments)
+            slot.unsaved_tasks.update(new.audited)
+        if slot.family is not None:
             shares = (Tally() if pool is None else pool.family_share for pool in (old, new))
-            self.families.swap(family, *shares)
+            self.families.swap(slot.family, *shares)
 
     def _forget(self, key: PoolKey) -> None:
         for statement in (_FORGET, *_FORGET_PARTS):
@@ -254,7 +295,8 @@ class StoredEvidence(EvidenceSource):
         if seq % BLOCK == 0:
             from .columns import save_block  # which loads the mathematics of reports
 
-            save_block(self.reader, seq)
+            save_block(self.reader, seq, self.fresh_statements)
+            self.fresh_statements = [each for each in self.fresh_statements if each[0] > seq]
         while self._snapshots_due:
             evidence = self._loaded[lesson := self._snapshots_due.pop()]
             for on in evidence.pools:
@@ -262,34 +304,34 @@ class StoredEvidence(EvidenceSource):
             if any(pool.audits for pool in evidence.pools.values()):
                 self._load_records([lesson])
             replay.save_snapshot(self._log, lesson, seq, evidence)
-        return list(self.families.end_event(seq))
+        return self.families.end_event(seq)
 
     def save(self) -> None:
         self.flush()
         self.families.save()
+        self.fresh_statements = []
 
     def flush(self) -> None:
         """Hand the changed rows to the session, so that queries see them."""
         add, project = self._log.session.add, self._log.project
-        for key, segments in self._unsaved.items():
-            evidence = self._loaded[key.lesson]
-            if not key.metric:
-                add(
-                    _SAVE,
-                    (project, *key, *[None] * 5, pack(evidence.verdicts[key.model])),
-                )
-                continue
-            pool, family = evidence.pools[key[1:]], self.family_key(key)
+        for lesson, model in self._unsaved_verdicts:
+            count = pack(self._loaded[lesson].verdicts[model])
+            add(_SAVE, (project, lesson, model, "", *[None] * 5, count))
+        for slot in self._unsaved:
+            key, pool = slot.key, slot.evidence.pools[slot.on]
             self._weigh(key, state := _packed(pool))
-            name = family and family.name
-            add(_SAVE, (project, *key, name, *_ranks(pool, in_family=name is not None), state))
-            for segment in segments & pool.segments.keys():
-                name, state = ":".join(segment), pack(pool.segments[segment])
-                self._weigh((key.lesson, name, *key[1:]), state)
-                add(_SAVE_SEGMENT, (project, *key, name, state))
-            for task in self._unsaved_tasks.pop(key, set()) & pool.audited.keys():
-                self._weigh((*key, "", task), state := pack(pool.audited[task]))
-                add(_SAVE_RECORD, (project, *key, task, state))
+            name = slot.family and slot.family.key.name
+            add(_SAVE, (project, *key, name, *_ranks(pool, in_family=slot.in_family), state))
+            while slot.unsaved_segments:
+                if part := pool.segments.get(segment := slot.unsaved_segments.pop()):
+                    name, state = ":".join(segment), pack(part)
+                    self._weigh((key.lesson, name, *slot.on), state)
+                    add(_SAVE_SEGMENT, (project, *key, name, state))
+            while slot.unsaved_tasks:
+                if record := pool.audited.get(task := slot.unsaved_tasks.pop()):
+                    self._weigh((*key, "", task), state := pack(record))
+                    add(_SAVE_RECORD, (project, *key, task, state))
+        self._unsaved_verdicts.clear()
         self._unsaved.clear()
 
     def _weigh(self, key: tuple[str, ...], state: bytes) -> None:
