@@ -101,7 +101,7 @@ def judge(case: Case, *, strict: bool = False) -> Judgement:
     if not strict and _may_follow_family(pool) and case.kin.proven and case.belief >= CONFIDENT:
         loud_agent = case.kin.loud_agent or pool.own.loud_agent(as_proof=False)
         return _guarded("family", case, loud_agent, is_overdue)
-    if _is_negligible(pool.own) and not pool.reruns and case.belief < CONFIDENT:
+    if is_negligible(pool.own) and not pool.reruns and case.belief < CONFIDENT:
         return Judgement("inert", "own")
     return Judgement("trial")
 
@@ -127,14 +127,14 @@ def judge_family(kin: Kin) -> Judgement:
     if kin.proven:
         held = Judgement("trial", loud_agent=kin.loud_agent)
         return held if held.held_back else Judgement("act", "family")
-    return Judgement("inert", "family") if _is_negligible(tally) else Judgement("trial")
+    return Judgement("inert", "family") if is_negligible(tally) else Judgement("trial")
 
 
 def turns_on_family(pool: Pool, *, in_family: bool) -> bool:
     """Whether evidence on other lessons could change this one's action."""
     if pool.harms or pool.helps or pool.retired_at is not None:
         return False
-    return (in_family and _may_follow_family(pool)) or _is_negligible(pool.own)
+    return (in_family and _may_follow_family(pool)) or is_negligible(pool.own)
 
 
 def outlook(pool: Pool, *, in_family: bool) -> str | None:
@@ -152,7 +152,7 @@ def outlook(pool: Pool, *, in_family: bool) -> str | None:
         return "retired"
     if pool.reruns or pool.failures.prevents_target or (in_family and _may_follow_family(pool)):
         return None
-    return "negligible" if _is_negligible(pool.own) else "open"
+    return "negligible" if is_negligible(pool.own) else "open"
 
 
 def rank(pool: Pool, *, in_family: bool) -> float | None:
@@ -218,7 +218,7 @@ def is_idle(tally: Tally) -> bool:
     return _is_below_notice(abs(tally.sums.benefit), tally)
 
 
-def _is_negligible(tally: Tally) -> bool:
+def is_negligible(tally: Tally) -> bool:
     return _is_below_notice(tally.sums.benefit, tally)
 
 

@@ -141,7 +141,7 @@ class Decisions:
         touched, evidence.touched = evidence.touched, set()
         lessons = defaultdict[tuple[str, str], set[str]](set)
         for family in families:
-            if members := self._members_turning_on(family):
+            if members := self._to_review(family):
                 lessons[family[1:]].update(members)
         for lesson, model, metric in touched:
             lessons[model, metric].add(lesson)
@@ -162,8 +162,8 @@ class Decisions:
             for each in records
             if gate.turns_on_family(judge.case(each).pool, in_family=each.family is not None)
         }
-        if len(turning) > 1:
-            gate.weigh_beliefs([judge.case(each) for each in records if each.id in turning])
+        cases = (judge.case(each) for each in records if each.id in turning)
+        gate.weigh_beliefs([c for c in cases if c.kin.proven or gate.is_negligible(c.pool.own)])
         for record in records:
             key, last = PoolKey(record.id, *on), self._last[record.id]
             is_gone = record.id in judge.rulings.merged_into or judge.model != key.model
@@ -196,6 +196,20 @@ class Decisions:
             return earlier[-1].after
         case = judge.case(record)
         return gate.judge(Case(Pool(), case.kin, case.pinned, case.archived)).action
+
+    def _to_review(self, family: FamilyKey) -> set[str]:
+        """Unless a family is proven, a member on trial can only become inert."""
+        members, on = self._members_turning_on(family), family[1:]
+        if not members or family.name is None or Judge(self._evidence, *on).kin(family.name).proven:
+            return members
+        self.load(members)
+        self._evidence.load(members)
+        return {
+            id
+            for id in members
+            if self._last[id][on][0] != "trial"
+            or ((pool := self._evidence.pools_of(id).get(on)) and gate.is_negligible(pool.own))
+        }
 
     def _members_turning_on(self, family: FamilyKey) -> set[str]:
         if family not in self._turning_on:

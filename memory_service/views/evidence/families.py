@@ -83,6 +83,8 @@ class HeldFamily(Struct, eq=False):
     unapplied: list[Move] = []
     unsaved: list[Move] = []
     swaps: list[tuple[Tally, Tally]] = []
+    best: tuple[float, str] | None = None
+    """The highest score and its member, while that is known without a query."""
 
     def current(self) -> Family:
         _apply(self.stored.family, self.unapplied)
@@ -114,15 +116,27 @@ class Families:
             held = self._held[key] = HeldFamily(key, stored)
         return held
 
+    def best(self, key: FamilyKey) -> str:
+        if (held := self[key]).best is None:
+            [(lesson, score)] = self._leaders(key, 1).items()
+            held.best = score, lesson
+        return held.best[1]
+
     def move(self, held: HeldFamily, move: Move) -> None:
         held.stored.moves += 1
         held.unapplied.append(move)
         held.unsaved.append(move)
+        if held.best is not None:
+            if move.after.weight > 0 and (moved := (move.after.score, move.lesson)) >= held.best:
+                held.best = moved
+            elif move.lesson == held.best[1]:
+                held.best = None
         self._moved.add(held)
 
     def swap(self, held: HeldFamily, old: Tally, new: Tally) -> None:
         """Note that a replay has changed a member's whole share from `old` to `new`."""
         held.swaps.append((old, new))
+        held.best = None
         self._moved.add(held)
 
     def end_event(self, seq: int) -> list[FamilyKey]:

@@ -170,8 +170,7 @@ class StoredEvidence(EvidenceSource):
         return self.families[key].current()
 
     def best_of_family(self, key: FamilyKey) -> Pool:
-        (best,) = self._leaders(key, 1)
-        return self.pools_of(best)[key[1:]]
+        return self.pools_of(self.families.best(key))[key[1:]]
 
     def promising(self, model: str, metric: str, page: int) -> Iterator[list[str]]:
         """The lessons that could be `act`, strongest first, a page at a time."""
