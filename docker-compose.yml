@@ -1,4 +1,5 @@
-# docs/reference/deploying.md has the three commands that start this.
+# docs/reference/deploying.md has the three commands that start this. For two simulated colonies
+# as well, put a token for the project `colony` in .env as COLONY_TOKEN, and add `--profile colonies`.
 name: lessonledger
 
 x-image: &image
