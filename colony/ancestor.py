@@ -47,7 +47,7 @@ def inherited_tools(folder: Path) -> list[Lift]:
 
 
 def _best(earlier: Entries, population: Population) -> list[Child]:
-    """The champion first. The task's own seeds are left out, as the new run has them anyway."""
+    """The best programs, champion first, without the seeds that the new run has anyway."""
     for _, child in offers_in(earlier):
         population.admit(child)
     champions = [exam.champion for exam in earlier.under("exam", Exam)[-1:]]

@@ -62,7 +62,7 @@ def population_of(settings: Settings) -> Population:
 def seasons_of(
     settings: Settings, task: Task, population: Population, journal: Journal | None = None
 ) -> Seasons | None:
-    """Only the archive keeps an elite for long enough to need them."""
+    """Seasons apply only to the archive, which alone keeps an elite long enough to need them."""
     if isinstance(task, Contest) and task.season_length and settings.breeder == "mutate":
         return Seasons(task, population, settings.seed, journal)
     return None

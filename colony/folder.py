@@ -94,7 +94,7 @@ def refuse_overwriting(folder: Path, *names: str) -> None:
 
 @contextmanager
 def held(folder: Path) -> Iterator[None]:
-    """Keep other processes out. The lock goes with this one, however it ends."""
+    """Locks the folder against other processes, until this one ends in any way."""
     import portalocker
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -111,14 +111,14 @@ def write_json(path: Path, value: object) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Whole or not at all."""
+    """Writes a file atomically."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     draft.write_text(text, "utf-8")
     draft.replace(path)
 
 
 def _anchored(name: str, value: Any) -> Any:
-    """Paths are stored whole, so that a run resumes from any working folder."""
+    """Makes paths absolute, so that a run resumes from any working folder."""
     is_path = name in ("memory", "inherit", "data") and isinstance(value, str | Path)
     return str(Path(value).resolve()) if is_path and "://" not in str(value) else value
 

@@ -87,7 +87,7 @@ def _stopped(ending: Ending, error: StopError) -> Ending:
 
 
 def _exhaust(children: Iterator[Child]) -> None:
-    """Stops if no call gave code: a short run can end before the meter gives up on the model."""
+    """Stops with an error if no call gave code, which a short run would not otherwise notice."""
     born, failure = False, None
     for child in children:
         born |= child.status != "unborn"

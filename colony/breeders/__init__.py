@@ -21,12 +21,12 @@ class Kit(NamedTuple):
     model: MeteredModel
     journal: Journal
     link: Callable[[str], Link]
-    """The run's line to a project of the memory, which is opened when it is first asked for."""
+    """Gives the run's connection to a project of the memory, and opens it on first use."""
     folder: Path
 
 
 class RecentCrashes:
-    """The last five, which every prompt for a child shows, whatever the arm."""
+    """The last five crashes, which every child's prompt shows, whatever the arm."""
 
     def __init__(self) -> None:
         self._errors: deque[str] = deque(maxlen=5)

@@ -92,7 +92,7 @@ class Sandbox:
 
 
 def check_sandbox() -> None:
-    """Refuse now, or every child would be blamed for a sandbox that cannot start."""
+    """Fails now if the sandbox cannot start, or every child would be blamed for that."""
     with walls.command(Path(__file__).with_name("idle.py"), 10) as (command, descriptor):
         trial = subprocess.run(command, env={}, pass_fds=[descriptor], capture_output=True)
     if trial.returncode:

@@ -59,11 +59,11 @@ def command(script: Path, cpu_seconds: float) -> Iterator[tuple[list[str], int]]
 
 
 def _python_libraries() -> list[str]:
-    """Never a whole prefix, which may be a home or a project."""
+    """Python's library folders. Never its whole prefix, which may be a home or a project."""
     return [str(Path(sys.base_prefix, name).resolve()) for name in {"lib", sys.platlibdir}]
 
 
 def _package_folders() -> list[str]:
-    """Without their .pth files' additions, which point into the user's projects."""
+    """The site-packages folders, without .pth entries, which point into the user's projects."""
     known = {*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("purelib")}
     return [path for path in sys.path if path in known]

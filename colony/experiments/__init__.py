@@ -56,9 +56,9 @@ def _one_of_each_sharing_arm(jobs: list[Job]) -> list[Job]:
 
 
 def _check_memories(jobs: list[Job], *, named_project: bool) -> None:
-    """A colony goes on without a memory that is away, and that would spoil the comparison.
+    """Refuses a memory that is away, or is not the one that the finished colonies used.
 
-    So would a memory other than the one in which the finished colonies left their evidence.
+    A colony would go on regardless, and that would spoil the comparison.
     """
     for job in _one_of_each_sharing_arm(jobs):
         try:

@@ -120,7 +120,7 @@ def _values(colonies: Mapping[int, Summary], metric: str) -> dict[int, float]:
 def _difference(
     plan: Plan, results: Results, metric: str, arm: str, against: str | None
 ) -> Estimate | None:
-    """Against no arm, it is the difference from zero."""
+    """One arm minus another, or minus zero if no other is named."""
     ours, (_, least, most) = _values(results[arm], metric), METRICS[metric]
     if against is None:
         return intervals.mean([*ours.values()]).within(least, most) if ours else None

@@ -114,7 +114,7 @@ def _checked(chosen: dict[str, Any]) -> dict[str, Any]:
 
 
 def _keep_choices(folder: Path, chosen: dict[str, Any]) -> None:
-    """Once colonies play, a change could pick another line of games, and strand their results."""
+    """Refuses changed options once colonies play, since they could pick other games."""
     if (folder / "game-0").exists():
         before = read_versioned(folder / _CHOICES, _Choices).chosen
         for name in sorted(before.keys() | chosen.keys()):
@@ -198,7 +198,7 @@ def _lessons(folder: Path, steps: list[Step]) -> list[Carried]:
 
 
 def _effects(memory: Memory, lesson: str, steps: list[Step]) -> list[Effect]:
-    """From a report: `should_act` gives the overall effect unless one game decides alone."""
+    """Reads each game's effect from a report, since `should_act` may give the overall one."""
     effects: dict[str | None, Effect] = {}
     for group in memory.report(lesson, model=memory.model, metric=METRIC, by="game").groups:
         for game in group.breakdown or ():

@@ -20,7 +20,7 @@ class Estimate(Struct, frozen=True):
     """The least true difference from zero that would be found four times in five."""
 
     def within(self, least: float, most: float) -> "Estimate":
-        """Without values that cannot be true. It covers the truth as often as before."""
+        """Clips the interval to the possible values, which leaves its coverage as it was."""
         if math.isinf(self.low):
             return self
         return replace(self, low=max(self.low, least), high=min(self.high, most))

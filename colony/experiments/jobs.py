@@ -31,14 +31,14 @@ class Job:
         return "memory" in self.settings
 
     def run(self) -> Summary | str:
-        """Its summary, or else what went wrong, which must not cost the others their results."""
+        """The colony's summary, or else its error as text, so that the other colonies go on."""
         try:
             return run_colony(self.folder, report=False, **self.settings)
         except (OSError, ValueError, LedgerError, StopError) as error:
             return str(error)
 
     def result(self) -> Summary | None:
-        """None until it is finished. A budget is part of the plan, so to spend it is to finish."""
+        """The summary, or None if unfinished. A colony that has spent its budget is finished."""
         if not (path := self.folder / SUMMARY).exists():
             return None
         summary = read_versioned(path, Summary)
@@ -64,7 +64,7 @@ def jobs_of(
 
 
 def repeatable_lanes(jobs: Iterable[Job]) -> list[list[Job]]:
-    """Simulated colonies of one project take turns, or each would learn what timing gave it."""
+    """Queues simulated colonies of one project in turn, so that timing cannot matter."""
     lanes: dict[object, list[Job]] = {}
     for job in jobs:
         takes_turns = job.shares and Settings.of(job.settings).simulated

@@ -16,7 +16,7 @@ _FOR_EVER: Final = 1e9
 
 
 class Episodes:
-    """Those on one metric. `prefix` sets their steps apart from others in the journal."""
+    """The episodes on one metric. `prefix` sets their steps apart from others in the journal."""
 
     def __init__(self, link: Link, metric: str, goal: Goal, prefix: str = "") -> None:
         self._link, self._prefix = link, prefix
@@ -41,7 +41,7 @@ class Episodes:
             self._open.remove(child.number)
 
     def abandon(self) -> None:
-        """In a shared memory an open episode holds up other colonies, and then counts as failed."""
+        """Discards open episodes, which would hold up other colonies and then count as failed."""
         self._link.try_again_now()
         for number in sorted(self._open) if self._shared else ():
             discard = partial(self._discard, number, "The run was stopped.")

@@ -1,4 +1,4 @@
-"""The colony's line to the memory: journalled, and able to do without it."""
+"""The colony's connection to the memory. Calls are journalled, and a run survives an outage."""
 
 import logging
 import time
@@ -29,12 +29,12 @@ class Link:
         return f"{self.run.id}/{step}"
 
     def ask(self, step: str, kind: type[T], work: Callable[[str], T]) -> T | None:
-        """For an answer that steers the run. None, for good, if the memory could not give it."""
+        """Asks a question that steers the run. If the memory is away, the answer stays None."""
         optional = cast(type[T | None], cast(Any, kind) | None)
         return self.journal.once(step, optional, lambda: self.attempt(step, work))
 
     def send(self, step: str, work: Callable[[str], object]) -> None:
-        """For evidence, which waits until the memory is back, even if that is after a resume."""
+        """Sends evidence. If the memory is away it waits, even until the run is resumed."""
         if step not in self.journal:
             self._unsent[step] = work
             self.flush()

@@ -74,7 +74,7 @@ class Teacher:
         link.journal.add(step, [each.id for each in lessons or ()])
 
     def learn_from(self, child: Child, due: Callable[[Observed], bool]) -> Learned | None:
-        """For the arms that have their own rule for when a lesson is `due`."""
+        """Writes a lesson from a crash, for the arms with their own rule for when one is `due`."""
         if (error := failure_of(child)) is None:
             return None
 
@@ -97,7 +97,7 @@ class Teacher:
         return self.link.ask(f"learned/{child.number}", Learned, work)
 
     def record_fates(self, standings: Mapping[Lesson, str] | None = None) -> None:
-        """Of the lessons in `standings`, or else of all that the memory could have given."""
+        """Journals what became of the lessons in `standings`, or else of all that were offered."""
         link = self.link
         link.try_again_now()
         decisions = link.attempt("fates", lambda _: link.memory.decisions(metric=METRIC)) or []
@@ -130,6 +130,6 @@ def _context(child: Child) -> str:
 
 
 def briefing(lessons: Iterable[Lesson]) -> Briefing:
-    """For the arms that choose lessons themselves."""
+    """Makes a briefing, for the arms that choose lessons themselves."""
     texts = {lesson.id: lesson.text for lesson in lessons}
     return Briefing(tuple(texts), "\n".join(f"- {text}" for text in texts.values()))

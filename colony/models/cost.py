@@ -67,7 +67,10 @@ class Tariff:
         self._settings = settings
 
     def dollars(self, usage: Usage | None) -> Range | None:
-        """Where the provider does not say what was cached, from all of the input to none of it."""
+        """A call's least and greatest cost.
+
+        They differ if the provider does not say what was cached.
+        """
         if self._settings.simulated:
             return 0.0, 0.0
         if usage is None:
@@ -80,7 +83,7 @@ class Tariff:
         return min(prices), max(prices)
 
     def worst_case(self, prompt: Prompt) -> float | None:
-        """No token is shorter than a byte, and a chat template adds a few tokens of its own."""
+        """The most that a call can cost, at a token for each byte and a few for the template."""
         most_input = len(f"{prompt.system}{prompt.user}".encode()) + 100
         most_input += sum(len(text.encode()) + 20 for _, text in prompt.earlier)
         dollars = self.dollars(Usage(most_input, self._settings.max_tokens, 0, most_input))

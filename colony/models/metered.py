@@ -71,7 +71,7 @@ class MeteredModel:
         return call
 
     def _reserve(self, prompt: Prompt) -> float:
-        """Calls in flight count at their worst, so that together they cannot pass the budget."""
+        """Reserves a call's worst cost, so that calls in flight cannot pass the budget together."""
         in_dollars = self._budget.dollars < math.inf
         worst = (self._tariff.worst_case(prompt) or 0.0) if in_dollars else 0.0
         with self._lock:

@@ -6,12 +6,12 @@ from colony.parts import Child
 
 
 def rank(child: Child) -> tuple[float, ...]:
-    """Less is better in each place: the most accurate, then the cheapest, then the shortest."""
+    """A sort key that puts the most accurate first, then the cheapest, then the shortest."""
     return -child.score, child.evaluation.details.get("tokens", 0), len(child.candidate.source)
 
 
 def front(children: Iterable[Child], *, timed: bool) -> list[Child]:
-    """Best first; of equals, the earliest. Time is never the same twice, so selection omits it."""
+    """The front, best first. Selection leaves time out, since that never repeats exactly."""
 
     def costs(child: Child) -> tuple[float, ...]:
         return *rank(child), child.evaluation.details.get("seconds", 0) if timed else 0

@@ -35,7 +35,7 @@ class Reservoir:
         return sorted(self._members, key=waiting_time)[:count]
 
     def admit(self, child: Child) -> bool:
-        """A program has one place, or writing it often would multiply its weight and its luck."""
+        """Keeps one copy of a program, or writing it often would multiply its weight."""
         words = child.candidate.words
         if any(each.candidate.words == words for each in self._members):
             return False

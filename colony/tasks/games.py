@@ -64,7 +64,7 @@ class Games:
         return evaluation
 
     def examine(self, scored: Sequence[Child], members: Sequence[Child], folder: Path) -> Exam:
-        """The best few play off on new maps; then the winner and the origin are tried on others."""
+        """Plays off the best few on new maps, then scores the winner and the origin on others."""
         maps = EXAM_MAPS[: 4 * self._maps]
 
         def score(game: Child, seeds: range) -> float:

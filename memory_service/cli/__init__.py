@@ -45,6 +45,6 @@ def _load(module: str) -> Any:
 @click.version_option(package_name="lessonledger")
 def main() -> None:
     """A memory for AI agents that keeps every lesson, and acts on those the evidence supports."""
-    # Tracing the modules that are imported, as they load and again at exit, would find no garbage.
+    # Collecting garbage during imports, and again at exit, is slow and finds nothing.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

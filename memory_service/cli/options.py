@@ -125,9 +125,9 @@ def chosen_url(url: str | None) -> str | None:
 def open_memory(
     db: str, url: str | None, *, create: bool = False, outbox: bool = False, **who: Any
 ) -> Memory:
-    """Closed when the command ends. Only commands that write may `create` a database.
+    """Opens the memory until the command ends. Only commands that write may `create` one.
 
-    A person wants a plain error from a server that is away; only those for agents use an `outbox`.
+    Only commands for agents use an `outbox`, since a person wants an error if the server is away.
     """
     url = chosen_url(url)
     memory = Memory(url, outbox=outbox, **who) if url else Memory.open(db, create=create, **who)

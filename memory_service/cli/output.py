@@ -37,7 +37,7 @@ def print_decision(decision: Decision, indent: str = "") -> None:
 
 
 def mention_other_projects(memory: Memory) -> None:
-    """After an empty answer, which more often means a forgotten `--project` than an empty store."""
+    """Lists the projects after an empty answer, which often means a forgotten `--project`."""
     if (known := memory.projects()) and memory.project not in known:
         hint = f"Give --project one of: {', '.join(known[:20])}."
         click.echo(f"There is no project {memory.project!r}. {hint}", err=True)

@@ -68,7 +68,7 @@ class _Lab:
 
 
 def _proves_alone(trials: list[dict[str, Any]]) -> bool:
-    """The same gate, on one agent's trials only."""
+    """Whether the gate would prove the lesson from one agent's trials alone."""
     pool = Pool()
     for place, trial in enumerate(trials):
         pool.add_trial(

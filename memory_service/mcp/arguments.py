@@ -43,7 +43,7 @@ class Tool(Struct, kw_only=True, forbid_unknown_fields=True):
 
     @classmethod
     def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
-        """Hosts and models put numbers, lists and objects in quotes, and send null for "none"."""
+        """Parses a call. Models often put numbers and lists in quotes, and send null for none."""
         fields, given = {each.name: each for each in msgspec.structs.fields(cls)}, dict(arguments)
         for name in given.keys() & fields.keys():
             if isinstance(value := given[name], str) and not _is_valid(value, fields[name].type):
@@ -70,7 +70,7 @@ class Measurement(Tool, kw_only=True):
 
     @property
     def stored_metric(self) -> str:
-        """A lesson can make an agent pleased with itself and no better, so the two never mix."""
+        """Self-graded outcomes get their own metric, since a lesson may only flatter the agent."""
         prefix = SELF_GRADED if self.graded_by == "self" else ""
         return self.metric if self.metric.startswith(prefix) else prefix + self.metric
 

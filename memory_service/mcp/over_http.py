@@ -50,7 +50,7 @@ class McpOverHttp:
             await asyncio.wait([running])
 
     async def _run_once_wanted(self) -> None:
-        """The SDK takes seconds and tens of megabytes to load, and many servers never need it."""
+        """Loads the SDK on first use, since that takes seconds and many servers never need it."""
         await self._wanted.wait()
         try:
             sdk = await asyncio.to_thread(importlib.import_module, f"{__package__}.server")
@@ -89,7 +89,7 @@ def project_of(scope: Scope) -> str:
 
 
 def _query(scope: Scope) -> dict[str, str]:
-    """A misspelt setting is refused, or lessons would quietly go to the wrong project."""
+    """Reads the query, refusing unknown names, or lessons could go to the wrong project."""
     fields: dict[str, str] = {}
     for name, value in parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True):
         if name not in _SETTINGS:

@@ -73,7 +73,7 @@ def _server(
 
 
 def _tool_error(text: str) -> types.CallToolResult:
-    """Unlike an error of the protocol, this is shown to the model."""
+    """An error that the model sees and can mend, unlike an error of the protocol."""
     return types.CallToolResult(content=[_text(text)], is_error=True)
 
 

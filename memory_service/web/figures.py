@@ -128,7 +128,7 @@ def compact(count: float) -> str:
 
 
 def chance(probability: float) -> str:
-    """Never certain, since it never is."""
+    """A probability as a percentage, never shown as 0% or 100%."""
     return "over 99%" if probability > 0.99 else f"{max(probability, 0.01):.0%}"
 
 

@@ -110,7 +110,7 @@ def _static(name: str, media_type: str, text: str) -> HTTPRouteHandler:
 
 
 def wants_a_page(request: Request[Any, Any, Any]) -> bool:
-    """Whether a refusal is for a person: on a page, or in a browser at an unknown address."""
+    """Whether to answer an error in HTML: for a page, or for a browser at an unknown address."""
     if request.method != "GET" or request.scope["path"].startswith("/v1/"):
         return False
     is_a_browser = "text/html" in request.headers.get("accept", "")
@@ -120,7 +120,7 @@ def wants_a_page(request: Request[Any, Any, Any]) -> bool:
 def error_page(
     request: Request[Any, Any, Any], status: int, detail: str, headers: dict[str, str]
 ) -> Response[str]:
-    """It leads back into the project that the address names, if the visitor may be there."""
+    """An error page, which links back to the project if the visitor may see that."""
     _, first, name, *_ = f"{request.scope['path']}//".split("/")
     is_inside = first == "projects" and PROJECT_NAME.fullmatch(name) and status != 403
     values = {"title": HTTPStatus(status).phrase, "detail": detail, "inside": is_inside and name}

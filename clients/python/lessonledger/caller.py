@@ -38,7 +38,7 @@ class Caller:
         return model
 
     def _items(self, items: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
-        """Each with a key, and with this memory's agent and model unless it names its own."""
+        """Gives each item a key, and this memory's agent and model unless it names its own."""
         mine, key = given({"agent": self.agent, "model": self.model}), new_key()
         return [{**mine, "key": f"{key}-{i}", **given(item)} for i, item in enumerate(items)]
 
@@ -57,7 +57,7 @@ def subject(lesson: LessonLike) -> dict[str, Any]:
 
 
 def lesson_id(lesson: LessonLike) -> Steps[str]:
-    """For the calls that take only ids: a text is looked up, and passed on as it is if unknown."""
+    """Looks a text up, for the calls that take only ids. An unknown text is passed on as it is."""
     named = subject(lesson)
     try:
         if "text" in named:
@@ -101,7 +101,7 @@ def all_pages(
 
 
 def described(failure: FailureLike) -> str:
-    """An exception gives its type and message, and none of its frames."""
+    """A failure as text. An exception gives its type and message, but no traceback."""
     if isinstance(failure, BaseException):
         failure = "".join(format_exception_only(failure)).strip()
     if not isinstance(failure, str):
@@ -114,14 +114,14 @@ def described(failure: FailureLike) -> str:
 def outcome(
     value: float, failure: FailureLike | float | None, also: dict[str, float]
 ) -> dict[str, Any]:
-    """A number under the name `failure` is a further metric, like any other."""
+    """The fields of an outcome. A number named `failure` is a further metric, like any other."""
     if isinstance(failure, str | BaseException):
         return {"value": value, "also": also, "failure": described(failure)}
     return {"value": value, "also": also if failure is None else {**also, "failure": failure}}
 
 
 def ends(text: str, length: int) -> str:
-    """A long text without its middle, since a task or an error is named at its top or its foot."""
+    """Cuts the middle out of a long text, since its start and end say the most."""
     return text if len(text) <= length else f"{text[: length // 2 - 3]}\n…\n{text[-length // 2 :]}"
 
 

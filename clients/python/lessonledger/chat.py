@@ -198,7 +198,7 @@ class ChatModel:
         return ChatUnavailableError(message, wait)
 
     def _discreet(self, text: str) -> str:
-        """Servers quote a key that they refuse, and messages end up in logs."""
+        """Hides the key in a message, since servers quote one that they refuse."""
         return storable(text.replace(self._key, "[key]") if self._key else text)
 
 

@@ -77,7 +77,10 @@ class Connections:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        """Certificates are slow to load, so for plain HTTP it is one that trusts none."""
+        """The TLS context.
+
+        Plain HTTP gets one with no certificates, since they are slow to load.
+        """
         if self._url.scheme == "https":
             return httpx.create_ssl_context()
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -100,7 +103,7 @@ def _checked(text: str) -> httpx.URL:
 
 
 def _proxy_for(url: httpx.URL) -> str | None:
-    """The one that the environment names. To a proxy, `localhost` would be another machine."""
+    """The proxy that the environment names, except for loopback addresses."""
     if is_loopback(url.host) or proxy_bypass(url.netloc.decode()):
         return None
     proxies = getproxies()

@@ -37,7 +37,7 @@ class _BaseEpisode:
         self._mark_span()
 
     def _mark_span(self) -> None:
-        """A program that has not imported OpenTelemetry has no span, so this imports nothing."""
+        """Notes the episode on the current OpenTelemetry span, if the program has imported that."""
         if trace := sys.modules.get("opentelemetry.trace"):
             lessons = [lesson.id for lesson in self.lessons]
             fields = {"episode.id": self.id or None, "topic": self.topic, "lessons": lessons}

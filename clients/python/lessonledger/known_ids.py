@@ -91,7 +91,7 @@ class KnownIds:
 
 
 def ids_in(call: Call) -> Iterator[str | int]:
-    """Whatever a call has where an id can stand."""
+    """The values of a call's fields that can hold an id."""
     given: list[Any] = [*call.ids]
     for request in call.payload if isinstance(call.payload, list) else [call.payload]:
         for field in ID_FIELDS & request.keys():

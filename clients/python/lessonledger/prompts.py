@@ -37,7 +37,7 @@ def _walk(tree: _Tree, context: tuple[str, ...]) -> Iterator[tuple[tuple[str, ..
 
 
 def as_list(lessons: Iterable[Lesson]) -> str:
-    """Nested, and not under real headings, which would govern all that follows in the prompt."""
+    """The lessons as a nested list. Real headings would govern all that follows in the prompt."""
     return "".join(item(lesson) if lesson else label(path) for path, lesson in outline(lessons))
 
 

@@ -66,5 +66,5 @@ class UnsentWrite(Struct, frozen=True):
 
 
 def refer(kind: Literal["text", "unit", "write"], value: Any) -> str:
-    """In place of an id that only the service can give. It is looked up just before sending."""
+    """A placeholder for an id that only the service knows. It is looked up before sending."""
     return cast(str, {REFERS: kind, "value": value})

@@ -7,7 +7,7 @@ from .caller import storable
 
 
 def without_reasoning(text: str) -> str:
-    """Some chat templates open the <think> tag themselves, and a reply cut short never shuts it."""
+    """Drops a model's reasoning, even if its <think> tag was never opened or never closed."""
     return text.rpartition("</think>")[2].partition("<think>")[0].strip()
 
 

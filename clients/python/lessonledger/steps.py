@@ -56,7 +56,7 @@ class Call:
 
 
 def _plain(value: Any) -> Any:
-    """numpy's and torch's numbers have `tolist`."""
+    """Converts numpy's and torch's numbers, through their `tolist`."""
     if isinstance(value, str):
         return str(value)
     return value.tolist() if hasattr(value, "tolist") else msgspec.to_builtins(value)

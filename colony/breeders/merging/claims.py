@@ -33,7 +33,7 @@ class Claims:
         self._episodes = Episodes(link, METRIC, "increase", prefix="claims/")
 
     def sift(self, number: int, claims: Sequence[str]) -> tuple[str, ...]:
-        """Those that this child is to be told. None of them, if the memory is away."""
+        """The claims that this child is to be told. It gets none if the memory is away."""
         draw = self._episodes.open(number, Draw, partial(self._draw, claims)) if claims else None
         return tuple(draw.given.values()) if draw else ()
 

@@ -79,7 +79,7 @@ def _knowledge(
 
 
 def _budgeted(text: str, words: int) -> tuple[str, tuple[str, ...]]:
-    """Claims may take half of the budget, and are never cut short."""
+    """Fits an inheritance to the word limit. Claims may take half of it, and are never cut."""
     rest, claims = prose.split_claims(text)
     while (spent := len(" ".join(claims).split())) > words // 2:
         claims = claims[:-1]

@@ -23,12 +23,12 @@ def claim_lines(claims: Iterable[str]) -> list[str]:
 
 
 def key_sentences(text: str) -> list[str]:
-    """Those that speak of a solution, an approach, an algorithm or a discovery."""
+    """The sentences that speak of a solution, an approach, an algorithm or a discovery."""
     return [each.strip() for each in re.split(r"(?<=[.!?]) +|\n", text) if _KEY_WORD.search(each)]
 
 
 def in_turn(*sources: Iterable[str]) -> list[str]:
-    """One from each, and so on, so that trimming the end costs each about the same."""
+    """Interleaves the lists, so that trimming the end costs each about the same."""
     return list(dict.fromkeys(filter(None, chain(*zip_longest(*sources)))))
 
 

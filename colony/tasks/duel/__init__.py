@@ -105,7 +105,7 @@ class Duel:
         return replace(child, evaluation=entrant.entered_in(child.evaluation))
 
     def _test_leaders(self, entrants: Sequence[Entrant], rng: Random) -> None:
-        """Leaders were chosen partly for their luck, so they play on until it wears off."""
+        """Plays the leaders in more matches, since they were chosen partly for their luck."""
         ratings = {each: each.rating for each in entrants}
         tested: set[Entrant] = set()
         while untested := [

@@ -27,7 +27,7 @@ LONGEST_PROMPT: Final = 100_000
 _LONGEST_ANSWER: Final = 4_000
 _LOADING_SECONDS: Final = 30.0
 _CHARACTERS_TO_A_TOKEN: Final = 4
-#: Loading is all CPU, and agents that loaded in a crowd would pass their limit through no fault.
+#: Agents load a few at a time, or the wait for a core would count against their time limit.
 _LOADING: Final = threading.Semaphore(os.cpu_count() or 1)
 
 
@@ -86,7 +86,7 @@ class Proctor:
 
 
 class _Agent:
-    """It is loaded when first needed, and again after it has failed."""
+    """A sandboxed agent, which is loaded when first needed and again after it has failed."""
 
     def __init__(self, proctor: Proctor, source: str, questions: int) -> None:
         self._proctor, self._source = proctor, source

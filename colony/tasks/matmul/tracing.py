@@ -37,7 +37,7 @@ def trace(source: str) -> Trace:
 
 
 def _guarded(source: str) -> str:
-    """Monty takes any object for true without asking it, so each test gets a check of its own."""
+    """Adds a check to each truth test, since Monty takes any object for true without asking it."""
     check_source(source)
     try:
         tree = ast.parse(source)

@@ -25,12 +25,12 @@ _Stamp = tuple[int, ...]
 
 
 def environment() -> dict[str, str]:
-    """Inside a git hook these would lead every command back to the user's own repository."""
+    """The environment without git's variables, which in a hook point to the user's repository."""
     return {name: value for name, value in os.environ.items() if name not in _OF_A_REPOSITORY}
 
 
 def git(folder: Path, *arguments: str | Path, given: bytes = b"", check: bool = True) -> bytes:
-    """Without `check`, a failure gives nothing."""
+    """Runs git and returns its output. Without `check`, a failure returns nothing."""
     command = ["git", "--literal-pathspecs", "-c", "core.hooksPath=", *map(str, arguments)]
     try:
         done = subprocess.run(
@@ -45,7 +45,7 @@ def git(folder: Path, *arguments: str | Path, given: bytes = b"", check: bool = 
 
 
 def repository_of(folder: Path) -> Path | None:
-    """None also for a folder that its repository ignores, of which a checkout would be empty."""
+    """The repository that holds a folder. None if it ignores the folder, which would be empty."""
     top = git(folder, "rev-parse", "--show-toplevel", check=False).removesuffix(b"\n")
     if not top:
         return None
@@ -74,7 +74,7 @@ def remove(path: Path) -> None:
 
 
 class Checkouts:
-    """`hidden` paths are left out, and `linked` ones lead to the user's own."""
+    """Makes checkouts without the `hidden` paths, and with links to the user's `linked` ones."""
 
     def __init__(
         self, folder: Path, scratch: Path, hidden: Collection[Path], linked: Iterable[Path]
@@ -103,7 +103,7 @@ class Checkouts:
 
     @contextmanager
     def fresh(self, commit: str | None, replaced: Collection[Path]) -> Iterator[Path]:
-        """A checkout without the `replaced` paths. Git shows no change to them, whatever is put."""
+        """A checkout without the `replaced` paths, in which git shows no change to them."""
         try:
             old, stamps = self._idle.pop()
         except IndexError:
@@ -194,7 +194,7 @@ class Checkouts:
 
 
 def _files(root: Path, *, in_git: bool) -> Iterator[Path]:
-    """In a repository, those that it tracks or could. A submodule gives its own in turn."""
+    """The files to copy. In a repository, those that git does not ignore, with submodules'."""
     if in_git:
         listing = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
         paths: Iterable[Path] = {root / os.fsdecode(name) for name in listing.split(b"\0") if name}
@@ -208,7 +208,7 @@ def _files(root: Path, *, in_git: bool) -> Iterator[Path]:
 
 
 def _scan(folder: str, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
-    """Each folder comes before what it holds, and is not entered if it was removed meanwhile."""
+    """Walks a tree, each folder before its contents. One that was just removed is not entered."""
     try:
         entries = list(os.scandir(folder))
     except (FileNotFoundError, PermissionError):

@@ -96,7 +96,7 @@ def run(
 
 
 def split(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
-    """Those held out, and the rest. By their words, so that no seed moves one to the other side."""
+    """The held-out tasks, and the rest. They are split by their text, whatever the seed."""
     ordered = sorted(tasks, key=lambda task: digest(task.text))
     return ordered[: len(tasks) // 3], ordered[len(tasks) // 3 :]
 
@@ -132,7 +132,7 @@ def _results(
 def _reflect(
     runs: Sequence[tuple[str, str | None]], llm: Callable[[str], str], rules: bytes
 ) -> list[str]:
-    """In a memory of its own, since these runs were no episodes and must count as none."""
+    """Reflects in a temporary memory, so that these runs do not count as episodes."""
     click.echo(f"Reflecting on {sum(each is not None for _, each in runs):,} failures.", err=True)
     with (
         TemporaryDirectory(prefix="lessonledger-") as scratch,
@@ -186,14 +186,17 @@ def _stage(session: Session, folder: Path) -> Audit:
 
 
 def _confirms(found: Comparison) -> bool:
-    """A sign test over tasks will do, since each rule has been proven once already."""
+    """Whether the held-out tasks favour the new rules.
+
+    A sign test is enough, since each rule has been proven once already.
+    """
     helped, harmed = len(found.helped), len(found.harmed)
     leans = helped > harmed and helped - harmed >= _Z_TO_CONFIRM * math.sqrt(helped + harmed)
     return not found.harms and (found.action == "act" or leans)
 
 
 def _with_rules(file: bytes, rules: Sequence[str]) -> bytes:
-    """Under a heading of their own, since the file's last may say "Never" or "For tests only"."""
+    """Adds the rules under a new heading, since the file's last one may say "Never"."""
     ending = b"\r\n" if b"\r\n" in file else b"\n"
     headings = [line.strip() for line in file.splitlines() if line.startswith(b"#")]
     lines = [] if headings[-1:] == [_HEADING.encode()] else ["", _HEADING, ""]

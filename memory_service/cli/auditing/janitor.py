@@ -24,7 +24,7 @@ _GRACE_SECONDS = 2
 
 
 def end_processes(folder: Path, among: Iterable[int], leaders: Iterable[int] = ()) -> None:
-    """Those that are marked with this folder or one inside it, and those in their groups."""
+    """Ends the processes that are marked with this folder or one inside it, and their groups."""
     pids = [pid for pid in among if pid != os.getpid()]
     marked = [pid for pid in pids if _is_marked(pid, folder)]
     groups = {*leaders, *map(_group, marked)} - {None, _group(os.getpid())}
@@ -70,7 +70,7 @@ def _group(pid: int) -> int | None:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Gone after the block, with every process that is marked with it, even after `kill -9`."""
+    """A temporary folder. It and its processes go after the block, even on `kill -9`."""
     folder = Path(mkdtemp(prefix="lessonledger-audit-")).resolve()
     # It waits for the end of its input, which comes however this process ends.
     command = [sys.executable, "-P", __file__, str(folder), str(psutil.Process().create_time())]

@@ -43,7 +43,7 @@ class Recipe:
     check: str | None
     timeout: float
     metrics: Sequence[str]
-    """The audit's own, and then its guardrails."""
+    """The audit's own metric, and then its guardrails."""
     lower_is_better: bool = False
 
     def check_of(self, task: Task) -> str | None:
@@ -272,7 +272,7 @@ class Workplace:
 
     def end_processes(self) -> None:
         pids = set(psutil.pids())
-        # If a process that has ended seems to be there, its number has gone to a stranger.
+        # If the process has ended but its pid exists, the pid belongs to another program.
         ours = [p.pid for p in self._leaders if p.returncode is None or p.pid not in pids]
         janitor.end_processes(self._own, pids - self._earlier, ours)
 
@@ -303,7 +303,7 @@ def _descendants() -> Collection[int]:
 
 
 def _sees_reads(folder: Path) -> bool:
-    """Most file systems note the first read of a file whose access time is old."""
+    """Whether this file system records reads. Most do if the file's access time is old."""
     (probe := folder / "probe").write_text("x")
     os.utime(probe, (_LONG_AGO, time.time()))
     probe.read_text()

@@ -56,7 +56,7 @@ class Session:
 
     @contextmanager
     def folder(self, home: Path | None, store: str, *, fresh: bool) -> Iterator[Path]:
-        """That of the same command's unfinished audit, or else a new one. The budget may differ."""
+        """The folder of this command's unfinished audit, or else a new one."""
         memory, recipe = self.memory, self.recipe
         same = digest(
             (store, memory.project, memory.agent, memory.model, Path.cwd(), self.name),
@@ -132,7 +132,7 @@ class Session:
         return memory._run(open_audit(plan))
 
     def _remember(self) -> list[str]:
-        """As lessons only: auditing a branch's file must not change what the playbook holds."""
+        """Imports the rules untracked, since auditing a branch must not change the playbook."""
         files = self.subject.as_lessons(self.memory.agent)
         untracked = [structs.replace(file, tracked=False) for file in files]
         lessons = self.memory.import_items(files=untracked).lessons if files else []
@@ -142,7 +142,7 @@ class Session:
         return [each.id for each in lessons if each]
 
     def _as_before(self, ids: list[str], earlier: list[str]) -> list[str]:
-        """An audit goes on under its first ids, though some may have been merged since."""
+        """Keeps the ids that a resumed audit began with, though some may have been merged since."""
         with suppress(NotFoundError):
             pairs = zip(earlier, ids, strict=False)
             if all(old == new or self.memory.lesson(old).id == new for old, new in pairs):
@@ -150,7 +150,7 @@ class Session:
         raise ConflictError("This audit began on a ledger that is gone. Add --fresh to start again")
 
     def _refuse_leaks(self, agent: Runner, ids: Sequence[str], whole: Sequence[int]) -> None:
-        """Looks in a checkout, since that is all that the agent will see of the user's folder."""
+        """Refuses rules that the agent could also read elsewhere in its checkout."""
         pinned = {each.id for each in self.memory.lessons() if each.pinned} if ids else set()
         parts = enumerate(self.subject.parts)
         open_ = {str(place) for place, part in parts if not (part.keep or ids[place] in pinned)}
@@ -198,7 +198,7 @@ def _output(auditor: Auditor, folder: Path, pair: int, side: int) -> audits.Outp
 
 @contextmanager
 def _signals_as_exits() -> Iterator[None]:
-    """So that the runs are ended, and the checkouts gone, before the command returns."""
+    """Turns signals into exits, so that runs and checkouts are cleaned up first."""
     names = ("SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
     numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
     heeded = [each for each in numbers if signal.getsignal(each) != signal.SIG_IGN]

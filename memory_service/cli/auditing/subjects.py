@@ -46,7 +46,7 @@ class Subject(ABC):
         """The contents with only these parts."""
 
     def put(self, given: Collection[int], place: Path) -> list[Path]:
-        """Returns the files that it wrote."""
+        """Writes a variant into a checkout, and returns the files that it wrote."""
         written = []
         if self.path.is_dir():
             place.mkdir(parents=True, exist_ok=True)
@@ -62,7 +62,7 @@ class Subject(ABC):
         return []
 
     def sentences(self) -> dict[str, str]:
-        """What the agent must read nowhere else, by any distinct keys."""
+        """The texts that the agent must not find in any other file."""
         return {}
 
     def proposal(self, cut: Collection[int]) -> str:
@@ -72,7 +72,7 @@ class Subject(ABC):
 
 class RuleDocument(Subject):
     def __init__(self, path: Path, by: documents.By, data: bytes | None = None) -> None:
-        """With `data`, that stands in for what the file holds."""
+        """If `data` is given, it is used in place of the file's contents."""
         if path.stat().st_size > MAX_DOCUMENT:
             raise InvalidInputError(f"{path} is over {MAX_DOCUMENT:,} bytes. Split it")
         data = path.read_bytes() if data is None else data
@@ -178,7 +178,7 @@ def _in_commit(root: Path, commit: str, path: Path) -> Iterator[tuple[str, bytes
 
 
 def _plain(files: dict[str, bytes]) -> dict[str, list[bytes]]:
-    """Git may have changed the line endings on the way out."""
+    """Normalises line endings, which git may have changed in the checkout."""
     return {name: data.splitlines() for name, data in files.items()}
 
 

@@ -20,7 +20,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class Display:
-    """On the error stream. In a log, the bar gives way to a line for every tenth."""
+    """Shows progress on stderr: a bar in a terminal, or else a line for every tenth."""
 
     def __init__(self, parts: Sequence[Part], budget: int, done: int) -> None:
         self._parts, self._actions = parts, ["trial"] * len(parts)

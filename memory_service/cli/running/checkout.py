@@ -58,7 +58,7 @@ def counterpart(project: Path, visited: Path) -> Path:
 
 
 def _git(folder: Path, *arguments: str, given: str = "") -> str | None:
-    """None outside a repository, or without git."""
+    """Runs git and returns its output, or None outside a repository or without git."""
     try:
         done = subprocess.run(
             ["git", *arguments],

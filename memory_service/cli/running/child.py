@@ -32,7 +32,7 @@ _PASSED_ON = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if has
 
 @contextmanager
 def lessons_file(path: Path | None) -> Iterator[Path]:
-    """An empty file that lasts as long as the block. It never takes the place of another."""
+    """Creates an empty file for the length of the block. It never overwrites one."""
     with TemporaryDirectory(prefix="lessonledger-") as folder:
         path = (path or Path(folder, "lessons.md")).absolute()
         try:
@@ -68,7 +68,7 @@ def program_name(word: str) -> str:
 
 
 def scripts_in(command: Sequence[str]) -> list[int]:
-    """The places of the arguments that a shell will read as code: after `sh -c`, or `ssh`."""
+    """The indexes of the arguments that a shell will run as code: after `sh -c`, or `ssh`."""
     places, in_shell = list[int](), False
     for place, word in enumerate(command[:-1]):
         if program_name(word) == "ssh":
@@ -92,7 +92,7 @@ def fill(command: Sequence[str], values: Mapping[str, str]) -> list[str]:
 
 
 def run_check(line: str, *, folder: Path | None = None, quiet: bool = False) -> tuple[int, str]:
-    """Runs a line for the shell, and shows its output. Returns its status and its last words."""
+    """Runs a shell line and shows its output. Returns its status and its last lines."""
     tail = deque[bytes](maxlen=_LAST_LINES)
 
     def relay(source: int, stream: int) -> None:

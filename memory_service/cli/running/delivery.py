@@ -68,7 +68,7 @@ def channel(command: Sequence[str], file: Path | None, folder: Path) -> Channel:
 
 
 def refuse_blind_check(check: str, command: Sequence[str] = ()) -> None:
-    """A check that cannot pass would count as a failure of every task."""
+    """Refuses a check that cannot pass, which would make every task a failure."""
     words = list(_words(command))
     if (agent := agent_of(command)) and not re.search(r"\bcd\b", check):
         start = [child.program_name(word) for word in words].index(agent)
@@ -86,7 +86,10 @@ def refuse_blind_check(check: str, command: Sequence[str] = ()) -> None:
 
 
 def refuse_other_model(model: str, command: Sequence[str]) -> None:
-    """Only between two names of one maker's: an alias, or the user's own label, may be right."""
+    """Refuses an agent that is given another model from the same maker.
+
+    Any other name may be an alias or the user's own label, and so may be right.
+    """
     words = [part for word in _words(command) for part in word.lower().split("=", 1)]
     for flag, theirs in pairwise(words if agent_of(command) else ()):
         one, other = (_DATE.sub("", name) for name in (model.lower(), theirs))
@@ -136,7 +139,7 @@ def agent_of(command: Sequence[str]) -> str | None:
 
 
 def _has_prompt(words: Sequence[str]) -> bool:
-    """Prose, or the space that an emptied variable leaves at either end of an argument."""
+    """Whether an argument is prose, or has the space that an empty variable leaves at one end."""
     return any(len(word.split()) > 2 or word != word.strip() for word in words[1:])
 
 
@@ -149,7 +152,7 @@ def _script_files(words: Sequence[str]) -> Iterator[str]:
 
 
 def _is_read(file: Path, agent: str, command_text: str, folder: Path) -> bool:
-    """Unasked, or because the command or a rule file names it."""
+    """Whether the agent reads the file: by default, or because a command or rule names it."""
     if _AGENTS[agent].search(file.absolute().as_posix()) or file.name in command_text:
         return True
     return any(file.name in text for _, text in rule_files(folder))

@@ -34,12 +34,12 @@ class Experiment:
     window: float | None
     rules: Sequence[Path]
     database: Path
-    """Which may lie among the agent's files, and is none of its work."""
+    """A change to it is not the agent's work, even if it lies among the agent's files."""
     skills: Path | None = None
     """The folder in which the agent looks for skills."""
 
     def within(self, characters: int) -> Self:
-        """With a block of lessons that fits, whichever of them the coins give."""
+        """Limits the lessons' length, so that any choice of them fits."""
         options = self.options.copy()
         options["max_chars"] = min(options.get("max_chars") or characters, characters)
         return replace(self, options=options)
@@ -79,7 +79,10 @@ class Experiment:
             raise
 
     def _refuse_overflow(self, command: Sequence[str]) -> None:
-        """Before the coins, or only the tasks that were given less would start."""
+        """Refuses lessons that may not fit in an argument.
+
+        This comes before the coins, or only the tasks that were given fewer lessons would start.
+        """
         child.fill(command, {"lessons": "", "lessons_file": ""})
         with suppress(UnavailableError):
             conditions = self.options.get("conditions")
@@ -160,7 +163,7 @@ class Experiment:
 
 
 def _keep_if_edited(file: Path, text: str) -> None:
-    """An agent that is told to remember something writes it into its rule file."""
+    """Keeps a copy of the file if the agent edited it, as when it is told to remember something."""
     with suppress(OSError):
         if (now := file.read_text(encoding="utf-8", errors="replace")) != text:
             copy = Path(mkdtemp(prefix="lessonledger-"), file.name)

@@ -89,7 +89,7 @@ def handle(event: HookEvent, experiment: Experiment, place: Mapping[str, str | N
 
 
 def _give(event: HookEvent, lessons: str) -> None:
-    """Plain output reaches the model only from SessionStart."""
+    """Prints the lessons in the hook's format. Only SessionStart can use plain text."""
     if event.hook_event_name == "SessionStart":
         click.echo(lessons.encode(), nl=False)
     elif lessons:
@@ -143,7 +143,7 @@ def _end(event: HookEvent, experiment: Experiment, place: Mapping[str, str | Non
 def _why_no_task(
     event: HookEvent, experiment: Experiment, episode: EpisodeDetail | None
 ) -> str | None:
-    """Goes by whether the model answered at all, and never by what it said."""
+    """Why a session does not count, if so. That never depends on what the model said."""
     try:
         model = _first_to_answer(Path(event.transcript_path or ""))
     except OSError:
@@ -160,7 +160,10 @@ def _why_no_task(
 
 
 def _first_to_answer(transcript: Path) -> str | None:
-    """Claude Code writes its own errors, such as a failed login, as a synthetic model's answers."""
+    """The first model that answered.
+
+    Claude Code's own errors come from a synthetic one, and are skipped.
+    """
     with transcript.open("rb") as lines:
         for line in lines:
             with suppress(msgspec.DecodeError):
@@ -172,12 +175,12 @@ def _first_to_answer(transcript: Path) -> str | None:
 
 
 def _is_another_model(named: str | None, actual: str | None) -> bool:
-    """A name of the user's own invention, or an alias such as `sonnet`, is left alone."""
+    """Whether two names are clearly different models. An alias such as `sonnet` is not."""
     ours, theirs = _short_name(named), _short_name(actual)
     return bool(ours and theirs) and ours != theirs
 
 
 def _short_name(model: str | None) -> str | None:
-    """Without a provider's prefix, a date or a size of context."""
+    """A model's name without a provider's prefix, a date or a size of context."""
     found = _CLAUDE.search((model or "").lower().replace(".", "-"))
     return found[0] if found else None

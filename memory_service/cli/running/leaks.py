@@ -81,7 +81,7 @@ def _under_test(memory: Memory, options: EpisodeOptions) -> dict[str, str]:
 
 
 def _items(memory: Memory, text: str, tested: Mapping[str, str]) -> Iterator[tuple[int, str]]:
-    """Rules, read as `import` reads them. The memory knows their merged wordings."""
+    """Finds tested rules by parsing the file as `import` does, so that merged wordings match."""
     by_text = {wording: id for id, wording in tested.items()}
     for rule in parse(text.replace("\0", "").encode()).rules:
         id = by_text.get(rule.text)
@@ -93,14 +93,14 @@ def _items(memory: Memory, text: str, tested: Mapping[str, str]) -> Iterator[tup
 
 
 def _skills(path: Path, tested: Mapping[str, str]) -> Iterator[tuple[int, str]]:
-    """Any version of a skill under test, known by its name."""
+    """Finds any version of a skill under test, by its name."""
     with suppress(ReadError, OSError):
         title = read_skill(path).title if is_skill_file(path) else None
         yield from ((1, id) for id, text in tested.items() if title and text.startswith(title))
 
 
 def _sentences(text: str, tested: Mapping[str, str]) -> Iterator[tuple[int, str]]:
-    """Lessons that stand as whole sentences anywhere, however they are wrapped or marked up."""
+    """Finds lessons that stand as whole sentences, however they are wrapped or marked up."""
     words: list[str] = []
     line_of_start: dict[int, int] = {}
     for number, line in enumerate(text.split("\n"), 1):

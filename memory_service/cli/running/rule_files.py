@@ -47,7 +47,7 @@ def rule_files(folder: Path, named: Iterable[Path] = ()) -> Iterator[tuple[Path,
 
 
 def _is_readable(path: Path) -> bool:
-    """Any word after an @ comes here, and Path's own test raises on one that is too long."""
+    """Unlike `Path.is_file`, this does not raise on a name too long, as any @word may be."""
     return os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113
 
 
@@ -58,7 +58,7 @@ def settings_folder(name: str) -> Path:
 
 
 def _usual_files(folder: Path) -> Iterator[Path]:
-    """Agents read a subfolder's files on entering it."""
+    """The files that agents read by default, including those of subfolders."""
     places = [*walk(folder), *((parent, list(_IN_A_FOLDER)) for parent in folder.parents)]
     for place, names in places:
         for name in filter(_IN_A_FOLDER.__contains__, names):

@@ -54,7 +54,7 @@ def handed_out(memory: Memory, episode: Episode, folder: Path | None) -> Iterato
 
 
 def _files(memory: Memory, lesson: Lesson) -> dict[str, bytes] | None:
-    """None in an outage, when the skill's text is all that is at hand."""
+    """A skill's files, or None in an outage, when only its text is at hand."""
     try:
         skill = memory.skill_files(lesson)
     except UnavailableError:

@@ -42,7 +42,7 @@ class _Test(NamedTuple):
     in_first: bool
 
     def outcomes(self, metric: str) -> tuple[float, float]:
-        """With it, and without."""
+        """The outcomes with the rule, and without it."""
         first, second = self.pair.outcomes[metric]
         return (first, second) if self.in_first else (second, first)
 
@@ -219,7 +219,7 @@ def _comparison(
     action, effect = _compared(tests, metric, is_final=is_final)
     also = []
     for each in _further(views, tests, metric):
-        # Only on the strict, early bar: each guardrail is one more chance of a false alarm.
+        # Guardrails use only the strict bar, since each is one more chance of a false alarm.
         found, change = _compared(tests, each, is_final=False)
         breached = each.guardrail and found == "avoid"
         also.append(wire.MetricEffect(each.name, each.kind, each.goal, change, breached))
@@ -248,7 +248,7 @@ def _further(views: Views, tests: list[_Test], own: Metric) -> list[Metric]:
 
 
 def _tally(tests: list[_Test], metric: Metric) -> tuple[Tally, list[TaskRecord]]:
-    """Of this audit's pairs alone, for what is not a lesson or has no goal."""
+    """Sums this audit's pairs alone, for a comparison or for a metric with no goal."""
     tally, records = Tally(), defaultdict[str, TaskRecord](TaskRecord)
     for test in (each for each in tests if metric.name in each.pair.outcomes):
         records[test.pair.task], piece = from_pair(
@@ -264,14 +264,14 @@ def _tally(tests: list[_Test], metric: Metric) -> tuple[Tally, list[TaskRecord]]
 
 
 def _is_clear(task: wire.TaskEffect) -> bool:
-    """At least 2 to 0, or 5 to 1. Every rule wins or loses each pair that differs, by its coin."""
+    """Whether a task leans by at least 2 to 0, or 5 to 1. Luck alone gives smaller leans."""
     return (task.wins - task.losses) ** 2 >= 2 * (task.wins + task.losses)
 
 
 def _by_task(
     tests: list[_Test], metric: Metric
 ) -> tuple[list[wire.TaskEffect], list[wire.TaskEffect]]:
-    """The tasks that it won, and those that it lost."""
+    """The tasks on which the rule won more pairs than it lost, and those on which it lost more."""
     gains, labels = defaultdict[str, list[float]](list), dict[str, str]()
     for test in tests:
         treated, control = test.outcomes(metric.name)

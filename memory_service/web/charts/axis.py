@@ -31,7 +31,7 @@ class Axis:
         self.low, self.high = low - _MARGIN * (high - low), high + _MARGIN * (high - low)
 
     def at(self, value: float) -> float:
-        """From 0 to 100, with whatever is beyond the axis at its end."""
+        """A value's position from 0 to 100. A value beyond the axis is put at its end."""
         return round(min(100, max(0, 100 * (value - self.low) / (self.high - self.low))), 2)
 
     @cached_property

@@ -20,7 +20,7 @@ def heat(estimate: float | None, units: Units, typical: float | None) -> str:
 
 
 def notable_rows(table: ReceiverTable) -> list[ReceiverRow]:
-    """Strongest evidence first, since a page shows only so many."""
+    """The rows with the strongest evidence first, since a page shows only so many."""
     return sorted(table.rows, key=lambda row: -max(max(c.e_benefit, c.e_harm) for c in row.cells))
 
 

@@ -29,7 +29,7 @@ def units_on(decider: Decider) -> Units:
 
 
 def choose(views: Views, query: PageQuery) -> Choice:
-    """Before there is any evidence, the model has no name."""
+    """The model and metric asked for, or the most tested. With no evidence, the model is ""."""
     rulings, (tested, families) = views.rulings, overview.tested(views.log)
     running = {(rulings.model(model), metric) for model, metric in views.episodes.stream_keys()}
     pairs = sorted({*tested, *running}, key=lambda pair: (-tested[pair], pair not in running, pair))

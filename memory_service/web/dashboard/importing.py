@@ -76,7 +76,7 @@ def upload(context: RequestContext, body: bytes) -> dict[str, object]:
 
 
 def _saved(file: _File, folder: Path) -> Path:
-    """Under its own name, which tells its format, but never outside the folder."""
+    """Saves an upload in the folder under its own name, which tells its format."""
     path = folder / PureWindowsPath(file.name).name
     try:
         folder.mkdir()

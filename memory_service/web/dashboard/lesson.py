@@ -1,4 +1,4 @@
-"""A lesson's page. What takes rereading a long history is on a page of its own, fetched into it."""
+"""A lesson's page. Its charts reread a long history, so they are fetched separately."""
 
 from typing import Any
 

@@ -83,7 +83,10 @@ class RequestContext:
         return self.token is None or RIGHTS.index(self.token.right) >= RIGHTS.index(right)
 
     def url(self, path: str = "", **query: object) -> str:
-        """The chosen model and metric go along, unless `query` names others, or None."""
+        """A link in this project.
+
+        It keeps the chosen model and metric, unless `query` sets them.
+        """
         chosen = {"model": self.query.model, "metric": self.query.metric, **query}
         given = {
             name: str(value).lower() if isinstance(value, bool) else value

@@ -1,4 +1,4 @@
-"""From what people type into a page's fields, often by copying the page, to what the API takes."""
+"""Turns what people type or paste into a page's fields into what the API takes."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _EVENT = re.compile(r"(?:event )?(\d{1,3}(?:,\d{3})+|\d+)", re.IGNORECASE)
 
 
 def terms(text: str) -> list[str]:
-    """Two terms are `map: maze, size: 3`, or `map:maze size:3`, or `map=maze and size=3`."""
+    """Parses `map: maze, size: 3`, `map:maze size:3` or `map=maze and size=3`."""
     parts = (
         re.split("[:]" if ":" in term else "=", term, maxsplit=1)
         for term in _BEFORE_A_TERM.split(text)
@@ -25,7 +25,7 @@ def terms(text: str) -> list[str]:
 
 
 def as_known(where: Sequence[str], known: Sequence[tuple[str, str]]) -> list[str]:
-    """Each term in the letter case that the evidence has it in."""
+    """Gives each term the capitals that it has in the evidence."""
     whole = [f"{key}:{value}" for key, value in known]
     found = []
     for term in where:
@@ -40,7 +40,7 @@ def in_case_of(text: str, known: Sequence[str]) -> str:
 
 
 def moment(text: str, *, is_start: bool) -> str:
-    """Pages show times to the minute, so a minute, like a day, includes all that happened in it."""
+    """Parses a time. Pages show minutes, so a minute includes all that happened in it."""
     text = text.removesuffix("UTC").strip()
     if event := _EVENT.fullmatch(text):
         return event[1].replace(",", "")

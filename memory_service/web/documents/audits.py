@@ -78,7 +78,7 @@ def further_metrics(audit: Audit) -> list[str]:
 
 
 def further_effect(found: MetricEffect) -> str:
-    """Starred if its interval leaves out zero."""
+    """An effect on a further metric, with a star if its interval leaves out zero."""
     return Units(found.kind, found.goal).effect(found.effect.estimate) + "*" * _is_clear(found)
 
 

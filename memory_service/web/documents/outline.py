@@ -131,7 +131,7 @@ def _receivers(table: ReceiverTable, units: Units) -> Iterator[Block]:
 
 
 def _action(cell: Cell) -> str:
-    """With its basis, where the lesson's own interval does not explain it."""
+    """The action, with its basis where the lesson's own interval does not explain it."""
     if cell.basis is None or cell.basis == "own":
         return cell.action
     return f"{cell.action} ({figures.BASES[cell.basis]})"

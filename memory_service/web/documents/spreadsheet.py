@@ -41,7 +41,7 @@ def as_csv(report: Report) -> str:
 
 
 def _inert(value: object) -> object:
-    """A spreadsheet would run text that begins like a formula. Numbers are left as numbers."""
+    """Escapes text that a spreadsheet would run as a formula. Numbers stay numbers."""
     if isinstance(value, str) and (
         value.lstrip()[:1] in tuple("=+-@") or value[:1] in ("\t", "\r")
     ):

@@ -25,16 +25,16 @@ from .reflector import REFLECTIONS, Reflector
 
 Score = float | tuple[float, str | None] | Mapping[str, float | str | None] | None
 Scorer = Callable[[str, Any], Score | Awaitable[Score]]
-"""From the task and the framework's result to a value, a value for each metric, or None for now.
+"""Takes the task and the framework's result, and returns a value, a dict of metrics or None.
 
-What went wrong goes beside the value in a pair, or under `failure` among the metrics.
+To say what went wrong, return a pair of the value and a text, or put `failure` in the dict.
 """
 
 Saved = list[Any]
-"""A run as plain values, from which it goes on in any process."""
+"""A run's state as plain values, from which any process can resume it."""
 
 SAVED_AS = "lessonledger"
-"""Its key in a framework's own state."""
+"""The key under which that state is kept in a framework's own."""
 
 _LONGEST_TASK = 100_000
 _UNFINISHED_KEPT = 2_000
@@ -53,7 +53,7 @@ class Options(EpisodeOptions, total=False):
 
 
 def _check_scorer(score: Scorer) -> None:
-    """Found only after a run, this mistake would count as the agent's failure."""
+    """Refuses a wrong signature now. After a run, the error would count as the agent's failure."""
     try:
         with suppress(ValueError):  # some built-in functions have no signature
             inspect.signature(score, follow_wrapped=False).bind("task", "result")
@@ -65,7 +65,7 @@ class Experiment:
     pauses: ClassVar[tuple[type[BaseException], ...]] = ()
     """Errors that `Run.fail` ignores, because the run may go on or is closed elsewhere."""
     refusals: ClassVar[tuple[type[BaseException], ...]] = ()
-    """What it raises to refuse a task for its input alone, whatever the lessons."""
+    """Errors by which a framework refuses a task for its input alone, whatever the lessons."""
 
     def __init__(self, memory: Memory | AsyncMemory, score: Scorer, **options: Unpack[Options]):
         super().__init__()
@@ -84,7 +84,7 @@ class Experiment:
         return self._options | (dict(self._per_run(context)) if self._per_run else {})
 
     def _expect_back(self, sign: Hashable, value: Any) -> None:
-        """For a run that may go on where the framework keeps none of its state."""
+        """Keeps a run's state in this process, for frameworks that may resume it without theirs."""
         self._unfinished[sign] = value
         if len(self._unfinished) > _UNFINISHED_KEPT:
             self._unfinished.popitem(last=False)
@@ -98,7 +98,7 @@ class Run:
         self.answered = saved is not None
         """Whether the model has yet answered a call that carried the lessons."""
         self.guessed_model: str | None = None
-        """The framework's name for it, if the episode was opened under that."""
+        """The framework's name for the model, if the episode was opened under that name."""
         self._episode: Episode | None = None
         self._has_ended = False
         if saved is not None:
@@ -140,7 +140,7 @@ class Run:
             raise
 
     def offer(self, model: str | None, llm: LanguageModel) -> None:
-        """Says how to put a plain question to the agent's own model."""
+        """Gives the reflector a way to put a plain question to the agent's own model."""
         self._experiment.reflector.offer(model, llm)
 
     def finish(self, result: Any) -> None:
@@ -250,5 +250,5 @@ class Run:
         except ConflictError as error:
             # As after a replay from a checkpoint. The agent's work is done, and must not be lost.
             log.warning("A run's score was not recorded: %s", error)
-        if value in (0, 1) or also.get("failure"):  # the memory knows which of those is the bad one
+        if value in (0, 1) or also.get("failure"):  # only the memory knows if 0 or 1 is bad
             self._reflect()

@@ -37,7 +37,7 @@ class Lessons(Experiment, AgentMiddleware):
     _is_bypassed = False
 
     def before_agent(self, state: Any, runtime: Any) -> dict[str, str | None]:
-        """The key is checkpointed, so a run whose first call failed resumes with its episode."""
+        """Puts the episode's key in the state, so that a resumed run gets the same episode."""
         key = self._unfinished.pop(_attempt(state, runtime), None) or new_key()
         return {SAVED_AS: None, _KEY: key}
 
@@ -106,12 +106,15 @@ class Lessons(Experiment, AgentMiddleware):
         return run
 
     def _problem_with(self, delivery: "_Delivery") -> str | None:
-        """Judged on a run's first call, which comes before anything that its lessons do."""
+        """Why the lessons may not have reached the model, if so.
+
+        Only a run's first call is checked, since later ones may depend on what the lessons did.
+        """
         if delivery.run.answered or _chat_model(delivery.request.model) is None:
             return None
         if not delivery.was_called:
             return "Middleware answered in the model's place."
-        # Once seen it stands, since a run with no lessons may have nothing to lose.
+        # Remembered for later runs, since one that is given no lessons may not show it.
         self._is_bypassed |= not delivery.reached
         opened_for = delivery.run.guessed_model
         if self._is_bypassed:
@@ -125,7 +128,7 @@ class Lessons(Experiment, AgentMiddleware):
 
     @contextmanager
     def _noting_crash(self, request: Any) -> Iterator[None]:
-        """A parent graph's `RetryPolicy` starts the agent again, with a fresh state."""
+        """Keeps the key after an error, since a parent's `RetryPolicy` restarts with no state."""
         try:
             yield
         except BaseException:
@@ -158,7 +161,10 @@ class _Delivery(BaseCallbackHandler):
         self._beginnings.add(_beginning([system] if system else request.messages))
 
     def on_chat_model_start(self, serialized: Any, messages: Any, **details: Any) -> None:
-        """Looks for our message and not for the lessons, a test that every control would pass."""
+        """Checks that our system message arrived.
+
+        A search for the lessons would not do, since a run with none would always pass it.
+        """
         self.was_called = True
         if _beginning(messages[0]) in self._beginnings:
             self.reached.append((details.get("metadata") or {}).get("ls_model_name"))
@@ -241,14 +247,14 @@ def _beginning(messages: Any) -> tuple[str, str] | None:
 
 
 def _chat_model(model: Any) -> Any:
-    """From inside wrappers, such as that of `with_retry()`."""
+    """Unwraps the chat model from wrappers, such as that of `with_retry()`."""
     while model is not None and not hasattr(model, "_get_ls_params"):
         model = getattr(model, "bound", None)
     return model
 
 
 def _about(request: Any) -> tuple[str, str | None, Any, str | None]:
-    """The task, the model, the context and the key."""
+    """The arguments of `Run.open`: the task, the model's name, the context and the key."""
     model = _chat_model(request.model)
     name = model and model._get_ls_params().get("ls_model_name")
     return _task(request.messages), name, request.runtime, request.state.get(_KEY)
@@ -259,7 +265,7 @@ def _task(messages: Any) -> str:
 
 
 def _attempt(state: Any, runtime: Any) -> tuple[str, str] | None:
-    """What every attempt at a parent graph's node has in common: its place, and the task."""
+    """Identifies a parent graph's node across its retries, by its namespace and the task."""
     place = getattr(getattr(runtime, "execution_info", None), "checkpoint_ns", "").split("|")[:-1]
     nodes = "|".join(each for each in place if not each.isdigit())
     return (nodes, _task(state["messages"])) if nodes else None

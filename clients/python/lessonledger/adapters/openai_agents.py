@@ -116,7 +116,7 @@ class _Delivery(RunHooks):
         )
         data = theirs(call) if theirs else call.model_data
         data = await data if inspect.isawaitable(data) else data
-        # After a handoff to another model they stop: the evidence is on the first one's name.
+        # A handoff to another model gets no lessons, since the episode names the first.
         if call.agent is not self._leader or self._model_of(call.agent) != self._model:
             return data
         self._run.offer(self._model, on_this_loop(partial(self._ask, call.agent)))

@@ -38,7 +38,7 @@ class Lessons(Experiment, AbstractCapability):
             self._caller = asyncio.current_task()
 
     def get_wrapper_model(self, model: Any) -> Any:
-        """The last stop before the model, which no other capability's instructions can undo."""
+        """Adds the lessons in a wrapper of the model, where no other capability can remove them."""
         return _WithLessons(model, self._run, self._ctx) if self._run else None
 
     async def wrap_run(self, ctx: RunContext, *, handler: Callable[[], Awaitable[Any]]) -> Any:
@@ -58,7 +58,7 @@ class Lessons(Experiment, AbstractCapability):
         return result
 
     def _pause(self, ctx: RunContext, response: Any, saved: Saved | None) -> None:
-        """A history that goes through a browser may come back without its metadata."""
+        """Saves the run in its response, and here too, since a browser may drop the metadata."""
         response.metadata = {**(response.metadata or {}), SAVED_AS: saved}
         self._expect_back(_calls(ctx, response), saved)
 

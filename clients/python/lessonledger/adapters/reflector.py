@@ -18,7 +18,7 @@ log = logging.getLogger("lessonledger")
 
 
 class Reflector:
-    """No run waits for it, and nothing that goes wrong in it reaches a run."""
+    """Reflects in a background thread, so that no run waits for it or sees its errors."""
 
     def __init__(self, memory: Memory, reflect: bool | LanguageModel, calls: int) -> None:
         if not (isinstance(reflect, bool) or callable(reflect)):
@@ -31,12 +31,12 @@ class Reflector:
         self._busy = PerProcess(threading.Lock)
 
     def offer(self, name: str | None, llm: LanguageModel) -> None:
-        """The agent's own model, under the name that the framework gives it."""
+        """Notes how to call the agent's own model, under the framework's name for it."""
         if self.calls_left:
             self._own[name] = llm
 
     def after_failure(self, framework_name: str | None, **about: Any) -> None:
-        """If it is at work already, the next failure will do."""
+        """Starts a reflection, unless one is already under way."""
         llm = self._llm or self._own.get(framework_name)
         if llm and self.calls_left and self._busy.get().acquire(blocking=False):
             threading.Thread(target=self._reflect, args=(llm, about), daemon=True).start()
@@ -58,12 +58,12 @@ class Reflector:
 
 
 def on_this_loop(ask: Callable[[str], Coroutine[Any, Any, str]]) -> LanguageModel:
-    """An async client's connections belong to the agent's loop, for as long as that lasts."""
+    """Lets a thread call an async model on the agent's loop, which owns its connections."""
     loop = asyncio.get_running_loop()
 
     def llm(prompt: str) -> str:
         if not loop.is_closed():
-            # One that is idle between blocking runs gets to it during the next.
+            # A loop that is idle between blocking runs will make the call during the next.
             answer = asyncio.run_coroutine_threadsafe(ask(prompt), loop)
             while not (answer.done() or loop.is_closed()):
                 wait([answer], timeout=0.2)

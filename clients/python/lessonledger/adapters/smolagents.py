@@ -66,7 +66,7 @@ def add_lessons(
 
 @contextmanager
 def _given(agent: Any, prompt: str) -> Iterator[None]:
-    """For one run only, so that an agent that is saved or run again keeps no old lessons."""
+    """Adds the lessons for one run, so that an agent that is saved or reused keeps none."""
     system_prompt, templates = agent.initialize_system_prompt, agent.prompt_templates
     agent.prompt_templates = copy.deepcopy(templates)
     for group, name in _WITHOUT_SYSTEM_PROMPT:

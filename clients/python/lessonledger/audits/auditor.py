@@ -32,7 +32,7 @@ from .watch import SetUp, Streak
 _SHARE_TO_CONFIRM = 0.06
 _FEWEST_TO_CONFIRM, _ENOUGH_TO_CONFIRM = 5, 20
 _TASKS_BEFORE_SETTLING = 30
-"""Even a rule that is already proven gets coins on so many tasks, to show where it acts."""
+"""Even a proven rule is randomised on this many tasks, to show where it has its effect."""
 _LOOKS_AT_A_COMPARISON = 20
 _BATCH = 200
 _RETRY_SECONDS = 30
@@ -248,7 +248,7 @@ class Auditor:
         return wanted if self._cut() and wanted >= _FEWEST_TO_CONFIRM else 0
 
     def _confirmation(self, left: int) -> Pair | None:
-        """The proposed version against the original, once every earlier pair has had its say."""
+        """Plans a pair of the proposal against the original, once all earlier pairs count."""
         is_ready = self._final == len(self.pairs) and not self._unsent
         if not (self._is_confirming or (is_ready and left >= _FEWEST_TO_CONFIRM)):
             return None
@@ -304,7 +304,7 @@ class Auditor:
                 self._repeats.update(entry.void)
                 for side in entry.void:
                     del self.runs[side]
-        # In order of ending, a rule that only slowed the agent down could look harmful.
+        # Pairs count in the order they began, or a rule that only slows runs could look harmful.
         while all(self._stands((self._final, side)) for side in (0, 1)):
             self._finalise(self.pairs[self._final])
             self._final += 1
@@ -360,7 +360,7 @@ class Auditor:
         return None
 
     def _look(self) -> Steps[None]:
-        """A comparison stops early once its answer is plain."""
+        """Stops a comparison early once its answer is proven."""
         due = self._last_look + max(5, self.plan.budget / 2 / _LOOKS_AT_A_COMPARISON)
         if self.plan.versions and self._final >= due and not self._is_compared:
             self._last_look = self._final

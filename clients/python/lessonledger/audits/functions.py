@@ -37,7 +37,7 @@ _LARGEST = 1e18
 def workers(
     run: RunTask, jobs: int, executor: Executor | None, loop: "AbstractEventLoop | None"
 ) -> Iterator[Submit]:
-    """`loop` is the caller's, if it has one. Alone and without one, `run` stays in this thread."""
+    """Chooses where `run` is called. With one job and no `loop`, that is this thread."""
     _check(run)
     if executor is not None:
         yield lambda *job: executor.submit(_attempt, run, *job)
@@ -97,7 +97,7 @@ async def _attempt_async(run: Any, metric: str, task: Any, prompt: str, _name: s
 
 
 def _broken(error: Exception, began: float) -> Attempt:
-    """Providers' libraries give their errors the HTTP status."""
+    """Turns an error into a failed run, or into an outage if its HTTP status says so."""
     away = isinstance(error, _AWAY) or getattr(error, "status_code", None) in _BUSY
     text = ends(storable("".join(format_exception(error)).strip()), _LONGEST_ERROR)
     return Attempt(error=text, away=away, seconds=time.monotonic() - began)

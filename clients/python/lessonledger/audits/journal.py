@@ -15,7 +15,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     """How one run went."""
 
     scores: dict[str, float] = {}
-    """Without the audit's own metric, the run counts as the worst."""
+    """If these lack the audit's own metric, the run counts as the worst."""
     error: str | None = None
     """Set if the agent broke down or ran out of time, rather than merely failing."""
     away: bool = False
@@ -33,7 +33,7 @@ class _Entry(Struct, frozen=True, omit_defaults=True, tag_field="entry", tag=str
 
 class Began(_Entry, frozen=True):
     key: str
-    """Of its writes, which makes it safe to send them all again."""
+    """The key of the audit's writes, which makes it safe to send them all again."""
     identity: str
     lessons: list[str] = []
     """The ids that it was asked to audit. By now, the ledger may have put some out of force."""
@@ -43,7 +43,7 @@ class Pair(_Entry, frozen=True):
     number: int
     task: int
     given: tuple[list[int], list[int]]
-    """The places of the rules that each run gets."""
+    """For each run, the indexes of the rules that it gets."""
     revisit: bool = False
     comparison: bool = False
 
@@ -56,11 +56,11 @@ class Run(_Entry, frozen=True):
 
 
 class Review(_Entry, frozen=True):
-    """Ends a streak of failures. Those that are not `void` stand."""
+    """The finding on a streak of failures. Its `void` runs were due to an outage."""
 
     void: list[Side] = []
     cost: int = 0
-    """The runs that finding out took from the budget."""
+    """How many runs of the budget the review used."""
 
 
 Entry = Began | Pair | Run | Review

@@ -57,7 +57,7 @@ class Schedule:
         self._is_yes_no &= {first, second} <= {0, 1}
 
     def next(self) -> tuple[int, bool]:
-        """A task, and whether its outcomes so far are why it was chosen."""
+        """The next task, and whether it was chosen because of its earlier outcomes."""
         sweeps, rest = divmod(self._swept, self._sweep)
         if sweeps and not rest and self._returns < _RETURNS_FOR_EACH_TASK * self._sweep:
             most = _PAIRS_FOR_EACH_SWEEP * sweeps

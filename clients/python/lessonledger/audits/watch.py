@@ -70,7 +70,7 @@ class SetUp:
         return all(run.attempt.read is False for run in self._runs)
 
     def _varies(self) -> bool:
-        """Where every run succeeds, a further metric such as tokens is still worth testing."""
+        """Whether any metric varies. Even if every run passes, its tokens are worth testing."""
         values = {self._value(run) for run in self._runs}
         if len(values) > 1 or values == {self.failure} or self.passes_unaided:
             return len(values) > 1
@@ -78,7 +78,7 @@ class SetUp:
 
 
 class Streak:
-    """The latest run of failures. It may be an outage, so it counts only once a success follows."""
+    """The latest failures in a row. They may be an outage, so they count only after a success."""
 
     def __init__(self, metric: str, failure: float) -> None:
         self._metric, self._failure = metric, failure
@@ -95,7 +95,7 @@ class Streak:
         if self.is_success(run):
             self._successes[pair.task] = pair, run
             self._latest_success = max(self._latest_success, run.began)
-        # A slow success that began before an outage does not vouch for what began after it.
+        # A success says nothing about the runs that began after it did.
         for side, (_, each) in list(self.runs.items()) if run.began <= self._latest_success else ():
             if each.began <= self._latest_success and not each.attempt.away:
                 self._count(self._counts, *self.runs.pop(side))

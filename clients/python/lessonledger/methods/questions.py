@@ -22,7 +22,7 @@ from ..wire.episodes import GET_PLAYBOOK, Playbook
 from ..wire.topics import LIST_TOPICS, Topic
 
 _LONGEST_TASK = 4_000
-"""A question travels in a URL."""
+"""A task is cut to this length, because a question is sent in a URL."""
 
 
 class QuestionMethods(Caller):

@@ -33,14 +33,14 @@ _log = logging.getLogger("lessonledger")
 
 
 class Outbox:
-    """Each use has a connection of its own, which makes it safe for threads and across forks."""
+    """Opens a connection for each use, which makes it safe for threads and across forks."""
 
     def __init__(self, folder: Path, address: str) -> None:
         self.path = folder / f"{hashlib.sha256(address.encode()).hexdigest()[:20]}.db"
         self._ready = False
 
     def exists(self) -> bool:
-        """It is made by the server's first answer, so a URL that never worked has none."""
+        """Whether the server has ever answered, since its first answer creates the file."""
         if not self._ready and os.path.exists(self.path):  # noqa: PTH110 - never raises
             self.create()
         return self._ready
@@ -129,7 +129,7 @@ class Outbox:
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        # With mode=rw, a file that someone deleted does not come back for all to read.
+        # With mode=rw, a deleted file is not created again with permissions for everyone.
         place = f"{self.path.as_uri()}?mode=rw"
         try:
             with closing(sqlite3.connect(place, timeout=30, uri=True)) as connection, connection:
