@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from random import Random
 
 from colony.breeders import Kit, RecentCrashes
-from colony.breeders.outer_loop import FIRST_INSTRUCTIONS, Consultancy, OuterLoop
+from colony.breeders.outer_loop import FIRST_INSTRUCTIONS, Consultable, OuterLoop
 from colony.models.replies import code_in
 from colony.parts import Breeder, Candidate, Child, Order
 from colony.prompts import prompt
@@ -17,7 +17,7 @@ class Orchestration(Breeder):
     def __init__(self, kit: Kit) -> None:
         self._task, self._model = kit.task, kit.model
         self._outer: OuterLoop | None = None
-        if kit.settings.inner and isinstance(kit.task, Consultancy):
+        if kit.settings.inner and isinstance(kit.task, Consultable):
             # A project of their own, or rewrites would be handed to children as lessons.
             link = kit.link(f"{kit.settings.project}-instructions")
             self._outer = OuterLoop(kit.task, link)

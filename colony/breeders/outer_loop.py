@@ -33,7 +33,7 @@ _FEWEST_WORDS, _MOST_CHARACTERS = 5, 1_500
 
 
 @runtime_checkable
-class Consultancy(Protocol):
+class Consultable(Protocol):
     """A task whose candidates can be asked for prose."""
 
     def consult(self, candidate: Candidate, request: str, key: str) -> str:
@@ -57,7 +57,7 @@ class Rewrite(Struct, frozen=True):
 
 
 class OuterLoop:
-    def __init__(self, task: Consultancy, link: Link) -> None:
+    def __init__(self, task: Consultable, link: Link) -> None:
         self._task, self._link, self._settings = task, link, link.run.settings
         # A round ends with a batch, so no child is bred under instructions that have since gone.
         step = math.lcm(2, self._settings.concurrency)

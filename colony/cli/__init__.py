@@ -18,7 +18,7 @@ from colony.cli.output import print_descent, print_findings, print_run
 from colony.experiments import run_experiment
 from colony.experiments.games import GENERATIONS_IN_A_GAME, evolve_games
 from colony.experiments.plan import SHIPPED, find_plan, read_plan
-from colony.experiments.pooling import QUICK, pooling_plan
+from colony.experiments.sharing import QUICK, pooling_plan
 from colony.rescoring import RESCORED, rescore_run
 from colony.running import publish, run_colony
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from colony.experiments.analysis import Findings, analyse
-from colony.experiments.jobs import Job, jobs_of, repeatable_lanes
+from colony.experiments.jobs import Job, jobs_of, repeatable_queues
 from colony.experiments.plan import Plan, Registration, find_plan, read_plan, register
 from colony.experiments.sharing import PoolSummary
 from colony.experiments.workers import on_cluster, on_processes
@@ -81,7 +81,7 @@ def _run(jobs: list[Job], workers: int | None, scheduler: str | None, progress: 
     if scheduler:
         results = on_cluster(Job.run, [[job] for job in jobs], scheduler)
     else:
-        results = on_processes(Job.run, repeatable_lanes(jobs), workers)
+        results = on_processes(Job.run, repeatable_queues(jobs), workers)
     left_out = []
     hidden = None if progress else True
     for job, result in tqdm(results, total=len(jobs), unit="colony", disable=hidden, leave=False):

@@ -63,10 +63,10 @@ def jobs_of(
     return jobs
 
 
-def repeatable_lanes(jobs: Iterable[Job]) -> list[list[Job]]:
+def repeatable_queues(jobs: Iterable[Job]) -> list[list[Job]]:
     """Queues simulated colonies of one project in turn, so that timing cannot matter."""
-    lanes: dict[object, list[Job]] = {}
+    queues: dict[object, list[Job]] = {}
     for job in jobs:
         takes_turns = job.shares and Settings.of(job.settings).simulated
-        lanes.setdefault(job.settings["project"] if takes_turns else job.folder, []).append(job)
-    return sorted(lanes.values(), key=len, reverse=True)
+        queues.setdefault(job.settings["project"] if takes_turns else job.folder, []).append(job)
+    return sorted(queues.values(), key=len, reverse=True)

@@ -1,15 +1,38 @@
-"""What colonies learned through one memory, beside what the same colonies learned alone."""
+"""Colonies that share a memory, beside the same colonies alone: the plan, and what they learned."""
 
 from collections.abc import Sequence
+from typing import Any, Final
 from urllib.parse import urlencode
 
 from msgspec import Struct
 
 from colony.experiments.jobs import Job
+from colony.experiments.plan import Plan, storable_settings
 from colony.lessons import FAMILY, METRIC
 from colony.lessons.teacher import Fate
 from colony.report.summary import Summary
-from colony.settings import without_password
+from colony.settings import Budget, without_password
+
+#: The question is about crashes, which a short run and the smoke test are enough to count.
+QUICK: Final = {"generations": 60, "maps": 0}
+
+
+def pooling_plan(colonies: int, *, control: bool = True, **chosen: Any) -> Plan:
+    """The plan of `colony pool`. Other keywords are fields of `Settings`. A budget covers all."""
+    first = storable_settings(QUICK | chosen).seed
+    arms: dict[str, dict[str, Any]] = {"alone": {}} if control else {}
+    arms["together"] = {"share": True}
+    settings = {name: value for name, value in (QUICK | chosen).items() if name != "seed"}
+    settings["budget"] = Budget.parse(chosen.get("budget")).share(colonies * len(arms))
+    return Plan(
+        title=f"{colonies} colonies, one memory",
+        question="What did they learn together that none could alone?",
+        seeds=list(range(first, first + colonies)),
+        metric="crash_rate",
+        analysis="paired",
+        settings=settings,
+        arms=arms,
+    )
 
 
 class PooledLesson(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """Where colonies run: on this machine's cores, or on a Dask cluster.
 
-Jobs come in lanes. Those of one lane run in turn, and different lanes run at the same time.
+Jobs come in queues. Those of one queue run in turn, and different queues run at the same time.
 """
 
 import multiprocessing
@@ -17,17 +17,17 @@ B = TypeVar("B")
 
 
 def on_processes(
-    work: Callable[[A], B], lanes: Sequence[Sequence[A]], workers: int | None
+    work: Callable[[A], B], queues: Sequence[Sequence[A]], workers: int | None
 ) -> Iterator[tuple[A, B]]:
     """Each job with its result, as they come."""
-    workers = min(workers or usable_cores(), len(lanes))
+    workers = min(workers or usable_cores(), len(queues))
     if workers <= 1:
-        yield from ((job, work(job)) for lane in lanes for job in lane)
+        yield from ((job, work(job)) for queue in queues for job in queue)
         return
     others = set(multiprocessing.active_children())
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), follow_parent) as pool:
         try:
-            yield from ((job, future.result()) for job, future in _done(pool, work, lanes))
+            yield from ((job, future.result()) for job, future in _done(pool, work, queues))
         except BrokenProcessPool:
             raise StopError("A worker was killed. The same command resumes") from None
         except BaseException:
@@ -38,7 +38,7 @@ def on_processes(
 
 
 def on_cluster(
-    work: Callable[[A], B], lanes: Sequence[Sequence[A]], scheduler: str
+    work: Callable[[A], B], queues: Sequence[Sequence[A]], scheduler: str
 ) -> Iterator[tuple[A, B | str]]:
     """A job that Dask gave up, because workers kept dying under it, has a message as its result."""
     try:
@@ -46,15 +46,15 @@ def on_cluster(
     except ImportError:
         raise ValueError("--scheduler needs Dask: pip install 'lessonledger[cluster]'") from None
     with distributed.Client(scheduler, set_as_default=False) as client:
-        for job, future in _done(client.get_executor(pure=False), work, lanes):
+        for job, future in _done(client.get_executor(pure=False), work, queues):
             given_up = isinstance(future.exception(), distributed.KilledWorker)
             yield job, "the workers that ran it died" if given_up else future.result()
 
 
 def _done(
-    executor: Executor, work: Callable[[A], B], lanes: Sequence[Sequence[A]]
+    executor: Executor, work: Callable[[A], B], queues: Sequence[Sequence[A]]
 ) -> Iterator[tuple[A, Future[B]]]:
-    running = {executor.submit(work, lane[0]): lane for lane in lanes}
+    running = {executor.submit(work, queue[0]): queue for queue in queues}
     while running:
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             job, *rest = running.pop(future)

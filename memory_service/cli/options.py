@@ -78,6 +78,12 @@ def on_one_model(memory: Memory) -> Memory:
     raise click.UsageError(f"Give --model. The project {memory.project!r} has {has}.")
 
 
+def limit_option(things: str, default: int, most: int | None = None) -> Callable[[F], F]:
+    help = f"The most {things} to show."
+    limits = click.IntRange(1, most)
+    return click.option("--limit", default=default, type=limits, show_default=True, help=help)
+
+
 def conditions_option(*names: str, help: str) -> Callable[[F], F]:
     """KEY:VALUE, any number of times. The command gets a dict."""
 

@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 from colony import Candidate, Child, Evaluation
 from colony.populations.pareto import front
 from colony.populations.reservoir import CAPACITY, Reservoir
-from colony.tasks.gsm8k.intervals import paired_difference, wilson
+from colony.tasks.gsm8k.exam import paired_difference, wilson
 from colony.tasks.gsm8k.questions import Question, read_questions
 from tests.shared_data import DATA, needs_data
 

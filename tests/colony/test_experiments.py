@@ -9,10 +9,9 @@ import pytest
 from scipy import stats
 
 from colony.experiments import intervals, run_experiment
-from colony.experiments.jobs import jobs_of, repeatable_lanes
+from colony.experiments.jobs import jobs_of, repeatable_queues
 from colony.experiments.plan import SHIPPED, Registration, read_plan
-from colony.experiments.pooling import pooling_plan
-from colony.experiments.sharing import PooledLesson, PoolSummary
+from colony.experiments.sharing import PooledLesson, PoolSummary, pooling_plan
 from colony.lessons.teacher import Fate
 from colony.running import checked_task
 from colony.settings import Settings
@@ -78,11 +77,11 @@ def test_a_plan_with_a_shared_memory_repeats_on_any_number_of_workers(plan, tmp_
 
 
 def test_only_simulated_colonies_take_turns(provider):
-    def lanes(**settings):
+    def queues(**settings):
         registration = Registration(1, "id", "", "", pooling_plan(3, **settings))
-        return [len(lane) for lane in repeatable_lanes(jobs_of(registration, Path(), "m", None))]
+        return [len(queue) for queue in repeatable_queues(jobs_of(registration, Path(), "m", None))]
 
-    assert (lanes(), lanes(**provider.settings)) == ([3, 1, 1, 1], [1] * 6)
+    assert (queues(), queues(**provider.settings)) == ([3, 1, 1, 1], [1] * 6)
 
 
 def test_pool_says_what_was_learned_together_and_not_alone(colony, provider, server, project):

@@ -19,7 +19,7 @@ from colony.models.metered import MeteredModel
 from colony.parts import Candidate, Child, Evaluation
 from colony.prompts import render
 from colony.settings import Settings
-from colony.tasks.gsm8k.agent import MOST_CALLS, Answer, Proctor
+from colony.tasks.gsm8k.agent import MOST_CALLS, AgentRunner, Answer
 from colony.tasks.gsm8k.exam import examine
 from colony.tasks.gsm8k.questions import read_questions
 
@@ -45,14 +45,14 @@ class WordProblems:
         Random(f"{settings.seed} questions").shuffle(questions)
         self._seen, self._unseen = questions[:wanted], questions[wanted:][: settings.unseen]
         self._settings = settings
-        self._proctor: Proctor | None = None
+        self._runner: AgentRunner | None = None
         self.brief = render("gsm8k", calls=MOST_CALLS, seconds=settings.agent_seconds)
 
     def connect(self, model: MeteredModel, journal: Journal) -> None:
         digest = hashlib.sha256(msgspec.json.encode([self._seen, self._unseen])).hexdigest()
         if journal.once("questions", str, lambda: digest) != digest:
             raise ValueError(f"The questions in {self._settings.data} have changed since this run")
-        self._proctor = Proctor(self._settings, model, journal)
+        self._runner = AgentRunner(self._settings, model, journal)
 
     def seeds(self) -> Mapping[str, Candidate]:
         folder = Path(__file__).parent / "seeds"
@@ -82,10 +82,10 @@ class WordProblems:
     ) -> Exam | None:
         return examine(self._connected(), scored, self._unseen) if self._unseen else None
 
-    def _connected(self) -> Proctor:
-        if self._proctor is None:
+    def _connected(self) -> AgentRunner:
+        if self._runner is None:
             raise ValueError("Agents cannot be evaluated without model calls, so only in a run")
-        return self._proctor
+        return self._runner
 
     def _marked(self, answers: Sequence[Answer], candidate: Candidate) -> Evaluation:
         marks = zip(self._seen, answers, strict=True)

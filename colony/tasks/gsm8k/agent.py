@@ -64,7 +64,7 @@ _MESSAGES: Final[msgspec.json.Decoder[_Ask | _Done | _Broke]] = msgspec.json.Dec
 
 
 @dataclass(frozen=True)
-class Proctor:
+class AgentRunner:
     """Puts questions to agents. Each answer is journalled, and so is never worked out twice."""
 
     settings: Settings
@@ -88,9 +88,9 @@ class Proctor:
 class _Agent:
     """A sandboxed agent, which is loaded when first needed and again after it has failed."""
 
-    def __init__(self, proctor: Proctor, source: str, questions: int) -> None:
-        self._proctor, self._source = proctor, source
-        self._seconds = proctor.settings.agent_seconds
+    def __init__(self, runner: AgentRunner, source: str, questions: int) -> None:
+        self._runner, self._source = runner, source
+        self._seconds = runner.settings.agent_seconds
         self._cpu_seconds = _LOADING_SECONDS + questions * self._seconds
         self._sandbox: Sandbox | None = None
 
@@ -124,7 +124,7 @@ class _Agent:
     def _load(self) -> Sandbox:
         self._sandbox = sandbox = Sandbox(Path(__file__).with_name("guest.py"), self._cpu_seconds)
         sandbox.allow(_LOADING_SECONDS)
-        name = self._proctor.settings.model_name
+        name = self._runner.settings.model_name
         sandbox.send({"source": self._source, "model": name, "longest": _LONGEST_ANSWER})
         if not isinstance(_next(sandbox), _Done):
             raise SandboxError("It called the model before it had a question")
@@ -138,7 +138,7 @@ class _Agent:
         answer.calls += 1
         # An agent need not repeat itself on resuming, and must not get another prompt's reply.
         digest = hashlib.sha256(msgspec.json.encode(ask)).hexdigest()[:8]
-        call = self._proctor.model.call(f"agent/{key}/{answer.calls}/{digest}", _prompt(ask))
+        call = self._runner.model.call(f"agent/{key}/{answer.calls}/{digest}", _prompt(ask))
         if call.problem and not call.reply:
             raise NoReplyError(call.problem)
         usage = call.usage or _guessed_usage(size, call)

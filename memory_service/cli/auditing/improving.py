@@ -35,7 +35,7 @@ _Z_TO_CONFIRM = 1.64
 _HEADING = "## Lessons from failures"
 
 
-class NewRule(Struct):
+class ProposedRule(Struct):
     text: str
     action: Action
     reason: str
@@ -44,7 +44,7 @@ class NewRule(Struct):
 class Improvement(Struct):
     proposal: str
     """The whole file, with its cuts and any rules that were confirmed."""
-    rules: list[NewRule] = []
+    rules: list[ProposedRule] = []
     held_out: Comparison | None = None
     """The file with the proven rules against the file without, on tasks kept from the model."""
     confirmed: bool = False
@@ -166,7 +166,7 @@ def _test(
         replace(session, subject=trial, tasks=seen, budget=budget), folder / "new-rules"
     )
     new = [rule for rule, part in zip(tested.rules, trial.parts, strict=True) if not part.keep]
-    found.rules, found.runs = [NewRule(r.text, r.action, r.reason) for r in new], tested.runs
+    found.rules, found.runs = [ProposedRule(r.text, r.action, r.reason) for r in new], tested.runs
     if not (proven := [rule.text for rule in new if rule.action == "act"]):
         return
 

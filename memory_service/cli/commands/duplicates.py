@@ -4,7 +4,7 @@ from lessonledger import Memory
 from lessonledger.wire.common import MAX_PAGE
 from lessonledger.wire.duplicates import Duplicate
 
-from ..options import agent_option, json_option, with_memory
+from ..options import agent_option, json_option, limit_option, with_memory
 from ..output import one_line, print_json
 
 _REASON = "Reviewed with `lessonledger duplicates`."
@@ -16,13 +16,7 @@ _QUESTIONS = {
 
 @click.command("duplicates")
 @click.option("--review", is_flag=True, help="Ask about each pair, and record the answers.")
-@click.option(
-    "--limit",
-    default=100,
-    type=click.IntRange(1, MAX_PAGE),
-    show_default=True,
-    help="The most pairs to show.",
-)
+@limit_option("pairs", 100, MAX_PAGE)
 @agent_option
 @with_memory()
 @json_option

@@ -6,7 +6,7 @@ from lessonledger import Lesson, Memory
 from lessonledger.wire.common import Action, Page
 from lessonledger.wire.lessons import LessonDetail
 
-from ..options import json_option, on_one_model, setting, with_memory
+from ..options import json_option, limit_option, on_one_model, setting, with_memory
 from ..output import mention_other_projects, one_line, print_decision, print_json
 
 _FLAGS = ("pinned", "incumbent", "archived", "awaits_approval")
@@ -17,13 +17,7 @@ _FLAGS = ("pinned", "incumbent", "archived", "awaits_approval")
 @setting("--metric", help="Only this metric.")
 @click.option("--action", type=click.Choice(get_args(Action)), help="Only these, on one model.")
 @click.option("--family", help="Only this family.")
-@click.option(
-    "--limit",
-    default=100,
-    type=click.IntRange(min=1),
-    show_default=True,
-    help="The most lessons to show.",
-)
+@limit_option("lessons", 100)
 @with_memory()
 @json_option
 def command(

@@ -6,7 +6,7 @@ from lessonledger import Memory
 from lessonledger.wire.common import Page
 from lessonledger.wire.events import Event
 
-from ..options import json_option, with_memory
+from ..options import json_option, limit_option, with_memory
 from ..output import mention_other_projects, print_json, printable
 
 _LEFT_OUT = ("seq", "at", "kind", "key", "hash")
@@ -16,13 +16,7 @@ _WIDTH = 200
 @click.command("log")
 @click.option("--lesson", metavar="TEXT|ID", help="Only the events about this one, from its first.")
 @click.option("--after", type=click.IntRange(min=0), metavar="SEQ", help="Begin after this event.")
-@click.option(
-    "--limit",
-    default=20,
-    type=click.IntRange(min=1),
-    show_default=True,
-    help="The most events to show.",
-)
+@limit_option("events", 20)
 @with_memory()
 @json_option
 def command(

@@ -6,7 +6,14 @@ from lessonledger import Memory
 from lessonledger.wire.common import MAX_PAGE, Page
 from lessonledger.wire.lessons import ListedLesson
 
-from ..options import conditions_option, json_option, metric_option, setting, with_memory
+from ..options import (
+    conditions_option,
+    json_option,
+    limit_option,
+    metric_option,
+    setting,
+    with_memory,
+)
 from ..output import flat, mention_other_projects, print_json, styled_action
 
 
@@ -20,13 +27,7 @@ from ..output import flat, mention_other_projects, print_json, styled_action
 @click.option("--all-scopes", is_flag=True, help="Reach every lesson, whatever its scope.")
 @click.option("--include-avoided", is_flag=True, help="Keep the archived and the harmful.")
 @click.option("--min-score", type=float, help="Leave out weaker matches.")
-@click.option(
-    "--limit",
-    default=10,
-    type=click.IntRange(1, MAX_PAGE),
-    show_default=True,
-    help="The most matches to show.",
-)
+@limit_option("matches", 10, MAX_PAGE)
 @with_memory()
 @json_option
 def command(memory: Memory, query: str, limit: int, as_json: bool, **filters: Any) -> None:

@@ -78,7 +78,7 @@ def _as_stored(file: RuleFile) -> RuleFile:
 
 
 @dataclass
-class _Entry:
+class _FileRule:
     """A rule of the request, and what has been found out about it."""
 
     item: int
@@ -108,15 +108,15 @@ class _Entry:
         return Write(key=IMPORT_KEY + hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:32])
 
 
-def _entries(views: Views, request: Import) -> list[_Entry]:
-    entries: list[_Entry] = []
+def _entries(views: Views, request: Import) -> list[_FileRule]:
+    entries: list[_FileRule] = []
     views.lessons.load_texts(rule.text for file in request.files for rule in file.rules)
     for index, file in enumerate(request.files):
         for rule in file.rules:
             prose = Prose(text=rule.text, context=rule.context, metadata=rule.metadata)
             if skill := rule.skill:
                 prose.skill, prose.files, prose.binaries = skill.name, skill.files, skill.binaries
-            entries.append(entry := _Entry(len(entries), index, file, rule, prose))
+            entries.append(entry := _FileRule(len(entries), index, file, rule, prose))
             entry.lesson = entry.find(views)
     return entries
 
@@ -174,7 +174,7 @@ class _Sync:
         claimed = {entry.lesson.id for entry in self._entries if entry.lesson}
         return [record for id, record in self._before.items() if id not in claimed]
 
-    def _find_moved(self, entries: list[_Entry]) -> None:
+    def _find_moved(self, entries: list[_FileRule]) -> None:
         """A rule whose words have left one place and come to another is the same lesson."""
         taken = self._elsewhere | {entry.lesson.id for entry in self._entries if entry.lesson}
         unfiled = defaultdict[str, list[tuple[str, LessonRecord]]](list)
@@ -214,7 +214,7 @@ class _Sync:
         over = {*record.context, *(f"# {tag}" for tag in record.tags)}
         return record.id in self._before, len(over.intersection(context))
 
-    def _write(self, entry: _Entry, done: set[str]) -> None:
+    def _write(self, entry: _FileRule, done: set[str]) -> None:
         entry.lesson = entry.lesson or entry.find(self._views)
         if entry.lesson is None:
             self._add(entry)
@@ -225,7 +225,7 @@ class _Sync:
         if entry.lesson:
             done.add(entry.lesson.id)
 
-    def _add(self, entry: _Entry) -> None:
+    def _add(self, entry: _FileRule) -> None:
         views, key = self._views, entry.key
         is_used = views.log.has_key(key)
         if is_used and (first := views.log.already_written(key)) and not first.prose.text:
@@ -241,7 +241,7 @@ class _Sync:
         entry.lesson, entry.is_new = views.lessons[id], True
         self._note("edited" if entry.parent else "new", entry, entry.parent)
 
-    def _update(self, entry: _Entry, lesson: LessonRecord) -> None:
+    def _update(self, entry: _FileRule, lesson: LessonRecord) -> None:
         views, rule, was = self._views, entry.rule, structs.replace(lesson)
         has_moved = context_key(lesson.context) != context_key(rule.context)
         entry.is_new = not self._was_in_force(lesson)
@@ -268,7 +268,7 @@ class _Sync:
         elif has_moved and was.in_file:
             self._note("moved", entry, was)
 
-    def _fact(self, entry: _Entry, wording: str) -> LessonWritten:
+    def _fact(self, entry: _FileRule, wording: str) -> LessonWritten:
         return LessonWritten(
             agent=entry.file.agent,
             model=entry.file.model,
@@ -278,10 +278,10 @@ class _Sync:
             parent=entry.parent.id if entry.parent else None,
         )
 
-    def _note(self, kind: Change, entry: _Entry, was: LessonRecord | None) -> None:
+    def _note(self, kind: Change, entry: _FileRule, was: LessonRecord | None) -> None:
         self._answer.changes.append(RuleChange(kind, entry.item, was.as_lesson() if was else None))
 
-    def _pin_marked(self, entries: list[_Entry], is_admin: bool) -> None:
+    def _pin_marked(self, entries: list[_FileRule], is_admin: bool) -> None:
         """Pins the rules that are marked `keep`, and unpins those that have lost the mark."""
         views, agent, root = self._views, self._editor.agent, self._views.rulings.root
         pinned, archived = views.rulings.pinned, views.rulings.archived
@@ -305,7 +305,7 @@ class _Sync:
             notes = {"An admin's token is needed to pin or unpin as marked": [*new, *unmarked]}
         self._answer.notes += [f"{what}: {_listed(ids)}." for what, ids in notes.items() if ids]
 
-    def _retire(self, left: list[LessonRecord], parts: dict[str, _Entry]) -> None:
+    def _retire(self, left: list[LessonRecord], parts: dict[str, _FileRule]) -> None:
         views, root = self._views, self._views.rulings.root
         held = {e.lesson.id for e in self._entries if e.lesson and e.file.tracked}
         heirs = {e.parent.id: e.lesson.id for e in self._entries if e.parent and e.lesson}

@@ -83,7 +83,7 @@ class Experiment:
     def _options_for(self, context: Any) -> dict[str, Any]:
         return self._options | (dict(self._per_run(context)) if self._per_run else {})
 
-    def _expect_back(self, sign: Hashable, value: Any) -> None:
+    def _keep_for_resume(self, sign: Hashable, value: Any) -> None:
         """Keeps a run's state in this process, for frameworks that may resume it without theirs."""
         self._unfinished[sign] = value
         if len(self._unfinished) > _UNFINISHED_KEPT:

@@ -133,7 +133,7 @@ class Lessons(Experiment, AgentMiddleware):
             yield
         except BaseException:
             if attempt := _attempt(request.state, request.runtime):
-                self._expect_back(attempt, request.state.get(_KEY))
+                self._keep_for_resume(attempt, request.state.get(_KEY))
             raise
 
 

@@ -60,7 +60,7 @@ class Lessons(Experiment, AbstractCapability):
     def _pause(self, ctx: RunContext, response: Any, saved: Saved | None) -> None:
         """Saves the run in its response, and here too, since a browser may drop the metadata."""
         response.metadata = {**(response.metadata or {}), SAVED_AS: saved}
-        self._expect_back(_calls(ctx, response), saved)
+        self._keep_for_resume(_calls(ctx, response), saved)
 
     def _paused_in(self, ctx: RunContext) -> Saved | None:
         last = next((each for each in ctx.messages[::-1] if isinstance(each, ModelResponse)), None)

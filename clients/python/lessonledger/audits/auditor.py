@@ -24,7 +24,7 @@ from ..wire.audits import (
     RuleState,
 )
 from ..wire.common import Action
-from .journal import Attempt, Began, Entry, Journal, Pair, Review, Run, Side
+from .journal import Attempt, Began, Journal, Pair, Record, Review, Run, Side
 from .schedule import Schedule
 from .tasks import Task, digest
 from .watch import SetUp, Streak
@@ -101,7 +101,7 @@ def open_audit(plan: Plan) -> Steps["Auditor"]:
 
 
 class Auditor:
-    def __init__(self, plan: Plan, opened: OpenedAudit, key: str, entries: list[Entry]) -> None:
+    def __init__(self, plan: Plan, opened: OpenedAudit, key: str, entries: list[Record]) -> None:
         self.plan, self.opened, self._key = plan, opened, key
         self.pairs: list[Pair] = []
         self.runs: dict[Side, Run] = {}
@@ -281,11 +281,11 @@ class Auditor:
         except Empty:
             return None
 
-    def _log(self, entry: Entry) -> None:
+    def _log(self, entry: Record) -> None:
         self.plan.journal.add(entry)
         self._apply(entry)
 
-    def _apply(self, entry: Entry) -> None:
+    def _apply(self, entry: Record) -> None:
         match entry:
             case Pair():
                 self.pairs.append(entry)

@@ -27,11 +27,11 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     """The name under which its output is kept."""
 
 
-class _Entry(Struct, frozen=True, omit_defaults=True, tag_field="entry", tag=str.lower):
+class _Record(Struct, frozen=True, omit_defaults=True, tag_field="entry", tag=str.lower):
     pass
 
 
-class Began(_Entry, frozen=True):
+class Began(_Record, frozen=True):
     key: str
     """The key of the audit's writes, which makes it safe to send them all again."""
     identity: str
@@ -39,7 +39,7 @@ class Began(_Entry, frozen=True):
     """The ids that it was asked to audit. By now, the ledger may have put some out of force."""
 
 
-class Pair(_Entry, frozen=True):
+class Pair(_Record, frozen=True):
     number: int
     task: int
     given: tuple[list[int], list[int]]
@@ -48,14 +48,14 @@ class Pair(_Entry, frozen=True):
     comparison: bool = False
 
 
-class Run(_Entry, frozen=True):
+class Run(_Record, frozen=True):
     side: Side
     began: int
     """How many runs had been started before it."""
     attempt: Attempt
 
 
-class Review(_Entry, frozen=True):
+class Review(_Record, frozen=True):
     """The finding on a streak of failures. Its `void` runs were due to an outage."""
 
     void: list[Side] = []
@@ -63,8 +63,8 @@ class Review(_Entry, frozen=True):
     """How many runs of the budget the review used."""
 
 
-Entry = Began | Pair | Run | Review
-_decode = msgspec.json.Decoder[Entry](Entry).decode
+Record = Began | Pair | Run | Review
+_decode = msgspec.json.Decoder[Record](Record).decode
 
 
 class Journal:
@@ -73,7 +73,7 @@ class Journal:
     def __init__(self, folder: Path | None) -> None:
         self._path = folder and folder / "journal.jsonl"
 
-    def read(self) -> list[Entry]:
+    def read(self) -> list[Record]:
         if self._path is None or not self._path.exists():
             return []
         data = self._path.read_bytes()
@@ -92,7 +92,7 @@ class Journal:
     def first_lessons(self) -> list[str]:
         return next((entry.lessons for entry in self.read() if isinstance(entry, Began)), [])
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: Record) -> None:
         if self._path is not None:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with self._path.open("ab") as file:
