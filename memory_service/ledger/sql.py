@@ -16,6 +16,7 @@ from sqlalchemy import (
     ColumnElement,
     Dialect,
     Insert,
+    Integer,
     ReturnsRows,
     Table,
     bindparam,
@@ -87,12 +88,12 @@ def matching(table: Table, *columns: str) -> list[ColumnElement[bool]]:
 
 
 class Among(FunctionElement[bool]):
-    """A text column is in a list, passed by `listed` as one parameter so that the SQL is fixed."""
+    """A column is in a list, passed by `listed` as one parameter so that the SQL is fixed."""
 
     type = Boolean()
     inherit_cache = True
 
-    def __init__(self, column: ColumnElement[str], parameter: str) -> None:
+    def __init__(self, column: ColumnElement[Any], parameter: str) -> None:
         super().__init__(column, bindparam(parameter))
 
     def self_group(self, against: object = None) -> "Among":
@@ -104,10 +105,11 @@ def _compile_among(element: Among, compiler: SQLCompiler, **options: Any) -> str
     column, values = (compiler.process(part, **options) for part in element.clauses)
     if compiler.dialect.name == "sqlite":
         return f"{column} IN (SELECT value FROM json_each({values}))"
-    return f"{column} = ANY(ARRAY(SELECT json_array_elements_text({values}::json)))"
+    kind = "::bigint" if isinstance(next(iter(element.clauses)).type, Integer) else ""
+    return f"{column} = ANY(ARRAY(SELECT json_array_elements_text({values}::json){kind}))"
 
 
-def listed(values: Iterable[str]) -> str:
+def listed(values: Iterable[str] | Iterable[int]) -> str:
     return msgspec.json.encode(list(values)).decode()
 
 

@@ -63,9 +63,10 @@ def describe(
     decider = Decider(views, query.model, query.metric) if query.model else None
     if decider:
         views.pools.load(record.id for record, _ in scored)
+    opposites = _opposites(views, [record.id for record, _ in scored])
     for record, score in scored:
         action = decider.judge(record).action if decider else None
-        yield ListedLesson(**_fields(views, record), action=action, score=score)
+        yield ListedLesson(**_fields(views, record, opposites), action=action, score=score)
 
 
 @handles(GET_LESSON, "read")
@@ -74,7 +75,7 @@ def get_lesson(project: Project, _: Request, id: str) -> LessonDetail:
         record = lookup.root_by_id(views, id)
         tested, rulings = sorted(views.pools.pools_of(record.id)), views.rulings
         return LessonDetail(
-            **_fields(views, record),
+            **_fields(views, record, _opposites(views, [record.id])),
             superseded_by=rulings.superseded_by.get(record.id),
             examples=views.lessons.examples(rulings.wordings(record.id), rulings.retracted),
             wordings=_wordings(views, record.id),
@@ -94,7 +95,11 @@ def get_skill(project: Project, _: Request, id: str) -> SkillFiles:
         return SkillFiles(name=prose.skill, files=prose.files, binaries=prose.binaries)
 
 
-def _fields(views: Views, record: LessonRecord) -> dict[str, Any]:
+def _opposites(views: Views, lessons: list[str]) -> dict[str, list[str]]:
+    return duplicates.opposites(views.log, views.lessons, views.rulings, lessons)
+
+
+def _fields(views: Views, record: LessonRecord, opposites: dict[str, list[str]]) -> dict[str, Any]:
     return {
         "id": record.id,
         "text": record.text,
@@ -111,7 +116,7 @@ def _fields(views: Views, record: LessonRecord) -> dict[str, Any]:
         "proposed": record.proposed,
         "metadata": record.metadata,
         "parent": record.parent,
-        "contradicts": duplicates.opposites(views.log, views.lessons, views.rulings, record.id),
+        "contradicts": opposites[record.id],
         "prevents": record.prevents,
         "context": record.context,
         "number": record.number,

@@ -1,12 +1,12 @@
 """Pairs of lessons that may be one, or contradict, each marked while it waits for a ruling."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from sqlalchemy import bindparam, select, tuple_
+from sqlalchemy import bindparam, select, tuple_, union_all
 
 from memory_service.ledger.facts import lesson_id, seq_of
 from memory_service.ledger.log import Log
-from memory_service.ledger.sql import Statement, matching, upsert
+from memory_service.ledger.sql import Among, Statement, listed, matching, upsert
 
 from . import scopes
 from .lessons import Lessons
@@ -24,7 +24,9 @@ _WAITING = Statement(
     .order_by(*_KEY)
     .limit(bindparam("limit"))
 )
-_NAMING = [Statement(_PAIRS.where(column == bindparam("seq"))) for column in _KEY]
+# `waiting` is in no full index. Without it, SQLite would scan the primary key for `earlier`.
+_ROWS = _PAIRS.add_columns(duplicates.c.waiting)
+_NAMING = Statement(union_all(*(_ROWS.where(Among(column, "seqs")) for column in _KEY)))
 _SAVE = upsert(duplicates, "waiting")
 
 
@@ -38,14 +40,19 @@ def is_contradiction(lessons: Lessons, pair: Pair) -> bool:
     return "contradicts" in (lessons[first].related.get(second), lessons[second].related.get(first))
 
 
-def opposites(log: Log, lessons: Lessons, rulings: Rulings, lesson: str) -> list[str]:
-    """The lessons in force that contradict this one, until someone rules on it."""
-    found: set[str] = set()
-    for pair in _naming(log, rulings, [lesson]):
-        both = frozenset(rulings.root(lesson_id(seq)) for seq in pair)
-        if _is_open(rulings, both) and is_contradiction(lessons, pair):
-            found |= both
-    return sorted(found - {lesson}, key=seq_of)
+def opposites(
+    log: Log, lessons: Lessons, rulings: Rulings, asked: Collection[str]
+) -> dict[str, list[str]]:
+    """For each lesson, those in force that contradict it, until someone rules on it."""
+    found = {lesson: set[str]() for lesson in asked}
+    pairs = _naming(log, rulings, asked)
+    lessons.load(lesson_id(seq) for pair in pairs for seq in pair)
+    for pair in pairs:
+        if is_contradiction(lessons, pair):
+            both = frozenset(rulings.root(lesson_id(seq)) for seq in pair)
+            for lesson in both & found.keys() if _is_open(rulings, both) else ():
+                found[lesson] |= both - {lesson}
+    return {lesson: sorted(others, key=seq_of) for lesson, others in found.items()}
 
 
 def follow_new(log: Log, lessons: Lessons, rulings: Rulings, wording: str) -> None:
@@ -80,13 +87,9 @@ def _to_review(lessons: Lessons, wording: str) -> set[Pair]:
 
 def _naming(log: Log, rulings: Rulings, wordings: Iterable[str]) -> set[Pair]:
     """The pairs that name any wording of the lessons that these belong to."""
-    return {
-        (later, earlier)
-        for lesson in set(map(rulings.root, wordings))
-        for wording in rulings.wordings(lesson)
-        for statement in _NAMING
-        for later, earlier in log.session.rows(statement, project=log.project, seq=seq_of(wording))
-    }
+    seqs = [seq_of(w) for id in set(map(rulings.root, wordings)) for w in rulings.wordings(id)]
+    rows = log.session.rows(_NAMING, project=log.project, seqs=listed(seqs)) if seqs else ()
+    return {(later, earlier) for later, earlier, _ in rows}
 
 
 def _mark(log: Log, rulings: Rulings, pairs: set[Pair]) -> None:
