@@ -51,8 +51,8 @@ def _why_empty(memory: Memory, metric: str | None) -> str:
     if not undecided:
         return said
     likely = sum(
-        any(each.belief >= _LIKELY for each in (decision, *decision.segments))
-        for decision in undecided
+        max([each.belief, *(part.belief for part in each.segments)]) >= _LIKELY
+        for each in undecided
     )
     believed = f" Believed to help, but not proven yet: {likely:,}." if likely else ""
     return (
