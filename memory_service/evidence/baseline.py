@@ -1,11 +1,11 @@
 """What to expect of an outcome. Any forecast keeps a proof valid, and a good one hastens it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
 from .profile import Segment
-from .segments import LONGEST_VALUE, MOST_KEYS, MOST_VALUES, is_condition
+from .segments import LONGEST_VALUE, MOST_KEYS, MOST_VALUES, TOPIC, is_condition
 
 _FROZEN_MEMORY = 200
 _MEMORY = 200
@@ -42,11 +42,16 @@ class Forecast(Struct, array_like=True):
     offsets: dict[str, dict[str, tuple[int, float]]] = {}
     """By partition and label: how many outcomes, and how far they lie from the mean."""
 
-    def predict(self, segments: Sequence[Segment] = ()) -> float | None:
-        """None while it knows too little to beat the `Baseline`."""
+    def predict(
+        self, segments: Sequence[Segment] = (), topics: Mapping[str, float] | None = None
+    ) -> float | None:
+        """None while it knows too little to beat the `Baseline`.
+
+        `topics` are those that resemble the task's, each with the weight that its outcomes get.
+        """
         if self.count < _FEWEST_TO_LOG:
             return None
-        value = self.mean + self._offset(segments)
+        value = self.mean + self._offset(segments) + self._topic_offset(topics or {})
         return float(f"{min(max(value, 0.02), 0.98) if self.is_yes_no else value:.9g}")
 
     def observe(self, value: float, segments: Sequence[Segment] = ()) -> None:
@@ -65,6 +70,15 @@ class Forecast(Struct, array_like=True):
 
     def _offset(self, segments: Sequence[Segment]) -> float:
         return sum(self.offsets.get(name, {}).get(label, (0, 0.0))[1] for name, label in segments)
+
+    def _topic_offset(self, topics: Mapping[str, float]) -> float:
+        known, total, outcomes = self.offsets.get(TOPIC, {}), 0.0, 0.0
+        for label, weight in topics.items():
+            count, offset = known.get(label, (0, 0.0))
+            count = min(count, _OFFSET_MEMORY)
+            total += weight * offset * (count + _OFFSET_SHRINKAGE)
+            outcomes += weight * count
+        return total / (outcomes + _OFFSET_SHRINKAGE)
 
     def _move_offsets(self, segments: Sequence[Segment], error: float) -> None:
         for name, label in segments:

@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from . import posterior
 from .gate import CONFIDENT, Action, Case, Judgement, trades_failures
+from .gaussian_process import Kernel
 from .pool import Pool
 from .profile import Segment
 from .segments import TOPIC
@@ -65,10 +66,14 @@ class Prospect(NamedTuple):
 
 
 def believe(
-    prospects: Sequence[Prospect], *, numeric: bool, proven_chance: float = PROVEN_CHANCE
+    prospects: Sequence[Prospect],
+    *,
+    numeric: bool,
+    proven_chance: float = PROVEN_CHANCE,
+    kernel: Kernel | None = None,
 ) -> list[float]:
     """How often each lesson should be given on a task like this."""
-    beliefs = posterior.believe([each.query for each in prospects], numeric=numeric)
+    beliefs = posterior.believe([each.query for each in prospects], numeric=numeric, kernel=kernel)
     room = np.array([_room(each) for each in prospects])
     cost = beliefs.harm + room + _IDLE_ROOM * (1 - beliefs.helps - beliefs.harms) ** 3
     wished = expit(_BOLDNESS * np.log(beliefs.benefit / cost + 1e-9) - _CAUTION)

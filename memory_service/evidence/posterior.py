@@ -4,20 +4,24 @@ A Bayesian mixture. A lesson helps, does nothing or harms, in one of three shape
 tasks, *aimed* at the segments that lie near it, or *patchy*. Each such hypothesis gives every
 segment a prior over a grid of effects, and is weighed by how well it explains all the segments.
 Partitions are weighed likewise, so a condition that is noise loses its say. Lessons that are asked
-about together teach each other how many of their family help.
+about together teach each other how many of their family help. Where it is known which topics are
+alike, a Gaussian process takes the place of independent patches of either sign.
 
 Beliefs set chances, and are shown to people. No proof rests on them.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr
 
+from . import gaussian_process
 from .alternatives import Vector
+from .gaussian_process import Kernel
 from .pool import Pool
 from .profile import ROW, Partition, Segment
-from .segments import NEARNESS
+from .segments import NEARNESS, TOPIC
 from .sums import Sums
 
 _SIZES = np.array([0.08, 0.2, 0.4, 0.7, 1.2, 2.0])
@@ -25,6 +29,9 @@ _EFFECTS = np.concatenate([[0], _SIZES, -_SIZES])
 """Log odds ratios. On a numeric metric, twice the effect in sds, which is about the same."""
 _SIDES = np.repeat([0, 1, 2], [1, len(_SIZES), len(_SIZES)])
 """For each effect: nothing, a benefit or a harm."""
+_RANKS = _EFFECTS.argsort().argsort()
+_EDGES = np.array([-np.inf, *np.convolve(np.sort(_EFFECTS), [0.5, 0.5], "valid"), np.inf])
+"""Between the effects, in order of size."""
 
 # How common each size is, in each shape. These and the weights below were tuned in simulation.
 _EVEN = np.array([3.6, 1, 0.7, 0.2, 0.05, 0.02])
@@ -32,7 +39,9 @@ _AIMED = np.array([0, 0, 0, 1, 1.5, 1])
 _PATCH = np.array([0, 0, 0.65, 1, 0.8, 0.2])
 # The weights of even, aimed and patchy: over all tasks, for an unranked lesson, for a ranked one.
 _SHAPES = np.array([[1, 0, 0], [0.5, 0, 0.5], [0.1, 0.86, 0.04]])
-_PATCHES, _STRAY_PATCHES, _PATCHES_WHEN_NEAR = 0.36, 0.007, 0.05
+_PATCHES, _FEW_PATCHES, _STRAY_PATCHES, _PATCHES_WHEN_NEAR = 0.36, 0.1, 0.007, 0.05
+# How often a patchy lesson has many patches of both signs, many of one sign, and a few of both.
+_TWO_SIDED, _ONE_SIDED, _SPARSE = 0.55, 0.15, 0.3
 _USUAL_MIX = np.array([3.2, 1.7, 1.4])
 """A Dirichlet prior on a family's shares of lessons that help, do nothing and harm."""
 _NEARNESS_PARTITION_WEIGHT = 0.5
@@ -85,10 +94,12 @@ def _hypotheses() -> Iterator[tuple[Vector, Vector, Vector]]:
         return prior, near, np.outer(shapes[shape], kind)
 
     useless = with_patches(nothing, _STRAY_PATCHES / 2, _STRAY_PATCHES / 2)
+    either = kinds[0] + kinds[2]
+    yield unaimed(with_patches(nothing, _PATCHES, _PATCHES), 2, _TWO_SIDED * either)
+    yield unaimed(with_patches(nothing, _FEW_PATCHES, _FEW_PATCHES), 2, _SPARSE * either)
+    yield unaimed(with_patches(nothing, _PATCHES, 0.01), 2, _ONE_SIDED * kinds[0])
+    yield unaimed(with_patches(nothing, 0.01, _PATCHES), 2, _ONE_SIDED * kinds[2])
     yield useless, useless, np.outer(np.ones(3), kinds[1])
-    yield unaimed(with_patches(nothing, _PATCHES, _PATCHES), 2, (kinds[0] + kinds[2]) / 2)
-    yield unaimed(with_patches(nothing, _PATCHES, 0.01), 2, kinds[0] / 2)
-    yield unaimed(with_patches(nothing, 0.01, _PATCHES), 2, kinds[2] / 2)
     elsewhere = with_patches(nothing, _STRAY_PATCHES, _STRAY_PATCHES)
     for kind, effects in zip(kinds[::2], sized, strict=True):
         for effect, even, aimed in zip(effects, _EVEN, _AIMED, strict=True):
@@ -99,6 +110,8 @@ def _hypotheses() -> Iterator[tuple[Vector, Vector, Vector]]:
 
 
 _FAR, _NEAR, _WEIGHTS = map(np.array, zip(*_hypotheses(), strict=True))
+_SMOOTH = 0
+"""The hypothesis that the Gaussian process stands in for."""
 _FAR_AND_SLOPE = np.concatenate([_FAR, _NEAR - _FAR], axis=1).T.copy()
 _PRIORS = np.einsum("ms,hsk->mkh", _SHAPES, _WEIGHTS)
 """By row of `_SHAPES`, kind and hypothesis."""
@@ -124,17 +137,20 @@ class _Table(NamedTuple):
     variance: float
 
 
-def believe(queries: Sequence[Query], *, numeric: bool) -> Beliefs:
+def believe(queries: Sequence[Query], *, numeric: bool, kernel: Kernel | None = None) -> Beliefs:
     """All at once, which costs little more than one."""
     if not queries:
         return Beliefs(*np.zeros((4, 0)))
-    rows, tables = _stack(queries, numeric=numeric)
+    rows, tables, topics = _stack(queries, numeric=numeric)
     owner, starts, here = (tables[field].astype(int) for field in ("query", "start", "here"))
 
     likelihoods, peaks = _likelihoods(rows)
     nearness = (rows[:, 2] / (rows[:, 1] + _TINY)).clip(0, 1)
     fit = np.add.reduceat(np.log(_marginals(likelihoods, nearness)), starts)
-    fit += (np.add.reduceat(peaks, starts) + np.log(tables["weight"]))[:, None]
+    fit += np.add.reduceat(peaks, starts)[:, None]
+    smooth, smooth_fit, smooth_effects = _smoothed(kernel, rows, starts, topics)
+    fit[smooth, _SMOOTH] = smooth_fit
+    fit += np.log(tables["weight"])[:, None]
     firsts = np.searchsorted(owner, np.arange(len(queries)))
     fit -= np.maximum.reduceat(fit.max(axis=1), firsts)[owner, None]
     shapes = np.array([_shape(query) for query in queries])
@@ -146,9 +162,12 @@ def believe(queries: Sequence[Query], *, numeric: bool) -> Beliefs:
     blended = (rows[here, 2] + _OWN_NEARNESS_WEIGHT * own) / (rows[here, 1] + _OWN_NEARNESS_WEIGHT)
     near_here = np.where(np.isnan(own), nearness[here], blended.clip(0, 1))
     weights /= np.add.reduceat(weights.sum(axis=1), firsts)[owner, None]
+    smooth_effects *= weights[smooth, _SMOOTH, None]
+    weights[smooth, _SMOOTH] = 0
     weights /= _marginals(likelihoods[here], near_here)
     priors = _product(weights, _FAR) + near_here[:, None] * _product(weights, _NEAR - _FAR)
     posterior = np.add.reduceat(priors * likelihoods[here], firsts)
+    posterior[owner[smooth]] += smooth_effects
     posterior *= np.array([(1, *q.pool.failures.factors(q.segments)) for q in queries])[:, _SIDES]
     return Beliefs(*(_product(posterior, _SUMMARIES) / posterior.sum(axis=1)[:, None]).T)
 
@@ -188,6 +207,21 @@ def _marginals(likelihoods: Vector, nearness: Vector) -> Vector:
     return _product(both, _FAR_AND_SLOPE).clip(_TINY)
 
 
+def _smoothed(
+    kernel: Kernel | None, rows: Vector, starts: Vector, topics: dict[int, Collection[str]]
+) -> tuple[list[int], Vector, Vector]:
+    """The tables that the Gaussian process covers, its fit to each, and each one's effect here."""
+    if kernel is None or not topics:
+        return [], np.zeros(0), np.zeros((0, len(_EFFECTS)))
+    tables = [
+        (labels, _TEMPER * rows[starts[table] :][: len(labels) + 1, :2])
+        for table, labels in topics.items()
+    ]
+    log_evidence, mean, sd = gaussian_process.fit(kernel, tables)
+    effects = np.diff(ndtr((_EDGES - mean[:, None]) / sd[:, None]))[:, _RANKS]
+    return list(topics), log_evidence, effects
+
+
 def _product(left: Vector, right: Vector) -> Vector:
     """In slices: a large one would wake BLAS's threads, which cost ten times the work."""
     slices = range(0, len(left), _ROWS_AT_ONCE)
@@ -205,9 +239,18 @@ def _family_shares(fit: Vector, queries: Sequence[Query]) -> Vector:
     return _product(np.exp(logs - logs.max(axis=1, keepdims=True)), _MIXES)
 
 
-def _stack(queries: Sequence[Query], *, numeric: bool) -> tuple[Vector, dict[str, Vector]]:
-    """Every table's rows in one array that ends with a row of zeros, and the tables by field."""
-    tables, buffers, start = [], list[bytes | bytearray](), 0
+class _Stack(NamedTuple):
+    rows: Vector
+    """Of every table, and then a row of zeros."""
+    tables: dict[str, Vector]
+    """By field."""
+    topics: dict[int, Collection[str]]
+    """By table, the topics of each lesson that has no nearness to say where it belongs."""
+
+
+def _stack(queries: Sequence[Query], *, numeric: bool) -> _Stack:
+    tables, buffers, start = list[_Table](), list[bytes | bytearray](), 0
+    topics: dict[int, Collection[str]] = {}
     for number, query in enumerate(queries):
         pool, carried = query.pool, _carried(query)
         total = pool.own.sums + pool.queued if pool.queued.weight else pool.own.sums
@@ -223,6 +266,8 @@ def _stack(queries: Sequence[Query], *, numeric: bool) -> tuple[Vector, dict[str
             row = part.rows.get(label) if name else 0
             here = -1 if row is None else start + row
             weight = _NEARNESS_PARTITION_WEIGHT if name == NEARNESS else 1.0
+            if name == TOPIC and query.nearness is None:
+                topics[len(tables)] = part.rows
             tables.append(_Table(number, weight, start, here, nearness, scale, score, variance))
             buffers += [part.numbers, _ZEROS]
             start += len(part.rows) + 1
@@ -238,7 +283,7 @@ def _stack(queries: Sequence[Query], *, numeric: bool) -> tuple[Vector, dict[str
         rows[:-1] *= scales
         rows[:-1, 1:] *= scales
     rows[:, 1] = rows[:, 1].clip(0)
-    return rows, fields
+    return _Stack(rows, fields, topics)
 
 
 _NO_SEGMENTS = Partition()

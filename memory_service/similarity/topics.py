@@ -6,7 +6,7 @@ as it grows, so an id keeps its meaning.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,8 @@ _SEED_TO_TOPIC = 5.0
 _LOOSELY = 0.1
 _HALF_LIFE = 1000
 _SEED = 0
+
+_Float = TypeVar("_Float", np.float32, np.float64)
 
 
 class Cluster(NamedTuple):
@@ -54,6 +56,8 @@ class Topics:
         self._means: Vectors = np.zeros((0, 0), dtype=np.float32)
         self._ids, self._seen = np.zeros((2, most + _MOST_SEEDS), dtype=np.int64)
         self._weights = np.zeros(most + _MOST_SEEDS)
+        self._products = np.zeros((most + _MOST_SEEDS, most + _MOST_SEEDS))
+        """Of each pair of means. A text changes only one row and column."""
         self.last_id = last_id
         """Raise it to keep new topics clear of ids that were given out elsewhere."""
         self._clock = 0
@@ -75,6 +79,19 @@ class Topics:
             centre = self._centring * np.einsum("c,cd->d", weights, means) / (weights.sum() + 1)
             self._geometry = centre, directions(means - centre), weights
         return self._geometry
+
+    def correlations(self) -> tuple[list[int], NDArray[np.float64]]:
+        """The topics' ids, and how alike each pair is, as a matrix that is positive semidefinite.
+
+        Two topics are alike if the same topics lie close to both.
+        """
+        (places,), centre = self._ids.nonzero(), self.geometry()[0]
+        along = np.vecdot(self._means[places], centre) - np.vecdot(centre, centre) / 2
+        products = self._products[places][:, places] - along - along[:, None]
+        lengths = np.sqrt(products.diagonal().clip(1e-9))
+        cosines = (products / lengths / lengths[:, None]).clip(0)
+        closeness = directions(cosines * np.sqrt(cosines))
+        return self._ids[places].tolist(), closeness @ closeness.T
 
     def find(self, vector: Vectors) -> int | None:
         """The topic that a text would be given, if that is a known one. Changes nothing."""
@@ -153,13 +170,14 @@ class Topics:
             self._means = np.zeros((len(self._ids), len(cluster.mean)), dtype=np.float32)
         self._clusters[place : place + 1] = [cluster]
         self._means[place], self._ids[place] = cluster.mean, cluster.id
+        self._products[place] = self._products[:, place] = np.vecdot(self._means, cluster.mean)
         self._weights[place], self._seen[place] = cluster.weight, cluster.seen
         self.last_id, self._clock = max(self.last_id, cluster.id), max(self._clock, cluster.seen)
         self._geometry, self.changed[place] = None, cluster
         return cluster
 
 
-def directions(vectors: Vectors) -> Vectors:
+def directions(vectors: NDArray[_Float]) -> NDArray[_Float]:
     """Each vector at length 1, or 0 if it has no length."""
-    scaled: Vectors = vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-9)
+    scaled: NDArray[_Float] = vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-9)
     return scaled

@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
+from scipy.stats import multivariate_normal
 
 from benchmarks.choosing.false_proofs import ever_proven
-from memory_service.evidence import pieces, posterior
+from memory_service.evidence import gaussian_process, pieces, posterior
+from memory_service.evidence.gaussian_process import Kernel
 from memory_service.evidence.pool import Pool
 from memory_service.evidence.posterior import Query
 from memory_service.evidence.segments import NEARNESS, NEARNESS_SHARES, TOPIC, placement
@@ -61,3 +64,42 @@ def test_a_lesson_is_believed_more_among_relatives_that_help():
         return posterior.believe([Query(pool) for pool in pools], numeric=False).helps[0]
 
     assert among(0.4) > helps(Pool()) + 0.1 > among(-0.4) + 0.2
+
+
+def kernel(correlations, here):
+    return Kernel({str(n + 1): n for n in range(len(correlations))}, np.array(correlations), here)
+
+
+def test_a_topic_with_no_evidence_learns_from_the_topics_that_resemble_it():
+    pool = played([0.4, -0.4])
+    alike = np.eye(5)
+    alike[0, 2] = alike[2, 0] = alike[1, 3] = alike[3, 1] = 0.8
+    like_good, like_bad, unlike = (
+        posterior.believe(
+            [Query(pool, [(TOPIC, str(n + 1))])], numeric=False, kernel=kernel(alike, n)
+        ).helps[0]
+        for n in (2, 3, 4)
+    )
+    assert like_good > 0.7
+    assert like_bad < 0.3
+    assert 0.3 < unlike < 0.6
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_gaussian_process_agrees_with_the_textbook_formulas(seed):
+    """Topics 7 and 8 are out of use, and the last row is of tasks that had no topic."""
+    rng = np.random.default_rng(seed)
+    alike, variances = np.corrcoef(rng.normal(size=(6, 9))), rng.uniform(0.1, 30, 9)
+    scores = rng.normal(0, 2, 9) * variances**0.5
+    labels = [str(n + 1) for n in range(8)]
+    fit = gaussian_process.fit(kernel(alike, 2), [(labels, np.column_stack([scores, variances]))])
+
+    prior = 0.75**2 * block_diag(0.9 * alike + 0.1 * np.eye(6), np.eye(3))
+    estimates, noise = scores / variances, np.diag(1 / variances)
+    with_effect, without = (multivariate_normal(cov=cov) for cov in (prior + noise, noise))
+    gain = prior[2] @ np.linalg.inv(prior + noise)
+    assert fit.log_evidence[0] == pytest.approx(
+        with_effect.logpdf(estimates) - without.logpdf(estimates), abs=1e-5
+    )
+    assert fit.mean[0] == pytest.approx(gain @ estimates, abs=1e-6)
+    assert fit.sd[0] ** 2 == pytest.approx(prior[2, 2] - gain @ prior[2], abs=1e-6)

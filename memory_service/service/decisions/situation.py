@@ -6,6 +6,7 @@ from functools import cached_property
 
 from lessonledger.wire.common import Scalar, as_term, as_terms, parse_where
 from lessonledger.wire.decisions import Situated
+from memory_service.evidence.gaussian_process import Kernel
 from memory_service.evidence.profile import Segment
 from memory_service.evidence.segments import placement
 from memory_service.similarity.catalogue import Filter
@@ -25,6 +26,8 @@ class Situation:
     topic: int | None = None
     nearness: Mapping[str, int] | None = None
     """Of the lessons that are relevant to the task. None if lessons were not matched to one."""
+    kernel: Kernel | None = None
+    """How the task's topic resembles the others. It is not logged, so only chances may use it."""
 
     @classmethod
     def asked(cls, views: Views, query: Situated, task: tasks.Task | None) -> "Situation":

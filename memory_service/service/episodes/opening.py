@@ -113,10 +113,12 @@ def _start(
 def situate(
     views: Views, request: NewEpisode, task: tasks.Task | None, *, learn: bool
 ) -> Situation:
-    topic, nearness = tasks.locate(views, task, learn=learn) if task else (None, None)
-    if nearness is not None and task and task.searched > _weighed(request):
+    if task is None:
+        return Situation(request.conditions)
+    topic, nearness, kernel = tasks.locate(views, task, learn=learn)
+    if task.searched > _weighed(request):
         nearness |= {id: near for id, near in _favourites(views, topic) if id not in nearness}
-    return Situation(request.conditions, topic, None if request.lessons else nearness)
+    return Situation(request.conditions, topic, None if request.lessons else nearness, kernel)
 
 
 def select(
@@ -180,9 +182,10 @@ def _favourites(views: Views, topic: int | None) -> Iterator[tuple[str, int]]:
 
 def _predict(views: Views, request: NewEpisode, situation: Situation) -> dict[str, float]:
     """The outcome on the episode's own metric, and on those that may be reported with it."""
-    metrics, segments = [request.metric, *views.rulings.metrics], situation.segments()
+    metrics, conditions = [request.metric, *views.rulings.metrics], list(situation.terms.items())
+    topics = situation.kernel.neighbours() if situation.kernel else {}
     streams = {m: views.episodes.stream(request.model, m) for m in metrics[:_MOST_FORECASTS]}
-    found = {name: stream.forecast.predict(segments) for name, stream in streams.items()}
+    found = {name: stream.forecast.predict(conditions, topics) for name, stream in streams.items()}
     return {name: value for name, value in found.items() if value is not None}
 
 
@@ -212,7 +215,12 @@ class _Assignment:
     ) -> list[Coin]:
         decider, standing = self._decider, self._standing
         prospects = decider.prospects(lessons, situation, standing)
-        wishes = policy.believe(prospects, numeric=decider.is_numeric, proven_chance=proven_chance)
+        wishes = policy.believe(
+            prospects,
+            numeric=decider.is_numeric,
+            proven_chance=proven_chance,
+            kernel=situation.kernel,
+        )
         ids = [lesson.id for lesson in lessons]
         contested = {id for lesson in lessons for id in self._excluded_by(lesson)}
         wished = dict(zip(ids, wishes, strict=True))

@@ -42,9 +42,14 @@ def preview(project: Project, request: NewEpisode) -> Preview:
         lessons = select(decider, request, situation, random.Random(0))
         prospects, numeric = decider.prospects(lessons, situation, standing), decider.is_numeric
         chances = policy.believe(
-            prospects, numeric=numeric, proven_chance=project.settings.proven_chance
+            prospects,
+            numeric=numeric,
+            proven_chance=project.settings.proven_chance,
+            kernel=situation.kernel,
         )
-        beliefs = posterior.believe([each.query for each in prospects], numeric=numeric)
+        beliefs = posterior.believe(
+            [each.query for each in prospects], numeric=numeric, kernel=situation.kernel
+        )
         found = {
             id: Foreseen(lesson, 1.0, decider.judge(lesson), is_standing=True)
             for id, lesson in standing.items()

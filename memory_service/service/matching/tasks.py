@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from memory_service.evidence.gaussian_process import Kernel
 from memory_service.ledger.facts import lesson_id, seq_of
 from memory_service.ledger.masking import masked
 from memory_service.similarity import relevance
@@ -69,6 +70,7 @@ class Location(NamedTuple):
     topic: int | None
     nearness: dict[str, int]
     """For each lesson that is relevant, in hundredths. Nearest first."""
+    kernel: Kernel | None = None
 
 
 def read(project: Project, text: str | None, search: Search | None) -> Task | None:
@@ -153,8 +155,9 @@ def locate(views: Views, task: Task, *, learn: bool) -> Location:
         views.topics.save(task.encoder)
     else:
         topic = topics.find(task.vector)
+    kernel = None if topic is None else _kernel(topics, topic)
     if not is_on_subject:
-        return Location(topic, {})
+        return Location(topic, {}, kernel)
     if not topics:
         topics = Topics()
         topics.add(task.vector)
@@ -164,7 +167,12 @@ def locate(views: Views, task: Task, *, learn: bool) -> Location:
         if row == 0 or task.scores[row] >= relevance.RELEVANT:
             closest.setdefault(task.lessons[row], closeness[row])
     nearness = relevance.nearness(list(closest.values()))
-    return Location(topic, dict(zip(closest, nearness, strict=True)))
+    return Location(topic, dict(zip(closest, nearness, strict=True)), kernel)
+
+
+def _kernel(topics: Topics, topic: int) -> Kernel:
+    ids, correlations = topics.correlations()
+    return Kernel({str(id): place for place, id in enumerate(ids)}, correlations, ids.index(topic))
 
 
 def _topics(views: Views, task: Task, encoder: str, *, learn: bool) -> Topics:
