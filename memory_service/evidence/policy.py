@@ -73,7 +73,8 @@ def believe(
     kernel: Kernel | None = None,
 ) -> list[float]:
     """How often each lesson should be given on a task like this."""
-    beliefs = posterior.believe([each.query for each in prospects], numeric=numeric, kernel=kernel)
+    queries = [each.query for each in prospects]
+    beliefs = posterior.believe(queries, numeric=numeric, kernel=kernel, mix=posterior.HOPEFUL_MIX)
     room = np.array([_room(each) for each in prospects])
     cost = beliefs.harm + room + _IDLE_ROOM * (1 - beliefs.helps - beliefs.harms) ** 3
     wished = expit(_BOLDNESS * np.log(beliefs.benefit / cost + 1e-9) - _CAUTION)

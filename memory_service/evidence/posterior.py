@@ -42,8 +42,10 @@ _SHAPES = np.array([[1, 0, 0], [0.5, 0, 0.5], [0.1, 0.86, 0.04]])
 _PATCHES, _FEW_PATCHES, _STRAY_PATCHES, _PATCHES_WHEN_NEAR = 0.36, 0.1, 0.007, 0.05
 # How often a patchy lesson has many patches of both signs, many of one sign, and a few of both.
 _TWO_SIDED, _ONE_SIDED, _SPARSE = 0.55, 0.15, 0.3
-_USUAL_MIX = np.array([3.2, 1.7, 1.4])
+_USUAL_MIX = np.array([2.1, 2.6, 1.4])
 """A Dirichlet prior on a family's shares of lessons that help, do nothing and harm."""
+HOPEFUL_MIX = np.array([3.2, 1.7, 1.4])
+"""The prior that sets chances. Giving a lesson also teaches, so optimism wins more tasks."""
 _NEARNESS_PARTITION_WEIGHT = 0.5
 _OWN_NEARNESS_WEIGHT = 0.2
 _NEARNESS_OF_REST = 0.5
@@ -116,8 +118,8 @@ _FAR_AND_SLOPE = np.concatenate([_FAR, _NEAR - _FAR], axis=1).T.copy()
 _PRIORS = np.einsum("ms,hsk->mkh", _SHAPES, _WEIGHTS)
 """By row of `_SHAPES`, kind and hypothesis."""
 _MIXES = (np.array([(i, j, 5 - i - j) for i in range(6) for j in range(6 - i)]) + 0.25) / 5.75
-_LOG_MIX_PRIOR = np.log(_MIXES) @ (_USUAL_MIX - 1)
-_OVERALL_PRIOR = np.exp(_LOG_MIX_PRIOR) @ _MIXES @ _PRIORS[0] @ (_FAR + _NEAR)
+_LOG_MIXES = np.log(_MIXES)
+_OVERALL_PRIOR = np.exp(_LOG_MIXES @ (_USUAL_MIX - 1)) @ _MIXES @ _PRIORS[0] @ (_FAR + _NEAR)
 _LOG_LIKELIHOOD = _TEMPER * np.stack([_EFFECTS, -_EFFECTS * _EFFECTS / 2])
 _SUMMARIES = np.stack([_EFFECTS > 0, _EFFECTS < 0, _EFFECTS.clip(0), (-_EFFECTS).clip(0)], axis=1)
 
@@ -137,7 +139,13 @@ class _Table(NamedTuple):
     variance: float
 
 
-def believe(queries: Sequence[Query], *, numeric: bool, kernel: Kernel | None = None) -> Beliefs:
+def believe(
+    queries: Sequence[Query],
+    *,
+    numeric: bool,
+    kernel: Kernel | None = None,
+    mix: Vector = _USUAL_MIX,
+) -> Beliefs:
     """All at once, which costs little more than one."""
     if not queries:
         return Beliefs(*np.zeros((4, 0)))
@@ -155,7 +163,7 @@ def believe(queries: Sequence[Query], *, numeric: bool, kernel: Kernel | None = 
     fit -= np.maximum.reduceat(fit.max(axis=1), firsts)[owner, None]
     shapes = np.array([_shape(query) for query in queries])
     joint = _PRIORS[shapes[owner]] * (np.exp(fit) + _TINY)[:, None]  # by table, kind, hypothesis
-    shares = _family_shares(np.add.reduceat(joint.sum(axis=2), firsts), queries)
+    shares = _family_shares(np.add.reduceat(joint.sum(axis=2), firsts), queries, mix)
     weights = np.einsum("tk,tkh->th", shares[owner], joint)
 
     own = tables["nearness"]
@@ -228,14 +236,14 @@ def _product(left: Vector, right: Vector) -> Vector:
     return np.concatenate([left[at : at + _ROWS_AT_ONCE] @ right for at in slices])
 
 
-def _family_shares(fit: Vector, queries: Sequence[Query]) -> Vector:
+def _family_shares(fit: Vector, queries: Sequence[Query], mix: Vector) -> Vector:
     """Each lesson's prior chances of helping, doing nothing and harming, given its relatives."""
     numbers: dict[Hashable, int] = {}
     family = np.array([numbers.setdefault(query.family, len(numbers)) for query in queries])
     own = np.log(_product(fit, _MIXES.T))
     totals = np.zeros((len(numbers), len(_MIXES)))
     np.add.at(totals, family, own)
-    logs = _LOG_MIX_PRIOR + totals[family] - own
+    logs = _LOG_MIXES @ (mix - 1) + totals[family] - own
     return _product(np.exp(logs - logs.max(axis=1, keepdims=True)), _MIXES)
 
 
