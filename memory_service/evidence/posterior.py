@@ -119,7 +119,6 @@ _PRIORS = np.einsum("ms,hsk->mkh", _SHAPES, _WEIGHTS)
 """By row of `_SHAPES`, kind and hypothesis."""
 _MIXES = (np.array([(i, j, 5 - i - j) for i in range(6) for j in range(6 - i)]) + 0.25) / 5.75
 _LOG_MIXES = np.log(_MIXES)
-_OVERALL_PRIOR = np.exp(_LOG_MIXES @ (_USUAL_MIX - 1)) @ _MIXES @ _PRIORS[0] @ (_FAR + _NEAR)
 _LOG_LIKELIHOOD = _TEMPER * np.stack([_EFFECTS, -_EFFECTS * _EFFECTS / 2])
 _SUMMARIES = np.stack([_EFFECTS > 0, _EFFECTS < 0, _EFFECTS.clip(0), (-_EFFECTS).clip(0)], axis=1)
 
@@ -180,14 +179,16 @@ def believe(
     return Beliefs(*(_product(posterior, _SUMMARIES) / posterior.sum(axis=1)[:, None]).T)
 
 
-def on_average(pool: Pool, *, numeric: bool) -> float:
-    """The probability that a lesson helps over all its tasks. A quick case of `believe`."""
-    total = pool.own.sums + pool.queued
-    scale = _scale(total, numeric=numeric)
-    logs = np.array([total.score * scale, total.variance * scale * scale]) @ _LOG_LIKELIHOOD
-    posterior = _OVERALL_PRIOR * np.exp(logs - logs.max())
-    posterior *= np.array([1, *pool.failures.factors(())])[_SIDES]
-    return float(posterior @ _SUMMARIES[:, 0] / posterior.sum())
+def on_average(pool: Pool) -> tuple[float, float]:
+    """The probabilities that a lesson helps and that it harms, over all its tasks.
+
+    The gate's e-values are Bayes factors, so a belief that uses them cannot disagree with a proof.
+    """
+    for_benefit, for_harm = pool.failures.factors(())
+    helps, nothing, harms = _USUAL_MIX.tolist()
+    helps *= min(pool.e_benefit, 1 / _TINY) * for_benefit
+    harms *= min(pool.e_harm, 1 / _TINY) * for_harm
+    return helps / (total := helps + nothing + harms), harms / total
 
 
 def _scale(total: Sums, *, numeric: bool) -> float:

@@ -264,7 +264,7 @@ class Decider(Judge):
             return float(self._believe(lesson, situation).helps[0])
         if judgement.basis == "family":
             return case.belief
-        return posterior.on_average(case.pool, numeric=self.is_numeric)
+        return posterior.on_average(case.pool)[0]
 
     def _leaning(self, lesson: LessonRecord) -> list[_Leaning]:
         """The segments whose own evidence is telling, and is proof or is believed."""

@@ -69,17 +69,17 @@ def loaded(decider: Decider, wordings: Iterable[str]) -> list[LessonRecord]:
 
 def believed_effects(decider: Decider, places: Sequence[Place]) -> list[Believed]:
     """Each as `should_act` has it, so that no answer depends on what else is on the page."""
-    pools = [decider.case(lesson).pool for lesson, _ in places]
     queries = [
-        posterior.Query(pool, [segment] if segment else (), family=number)
-        for number, (pool, (_, segment)) in enumerate(zip(pools, places, strict=True))
+        posterior.Query(decider.case(lesson).pool, [segment] if segment else (), family=number)
+        for number, (lesson, segment) in enumerate(places)
     ]
     found, sign = [], -1 if decider.metric.goal == "decrease" else 1
     beliefs = posterior.believe(queries, numeric=decider.is_numeric)
-    for pool, helps, harms, benefit, harm in zip(pools, *beliefs, strict=True):
-        sd = pool.own.sums.sd
+    for query, helps, harms, benefit, harm in zip(queries, *beliefs, strict=True):
+        sd = query.pool.own.sums.sd
         unit = sd / 2 if decider.is_numeric else min(sd * sd, 0.25)
-        found.append(Believed(float(helps), float(harms), float(sign * unit * (benefit - harm))))
+        sides = (float(helps), float(harms)) if query.segments else posterior.on_average(query.pool)
+        found.append(Believed(*sides, float(sign * unit * (benefit - harm))))
     return found
 
 
