@@ -1,11 +1,8 @@
 """The topics of a project's tasks, as people read them."""
 
-import statistics
-
 from lessonledger.errors import NotFoundError
 from lessonledger.wire.common import Page
 from lessonledger.wire.topics import LIST_TOPICS, Topic, TopicQuery
-from memory_service.views.episodes import price
 from memory_service.views.project import Views
 
 from .dispatch import handles
@@ -32,28 +29,15 @@ def require(views: Views, topic: int | None) -> None:
 
 def _describe(views: Views, id: int, model: str | None, metric: str) -> Topic:
     episodes, newest = views.topics.activity(id, _EPISODES_IN_MEAN)
-    tasks = views.topics.tasks(newest[: 3 * _EXAMPLES]).values()
-    outcomes = [_outcome(views, seq, model, metric) for seq in newest]
-    known = [outcome for outcome in outcomes if outcome is not None]
+    tasks = views.topics.tasks(newest[:_EXAMPLES])
+    if len({task[:_EXAMPLE_LENGTH] for task in tasks.values()}) < _EXAMPLES:
+        tasks |= views.topics.tasks(newest[_EXAMPLES : 3 * _EXAMPLES])
+    examples = dict.fromkeys(task[:_EXAMPLE_LENGTH] for task in tasks.values())
+    models = views.rulings.model_names(views.rulings.model(model)) if model else None
     return Topic(
         id=id,
         label=views.topics.label(id, views.log.head.seq),
-        examples=list(dict.fromkeys(task[:_EXAMPLE_LENGTH] for task in tasks))[:_EXAMPLES],
+        examples=list(examples)[:_EXAMPLES],
         episodes=episodes,
-        mean=statistics.fmean(known) if known else None,
+        mean=views.activity.mean(newest, models, metric),
     )
-
-
-def _outcome(views: Views, seq: int, model: str | None, metric: str) -> float | None:
-    episode, rulings = views.episodes.get(seq), views.rulings
-    assert episode is not None
-    is_elsewhere = model is not None and rulings.model(model) != rulings.model(episode.model)
-    reports = episode.unretracted_reports(rulings)
-    if is_elsewhere or not reports or rulings.sets_aside(seq, episode.model):
-        return None
-    if any(report.kind == "discarded" for report in reports):
-        return None
-    values = [report.values[metric] for report in reports if metric in report.values]
-    if values or episode.metric != metric:
-        return values[-1] if values else None
-    return price(rulings, metric, reports[-1].prices)

@@ -120,6 +120,12 @@ _SUMS = Statement(
     .group_by("step")
     .order_by("step")
 )
+_VALUES = Statement(
+    select(outcomes.c.model, func.count(outcomes.c.value), func.sum(outcomes.c.value))
+    .where(*matching(outcomes, "project", "metric"), Among(outcomes.c.seq, "seqs"))
+    .where(outcomes.c.aside == 0, outcomes.c.value.is_not(None))
+    .group_by(outcomes.c.model)
+)
 _CLOSINGS = ["outcome", "expired", "discard"]
 
 
@@ -135,6 +141,12 @@ class Activity:
         on = {"kind": kind, "models": listed(models), "metric": metric, "stride": stride}
         rows = self._log.session.rows(_SUMS, project=self._log.project, **on)
         return {step: Totals(*sums) for step, *sums in rows if sums[0] > 0}
+
+    def mean(self, seqs: Sequence[int], models: Sequence[str] | None, metric: str) -> float | None:
+        """The mean outcome of some episodes, on these models or on all."""
+        on = {"project": self._log.project, "metric": metric, "seqs": listed(seqs)}
+        rows = self._log.session.rows(_VALUES, **on)
+        return Totals.of(row[1:] for row in rows if models is None or row[0] in models).mean
 
     def find(self, wanted: Filter, rulings: Rulings, limit: int, *, newest: bool) -> list[int]:
         """The events that opened the first such episodes, or the latest."""
