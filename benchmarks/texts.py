@@ -37,6 +37,14 @@ _CASES = [
     "when the browser hangs",
     "while the oven heats up",
 ]
+_CAUSES = [
+    "The answer ignored the customer's deadline.",
+    "The tool was called with a wrong argument.",
+    "The reply was far too long and repeated itself.",
+    "The agent never checked its permissions.",
+    "The totals did not add up.",
+    "The work was abandoned after a timeout.",
+]
 
 
 def _shuffled(template):
@@ -51,3 +59,9 @@ def lessons():
 
 def queries():
     return _shuffled("should we {} a {} {} {}?")
+
+
+def failures():
+    """Comments on failed tasks. They fall into about as many kinds as there are causes."""
+    causes = random.Random("failures")
+    return (f"{causes.choice(_CAUSES)} {text}" for text in _shuffled("tried to {} the {} {} {}."))

@@ -16,7 +16,6 @@ from tests.servers import Postgres
 from . import stores, timing
 
 SQLITE, POSTGRES = "SQLite", "PostgreSQL"
-_AT_ONCE = 2
 
 
 class MissingError(Exception):
@@ -32,6 +31,8 @@ class Bench:
     postgres: Postgres | None = None
     memories_python: str | None = None
     openevolve_python: str | None = None
+    earlier: Path | None = None
+    """A checkout of release 0.1."""
 
     @property
     def databases(self):
@@ -79,10 +80,10 @@ class Bench:
     def apart(self, function, cases):
         """`function(bench, *case)` for each case, in a new process so that it has its own memory.
 
-        Two run at once. Returns the results by case, with None for any that failed.
+        Returns the results by case, with None for any that failed.
         """
         spawn = multiprocessing.get_context("spawn")
-        pool = ProcessPoolExecutor(_AT_ONCE, spawn, max_tasks_per_child=1)
+        pool = ProcessPoolExecutor(1, spawn, max_tasks_per_child=1)
         try:
             futures = {case: pool.submit(function, self, *case) for case in cases}
             return {case: attempt(future.result) for case, future in futures.items()}

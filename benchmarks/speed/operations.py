@@ -15,7 +15,10 @@ BATCH = 1_000
 
 
 class Call(NamedTuple):
-    """A method of `Memory` with its arguments, which each interface puts in its own terms."""
+    """A method of `Memory` with its arguments, which each interface puts in its own terms.
+
+    An `episode` is opened with any `task`, and then reported with the rest.
+    """
 
     method: str
     arguments: tuple[Any, ...]
@@ -29,7 +32,7 @@ class Workload:
         self.shape, self.project = shape, project_name(0)
         self._random = np.random.default_rng(1)
         self._queries, self._texts = texts.queries(), texts.lessons()
-        self._retracted = Counter()
+        self._failures, self._retracted = texts.failures(), Counter()
 
     def move_to_any_project(self):
         self.project = project_name(self._random.integers(self.shape.projects))
@@ -45,6 +48,9 @@ class Workload:
 
     def query(self):
         return next(self._queries)
+
+    def failure(self):
+        return next(self._failures)
 
     def condition(self):
         return {"map": f"maze-{self._random.integers(self.shape.maps)}"}
@@ -88,6 +94,14 @@ QUESTIONS = [
     Operation(
         "`as_of`", lambda w: call("should_act", w.lesson(), as_of=w.moment()), Floor(reads=10)
     ),
+    Operation(
+        "decision for a task",
+        lambda w: call("should_act", w.lesson(), task=w.query()),
+        Floor(encodes=1, reads=10),
+    ),
+    Operation("topics", lambda _: call("topics"), Floor(reads=100)),
+    Operation("failures", lambda _: call("failures"), Floor(reads=100)),
+    Operation("changes", lambda _: call("changes", limit=20), Floor(reads=20)),
     Operation("list of 20", lambda _: call("lessons", limit=20), Floor(reads=20)),
     Operation("search", lambda w: call("search", w.query(), limit=10), Floor(encodes=1, reads=10)),
     Operation("report, one lesson", lambda w: call("report", w.lesson()), Floor(reads=10)),
@@ -107,6 +121,16 @@ WRITES = [
     Operation("correction", lambda w: call("retract", w.standing_trial()), Floor(commits=1)),
     Operation("trial", lambda w: call("record_trial", w.lesson(), **w.trial()), Floor(commits=1)),
     Operation("episode", lambda w: call("episode", w.outcome()), Floor(commits=2)),
+    Operation(
+        "episode with a task",
+        lambda w: call("episode", w.outcome(), task=w.query()),
+        Floor(encodes=1, commits=2),
+    ),
+    Operation(
+        "episode with a comment too",
+        lambda w: call("episode", False, task=w.query(), failure=w.failure()),
+        Floor(encodes=2, commits=2),
+    ),
     Operation("remember", lambda w: call("remember", w.text()), Floor(encodes=1, commits=1)),
     Operation(
         "batch of 1,000",

@@ -12,7 +12,7 @@ from tests.servers import postgres_programs
 
 from .bench import attempt, say
 from .parts import PARTS
-from .results import TARGET_COLUMNS, UNMEASURED, Table, Target, put_section, put_targets, row
+from .results import TARGET_COLUMNS, UNMEASURED, Table, Target, put_section, row
 
 PAGE = Path(__file__).parents[2] / "docs/benchmarks/performance.md"
 
@@ -27,7 +27,7 @@ def run_part(bench, part):
         else:
             if not _only(Target, results):
                 print(f"\n{Table(part, TARGET_COLUMNS, [])}")
-            print(row([part, *result]), flush=True)
+            print(row(result), flush=True)
         results.append(result)
 
     def run(measurement):
@@ -37,14 +37,15 @@ def run_part(bench, part):
 
     for measurement in PARTS[part]:
         if not attempt(run, measurement):
-            show(Target(measurement.__name__.replace("_", " "), result=UNMEASURED))
+            show(Target(measurement.__name__.replace("_", " "), UNMEASURED))
     say(f"{part} took {time.perf_counter() - start:.0f} s")
     return results
 
 
 def write(part, results, path=PAGE):
     page = put_section(path.read_text(encoding="utf-8"), "hardware", _hardware())
-    page = put_targets(page, part, _only(Target, results), list(PARTS))
+    if targets := _only(Target, results):
+        page = put_section(page, part, Table(part, TARGET_COLUMNS, targets))
     for table in _only(Table, results):
         page = put_section(page, table.name, table)
     path.write_text(page, encoding="utf-8")

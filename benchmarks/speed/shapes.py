@@ -25,7 +25,8 @@ class Shape:
     """Whether a tenth of the lessons hold only on one map."""
     corrections: int = 0
     """Half of them merge two lessons, and half retract a trial."""
-    episodes: int = 0
+    episodes: int = 100
+    """Each has a task, and half of them fail with a comment."""
     projects: int = 1
     """Each project holds all of the above."""
 
@@ -70,7 +71,8 @@ SMALL = Shape("small")
 def mixed(events):
     """A lesson for every 100 events, on three models, with a tenth of the trials on one lesson."""
     lessons = events // 100
-    return Shape(f"{events:,} events", lessons, events - lessons, busy=0.1, models=3)
+    trials = events - lessons - 2 * Shape.episodes
+    return Shape(f"{events:,} events", lessons, trials, busy=0.1, models=3)
 
 
 def largest(bench):
@@ -82,20 +84,22 @@ def many_lessons(bench):
     return Shape(f"{lessons:,} lessons", lessons, scoped=True)
 
 
+def many_episodes(bench):
+    episodes = bench.sized(20_000, least=200)
+    return Shape(f"{episodes:,} episodes", lessons=40, trials=300, episodes=episodes)
+
+
 def large_shapes(bench):
-    """The slowest to build come first."""
     trials, crowd = bench.sized(100_000, least=1_000), bench.sized(1_000, least=20)
     some = bench.sized(10_000, least=100)
     return [
         largest(bench),
-        Shape(f"{some:,} corrections", some, max(some, 1_000) * 2, corrections=some),
-        Shape(f"{some:,} episodes", episodes=some),
+        many_episodes(bench),
         many_lessons(bench),
-        Shape(f"{trials:,} trials on one lesson", trials=trials, busy=1),
-        Shape(f"{crowd:,} agents", trials=trials, agents=crowd),
-        Shape(f"{crowd:,} agents on one lesson", trials=trials, agents=crowd, busy=1),
-        Shape(f"{crowd:,} projects", lessons=20, trials=110, projects=crowd),
+        Shape(f"{some:,} corrections", some, max(some, 1_000) * 2, corrections=some),
+        Shape(f"{trials:,} trials of 1 lesson by {crowd:,} agents", 100, trials, 1, crowd),
         Shape(f"{trials:,} conditions", trials=trials, maps=trials),
+        Shape(f"{crowd:,} projects", lessons=20, trials=110, episodes=0, projects=crowd),
     ]
 
 

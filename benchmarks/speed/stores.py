@@ -6,22 +6,26 @@ import sqlite3
 import zlib
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import cycle, islice
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import psycopg
 
+from benchmarks import texts
 from lessonledger import Memory
 from memory_service.bootstrap import open_service
 from memory_service.similarity.encoder import Encoder
+from memory_service.similarity.runtimes import MiniLM
 from memory_service.views import vectors
 from tests.shared_data import REPOSITORY
 
 from .shapes import MODEL, lesson_id, project_name
 
 _BATCH = 10_000
-_REAL_VECTORS = 1_000
+_REAL_VECTORS = _TEXTS = 1_000
 
 
 def file_name(shape):
@@ -35,11 +39,14 @@ def file_name(shape):
 def build(shape, path):
     """Through the client, as users would fill it, except that the vectors are made in bulk."""
     random, lessons = np.random.default_rng(0), list(shape.lesson_bodies())
-    rows = _vectors_of([lesson["text"] for lesson in lessons], random)
+    rows = vectors_of([lesson["text"] for lesson in lessons], random)
     for project in map(project_name, range(shape.projects)):
         add_lessons(path, project, lessons, rows)
         with Memory.open(path, project=project, model=MODEL, encoder="none") as memory:
             _add_evidence(memory, shape, random)
+        if shape.episodes:
+            with Memory.open(path, project=project, model=MODEL) as memory:
+                add_episodes(memory, shape.episodes, random)
 
 
 def add_lessons(path, project, lessons, rows):
@@ -50,6 +57,16 @@ def add_lessons(path, project, lessons, rows):
     assert last.id == lesson_id(len(lessons) - 1)
     with closing(open_service(path)) as service:
         service.project(project).write(partial(_save_vectors, rows))
+
+
+def add_episodes(memory, count, random):
+    """The texts come round again and are encoded once, which halves the time that this takes."""
+    tasks, failures = (cycle(islice(each(), _TEXTS)) for each in (texts.queries, texts.failures))
+    with patch.object(MiniLM, "embed", cache(MiniLM.embed)):
+        for number, task in zip(range(count), tasks, strict=False):
+            passed = bool(random.random() < 0.5)
+            episode = memory.episode(task, key=f"past-{number}")
+            episode.report(passed, failure=None if passed else next(failures))
 
 
 def random_vectors(count, random):
@@ -77,10 +94,10 @@ def is_postgres(location):
     return location.startswith("postgresql://")
 
 
-def _vectors_of(texts, random):
+def vectors_of(lessons, random):
     """The first are real, so that a query has close matches. An exact search reads all alike."""
-    rows = random_vectors(len(texts), random)
-    rows[:_REAL_VECTORS] = Encoder().encode(texts[:_REAL_VECTORS])
+    rows = random_vectors(len(lessons), random)
+    rows[:_REAL_VECTORS] = Encoder().encode(lessons[:_REAL_VECTORS])
     return rows
 
 
@@ -96,8 +113,6 @@ def _add_evidence(memory, shape, random):
     for number in range(0, shape.corrections, 2):
         memory.merge(lesson_id(number + 1), into=lesson_id(number))
         memory.retract(shape.lessons + 10 + number)
-    for number in range(shape.episodes):
-        memory.episode(unit=number).report(bool(random.random() < 0.5))
 
 
 def _copy_to_postgres(built, url):

@@ -22,8 +22,8 @@ def test_a_tiny_run_measures_what_it_can_and_names_the_missing_peer():
     command = [sys.executable, "-m", "benchmarks", "colony", "--scale", "0.001"]
     done = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
     assert "pip install openevolve" in done.stderr
-    assert "| colony | beside openevolve |  |  |  |  | not measured |" in done.stdout
-    assert "| colony | The last 4 of 20 generations |" in done.stdout
+    assert "| beside openevolve | not measured |  |  |  |" in done.stdout
+    assert "| The last 4 of 20 generations |" in done.stdout
     assert done.returncode == 1
 
 
@@ -46,14 +46,17 @@ def test_a_part_rewrites_only_its_own_figures(tmp_path):
     page = shutil.copy(running.PAGE, tmp_path / "page.md")
     running.write("arena", [results.ahead("A match", 2, "Node", 8, 3, 5)], page)
     running.write("core", [results.within("An old row", 1, "bare", 1, 2)], page)
-    table = results.Table("soak", ["Database"], [["Only this"]])
+    table = results.Table("latencies", ["Database"], [["Only this"]])
     running.write("core", [results.within("A write", 3, "bare", 1, 2), table], page)
     text = page.read_text()
-    core = "| core | A write | 3.00 ms | bare: 1.00 | 3.00x | ≤ 2x | **missed** |"
-    arena = (
-        "| arena | A match | 2.00 ms | Node: 8.00 | 4.00x as fast | ≥ 3x, ≥ 5x | met, **missed** |"
-    )
-    assert text.index(core) < text.index(arena)
+    assert "| A write | 3.00 ms | bare: 1.00 | 3.00x | ≤2x **missed** |\n<!-- /core -->" in text
+    assert "| A match | 2.00 ms | Node: 8.00 | 4.00x as fast | ≥3x met, ≥5x **missed** |" in text
     assert "An old row" not in text
-    assert "<!-- soak -->\n| Database |\n| --- |\n| Only this |\n<!-- /soak -->" in text
-    assert text.endswith(running.PAGE.read_text().partition("<!-- /soak -->")[2])
+    assert "<!-- latencies -->\n| Database |\n| --- |\n| Only this |\n<!-- /latencies -->" in text
+    assert text.startswith(running.PAGE.read_text().partition("<!-- hardware -->")[0])
+    assert text.endswith(running.PAGE.read_text().rpartition("-->")[2])
+
+
+def test_the_page_has_a_place_for_every_part():
+    page = running.PAGE.read_text()
+    assert [part for part in running.PARTS if f"<!-- {part} -->" not in page] == []

@@ -263,6 +263,33 @@ def test_every_way_of_asking_gives_the_answer_that_was_live(store, monkeypatch, 
     assert histories[0] == histories[1]
 
 
+@pytest.mark.parametrize("family", [None, "f"])
+def test_a_batch_leaves_what_its_trials_would_one_by_one(store, monkeypatch, family):
+    """Lessons that help, harm, do nothing or turn, in a family that grows too large to follow."""
+    monkeypatch.setattr(families, "_YOUNG_MOVES", 64)
+    random, rates, trials = Random(0), [0.6, 0.56, 0.53, 0.53, 0.5, 0.5, 0.4], []
+    for number in range(240):
+        lesson = random.randrange(len(TEXTS))
+        rate = 0.2 if lesson == 0 and number > 150 else rates[lesson]
+        treated, control = (sum(random.random() < p for _ in range(100)) for p in (rate, 0.5))
+        trials.append(
+            {"text": TEXTS[lesson], "family": family, "agent": random.choice("abcd")}
+            | {"treated": (treated, 100), "control": (control, 100)}
+            | {"conditions": {"map": random.choice("xy")}, "dataset": None if number % 40 else "d"}
+        )
+
+    def left_by(size):
+        memory = store.using(project=uuid.uuid4().hex, model="m")
+        batches = (trials[start : start + size] for start in range(0, len(trials), size))
+        receipts = [receipt for batch in batches for receipt in memory.record_trials(batch)]
+        feed = [(each.seq, each.lesson, each.after) for each in memory.changes(limit=1_000)]
+        return receipts, feed, answers(memory), answers(memory, as_of=120)
+
+    alone = left_by(1)
+    assert {action for *_, action in alone[1]} >= {"act", "avoid", "inert"}
+    assert left_by(100) == alone
+
+
 def test_writes_that_share_commits_leave_what_a_rebuild_would(new_database, cli):
     """Many of them are refused, and so make their group start again."""
 

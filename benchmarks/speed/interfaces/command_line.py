@@ -14,6 +14,9 @@ _COMMANDS = {
     "should_act": ["ask", "--model", MODEL],
     "search": ["search", "--model", MODEL],
     "lessons": ["lessons", "--model", MODEL],
+    "topics": ["topics"],
+    "failures": ["failures"],
+    "changes": ["digest"],
     "remember": ["remember"],
     "retract": ["correct", "retract"],
     "episode": ["run", "--model", MODEL],
@@ -34,7 +37,7 @@ class CommandLine(Interface):
         self._commands = Commands()
 
     def offers(self, call):
-        return call.method in _COMMANDS
+        return call.method in _COMMANDS and "failure" not in call.options
 
     def time(self, call):
         command = [*COMMAND, *_COMMANDS[call.method], "--db", self.site.location]
@@ -54,14 +57,14 @@ class CommandLine(Interface):
         return self._commands.peak
 
     def _words(self, call):
-        if call.method == "episode":
-            return ["--", "true"]
+        if call.method == "changes":
+            return []
         if call.method == "import_items":
             path = self.site.folder / "trials.csv"
             write_csv(path, self.site.workload.shape, call.options["trials"])
             return [path]
         flags = [f"--{name.replace('_', '-')}={_term(each)}" for name, each in call.options.items()]
-        return [*call.arguments, *flags]
+        return [*flags, "--", "true"] if call.method == "episode" else [*call.arguments, *flags]
 
 
 def write_csv(path, shape, trials):

@@ -12,7 +12,9 @@ async function milliseconds(work) {
 }
 
 async function perform(method, args, options) {
-  if (method === "episode") return (await memory.episode()).report(...args);
+  if (method === "episode") {
+    return (await memory.episode(options.task)).report(...args, { failure: options.failure });
+  }
   return Object.keys(options).length ? memory[method](...args, options) : memory[method](...args);
 }
 

@@ -38,7 +38,8 @@ class Mcp(Interface):
 
     def offers(self, call):
         tool, _ = _TOOLS.get(call.method, (None, None))
-        return tool is not None and call.options.keys() <= self._parameters[tool].keys()
+        options = call.options.keys() - ({"task"} if call.method == "episode" else set())
+        return tool is not None and options <= self._parameters[tool].keys()
 
     def time(self, call):
         return self.site.time_async(self._perform, call)
@@ -59,7 +60,8 @@ class Mcp(Interface):
         tool, first = _TOOLS[call.method]
         arguments = dict(zip([first], call.arguments, strict=False)) | call.options
         if call.method == "episode":
-            episode = await _use(self._client, "start_episode", {"graded_by": "check"})
+            opening = {"graded_by": "check", "task": arguments.pop("task", None)}
+            episode = await _use(self._client, "start_episode", opening)
             arguments["episode"] = episode["id"]
         await _use(self._client, tool, arguments)
 

@@ -125,13 +125,15 @@ class Async(Interface):
 
     async def _perform(self, call):
         if call.method == "episode":
-            return await (await self._memory.episode()).report(*call.arguments)
+            episode = await self._memory.episode(call.options.get("task"))
+            return await episode.report(*call.arguments, failure=call.options.get("failure"))
         return await _perform(self._memory, call)
 
 
 def _perform(memory, call):
     if call.method == "episode":
-        return memory.episode().report(*call.arguments)
+        episode = memory.episode(call.options.get("task"))
+        return episode.report(*call.arguments, failure=call.options.get("failure"))
     return getattr(memory, call.method)(*call.arguments, **call.options)
 
 

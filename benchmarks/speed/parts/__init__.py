@@ -1,10 +1,24 @@
 """Each part is a list of measurements: functions of a `Bench` that yield targets and tables."""
 
-from . import arena, colony, core, interfaces, past, reports, search, shapes, soak, transfer
+from . import (
+    arena,
+    colony,
+    core,
+    interfaces,
+    learning,
+    past,
+    release,
+    reports,
+    search,
+    shapes,
+    soak,
+    transfer,
+)
 
-# `shapes` comes first, since it builds on both cores the stores that later parts use.
 PARTS = {
-    "shapes": [shapes.every_shape],
+    "learning": [learning.beside_vowpal_wabbit, learning.as_the_store_grows, learning.reflection],
+    "release": [release.beside_release_0_1],
+    "shapes": [shapes.every_shape, shapes.whole_log],
     "interfaces": [interfaces.every_interface],
     "core": [core.decisions, core.writes, core.episodes, core.many_writers],
     "search": [search.beside_other_memories, search.among_many_lessons],

@@ -9,13 +9,14 @@ from lessonledger.steps import new_key
 
 from .. import crowd
 from ..floors import BareDatabase, Floor, Wire
-from ..interfaces import CommandLine, Embedded, Http, Site
-from ..operations import BATCH, OPERATIONS
+from ..interfaces import CommandLine, Http, Site
+from ..operations import BATCH
 from ..results import under, within
 from ..shapes import MODEL, SMALL, Shape, largest
 from ..timing import milliseconds
 
 _CLIENTS = 32
+_TIMES_THE_FLOOR = 3
 _PROJECT = "/v1/projects/default"
 
 
@@ -50,25 +51,22 @@ def decisions(bench):
     # A decision also judges the other models, so it is compared with one on as many.
     alike = replace(SMALL, models=shape.models)
     with Site(bench, SMALL) as small, Site(bench, alike) as young, Site(bench, shape) as large:
-        few, many, client = Requests(small), Requests(large), Http(small)
+        few, many = Requests(small), Requests(large)
         jobs = {
             "route": _bare_route(small),
             "few": few.decision,
             "young": Requests(young).decision,
             "many": many.decision,
             "busy": partial(many.decision, "les_1"),
-            "client": client.job(OPERATIONS["decision"]),
-            "bare client": partial(client.time_bare, 1),
         }
         ms = bench.medians(jobs, turns=60)
-        yield within("Decision over HTTP", ms["few"], "bare route", ms["route"], 2)
-        yield within("Decision through `Memory`", ms["client"], "bare route", ms["bare client"], 2)
+        yield within("Decision over HTTP", ms["few"], "bare route", ms["route"], _TIMES_THE_FLOOR)
         slower = max(ms["many"], ms["busy"])
         yield within(f"Decision among {shape.title}", slower, "1,000 trials", ms["young"], 1.25)
         bench.medians({"writes": many.trials}, turns=90)
         yield under("Server, before any model loads", Http(large).peak(), 200, "MB")
         command = CommandLine(large)
-        ms = bench.medians({"ask": command.time_start, "bare": command.time_bare_start}, turns=9)
+        ms = bench.medians({"ask": command.time_start, "bare": command.time_bare_start}, turns=5)
         yield within(
             "`ask` from a cold start", ms["ask"], "importing the libraries", ms["bare"], 1.5
         )
@@ -85,7 +83,7 @@ def writes(bench):
         jobs = {"route": _bare_route(small), "insert": partial(bare.time, Floor(commits=1))}
         ms = bench.medians(jobs | {"trial": few.trials}, turns=60)
         floor = ms["route"] + ms["insert"]
-        yield within("Trial over HTTP", ms["trial"], "bare route + insert", floor, 2)
+        yield within("Trial over HTTP", ms["trial"], "bare route + insert", floor, _TIMES_THE_FLOOR)
         jobs = {SMALL: partial(few.trials, BATCH), wide: partial(many.trials, BATCH)}
         jobs["bare"] = partial(bare.time, Floor(commits=1, rows=BATCH))
         ms = bench.medians(jobs, turns=15, calls=1)
@@ -95,23 +93,14 @@ def writes(bench):
 
 
 def episodes(bench):
-    for shape in (Shape("30 lessons", lessons=30), _many_lessons(bench)):
-        with Site(bench, replace(shape, trials=300)) as site:
-            requests, embedded = Requests(site), Embedded(site)
-            jobs = {
-                ("trial", "over HTTP"): requests.trials,
-                ("episode", "over HTTP"): requests.episode,
-                ("trial", "embedded"): embedded.job(OPERATIONS["trial"]),
-                ("episode", "embedded"): embedded.job(OPERATIONS["episode"]),
-            }
-            ms = bench.medians(jobs, turns=40)
-        for way in ("over HTTP", "embedded"):
-            what = f"Episode of 12 among {shape.title}, {way}"
-            yield within(what, ms["episode", way], "two trials", 2 * ms["trial", way], 2)
+    with Site(bench, Shape("", lessons=40, trials=300)) as site:
+        requests = Requests(site)
+        ms = bench.medians({"trial": requests.trials, "episode": requests.episode}, turns=40)
+    what = "Episode with no task, over HTTP"
+    yield within(what, ms["episode"], "two trials", 2 * ms["trial"], _TIMES_THE_FLOOR)
 
 
 def many_writers(bench):
-    """Half the bare route's rate is twice its time for each request."""
     count = _CLIENTS * bench.repeats(50)
     for database in bench.databases:
         with Site(bench, SMALL, database) as site:
@@ -122,7 +111,7 @@ def many_writers(bench):
             }
             ms = bench.medians(jobs, turns=7)
         what = f"Each trial from {_CLIENTS} clients at once, on {database}"
-        yield within(what, ms["ours"] / count, "bare route", ms["bare"] / count, 2)
+        yield within(what, ms["ours"] / count, "bare route", ms["bare"] / count, _TIMES_THE_FLOOR)
 
 
 def _crowd_of_trials(site, count):

@@ -3,11 +3,11 @@
 from contextlib import closing
 from typing import NamedTuple
 
-from ..bench import attempt, say
+from ..bench import POSTGRES, SQLITE, attempt, say
 from ..floors import BareDatabase
 from ..interfaces import INTERFACES, Site
 from ..operations import OPERATIONS
-from ..results import Table, figure, ratio, side_by_side
+from ..results import Table, figure, ratio, shown
 from ..shapes import SMALL
 
 START_UP, PEAK = "start-up", "peak MB"
@@ -20,23 +20,24 @@ class Cell(NamedTuple):
 
 def every_interface(bench):
     bench.build(SMALL)
-    cases = [(name, database) for name in INTERFACES for database in bench.databases]
-    columns = bench.apart(_column, cases)
+    cases = {name: (name, SQLITE) for name in INTERFACES}
+    if POSTGRES in bench.databases:
+        cases[f"HTTP on {POSTGRES}"] = "HTTP", POSTGRES
+    found = bench.apart(_column, cases.values())
+    columns = [found[case] for case in cases.values()]
 
-    def shown(name, row, show):
-        found = [columns[name, database] for database in bench.databases]
-        if all(column and row not in column for column in found):
-            return ""
-        return side_by_side([column and column.get(row) for column in found], show)
+    def cell(column, row, show):
+        return "" if column and row not in column else shown(column and column[row], show)
 
     floors = {name: str(each.floor) for name, each in OPERATIONS.items()} | {START_UP: ""}
     rows = [
-        [row, floor, shown("Embedded", row, lambda cell: figure(cell.ours))]
-        + [shown(name, row, lambda cell: ratio(*cell)) for name in INTERFACES]
+        [row, floor, cell(columns[0], row, lambda each: figure(each.ours))]
+        + [cell(column, row, lambda each: ratio(*each)) for column in columns[1:]]
         for row, floor in floors.items()
     ]
-    rows.append([PEAK, "", "", *(shown(name, PEAK, figure) for name in INTERFACES)])
-    yield Table("interfaces", ["Operation", "Floor's work", "Embedded, ms", *INTERFACES], rows)
+    rows.append([PEAK, "", *(cell(column, PEAK, figure) for column in columns)])
+    header = ["Operation", "Floor's work", "Embedded, ms", *list(cases)[1:]]
+    yield Table("interfaces", header, rows)
 
 
 def _column(bench, name, database):
@@ -62,4 +63,5 @@ def _cell(interface, operation, bare):
         "ours": interface.job(operation),
         "floor": lambda: interface.time_bare(floor.requests) + bare.time(floor, site.location),
     }
-    return Cell(**site.bench.medians(jobs, seconds=0.4, warm_up=interface.stays_up))
+    plan = {"seconds": 0.4, "warm_up": True} if interface.stays_up else {"turns": 2}
+    return Cell(**site.bench.medians(jobs, **plan))

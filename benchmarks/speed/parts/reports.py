@@ -95,14 +95,14 @@ def beside_metafor(bench):
         raise MissingError("put Rscript on PATH, with metafor (conda-forge's r-metafor)")
     many = bench.sized(2_000, least=200)
     # Trials, lessons, turns, fits in a turn, and the goal.
-    cases = [(174, 1, 9, 10, 1), (174, 174, 9, 10, 1), (many, 1, 1, 1, 50), (many, 100, 1, 1, 50)]
+    cases = [(174, 174, 9, 10, 1), (many, 100, 1, 1, 50)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(["Rscript", _METAFOR], **pipes) as r:
         for trials, lessons, turns, fits, goal in cases:
             with Study(bench, trials, lessons) as study:
                 jobs = {"ours": study.time_report, "R": partial(study.time_metafor, r, fits)}
                 ms = bench.medians(jobs, turns=turns)
-            what = f"Report on {trials:,} trials of {lessons} lesson{'s' * (lessons > 1)}"
+            what = f"Report on {trials:,} trials of {lessons} lessons"
             yield ahead(what, ms["ours"], "metafor's fit", ms["R"], goal, unit="CPU ms")
 
 

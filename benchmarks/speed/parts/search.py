@@ -12,6 +12,7 @@ from memory_service.similarity.encoder import Encoder
 
 from ..bench import MissingError
 from ..interfaces import Embedded, Http, Site
+from ..peers import HOW_TO_INSTALL
 from ..results import ahead, under, within
 from ..shapes import many_lessons
 from ..stores import random_vectors
@@ -29,10 +30,7 @@ _cpu_milliseconds = partial(milliseconds, clock=time.process_time)
 
 def beside_other_memories(bench):
     if not bench.memories_python:
-        raise MissingError(
-            "in an environment of its own, whose sqlite3 can load extensions, run `pip install "
-            "-e . mem0ai langgraph langgraph-checkpoint-sqlite`, and give its Python as --memories"
-        )
+        raise MissingError(HOW_TO_INSTALL)
     numbers = bench.repeats(50), bench.sized(1_000, least=20), bench.sized(10_000, least=200)
     command = [bench.memories_python, "-m", "benchmarks.speed.peers.race", *map(str, numbers)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as race:

@@ -45,7 +45,7 @@ def mixed_load(bench):
         yield within(f"Memory {what}", last.megabytes, "the first", first.megabytes, 1.05, "MB")
         yield within(f"A request {what}", last.cpu, "the first", first.cpu, 1.25, "CPU ms")
     header = ["Database", "All requests", "First fifth", "Last fifth", "Decisions", "Bare route"]
-    yield Table("soak", header, [[name, *_latencies(each)] for name, each in results.items()])
+    yield Table("latencies", header, [[name, *_latencies(each)] for name, each in results.items()])
 
 
 def _soak(bench, probe, database):

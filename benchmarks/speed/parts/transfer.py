@@ -13,14 +13,20 @@ from ..shapes import Shape
 from ..timing import Commands, milliseconds
 
 
-def import_and_restore(bench):
+def trial_table(bench):
+    """A file of trials, and how many it holds."""
     shape = Shape("", 50, bench.sized(100_000, least=100), agents=20, models=3, maps=100)
-    trials = bench.new_folder() / "trials.csv"
-    write_csv(trials, shape, shape.trial_bodies(np.random.default_rng(0), shape.trials))
+    path = bench.new_folder() / "trials.csv"
+    write_csv(path, shape, shape.trial_bodies(np.random.default_rng(0), shape.trials))
+    return path, shape.trials
+
+
+def import_and_restore(bench):
+    trials, count = trial_table(bench)
     runs = bench.apart(_round_trip, [(trials, database) for database in bench.databases])
     for (_, database), (floor, commands) in runs.items():
         for command, (taken, peak) in commands.items():
-            what = f"`{command}` of {shape.trials:,} trials, on {database} (peak {peak:.0f} MB)"
+            what = f"`{command}` of {count:,} trials, on {database} (peak {peak:.0f} MB)"
             yield within(what, taken / 1000, "bare start + insert", floor / 1000, unit="s")
 
 
