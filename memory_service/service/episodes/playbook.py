@@ -48,7 +48,7 @@ def _proven(decider: Decider, situation: Situation, family: str | None) -> Itera
         ]
         if situation.topic is not None:
             prospects = decider.prospects(lessons, situation)
-            chances = policy.believe(prospects, numeric=decider.is_numeric)
+            chances = policy.believe(prospects, numeric=decider.is_numeric, kernel=situation.kernel)
             lessons = [each for each, chance in zip(lessons, chances, strict=True) if chance >= 0.5]
         yield from lessons
 

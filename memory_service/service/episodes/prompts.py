@@ -1,5 +1,6 @@
 """Lessons as a block of text for a prompt, within a size budget."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 from lessonledger.errors import InvalidInputError
@@ -24,7 +25,7 @@ class Budget:
         self, standing: Iterable[LessonRecord], max_chars: int | None, spare: float
     ) -> None:
         self._paid_for: set[tuple[str, ...]] = set()
-        taken = sum(self._take(record) for record in standing)
+        taken = sum(self._take(record, math.inf) for record in standing)
         self._left = spare if max_chars is None else max_chars - len(HEADING) - taken
         if taken and self._left < 0:
             raise InvalidInputError(
@@ -33,18 +34,15 @@ class Budget:
             )
 
     def admit(self, record: LessonRecord) -> bool:
-        if fits := self._size(record) <= self._left:
-            self._left -= self._take(record)
-        return fits
+        taken = self._take(record, self._left)
+        self._left -= taken
+        return taken > 0
 
-    def _take(self, record: LessonRecord) -> int:
-        size = self._size(record)
-        self._paid_for.update(self._new_labels(record))
+    def _take(self, record: LessonRecord, room: float) -> int:
+        """The size of the lesson and of its headings that are new, or 0 if they do not fit."""
+        new = {record.context[: n + 1] for n in range(len(record.context))} - self._paid_for
+        size = len(item(record.as_lesson())) + sum(map(len, map(label, new)))
+        if size > room:
+            return 0
+        self._paid_for |= new
         return size
-
-    def _size(self, record: LessonRecord) -> int:
-        labels = sum(len(label(context)) for context in self._new_labels(record))
-        return len(item(record.as_lesson())) + labels
-
-    def _new_labels(self, record: LessonRecord) -> set[tuple[str, ...]]:
-        return {record.context[: n + 1] for n in range(len(record.context))} - self._paid_for
