@@ -105,15 +105,19 @@ def _is_in(segment, episode):
 
 
 def desk(seeds):
-    """The typical desk goes on for 400 tasks more, under a new name for the same model."""
+    """Two desks go on for 400 tasks more under a new model's name.
+
+    The typical desk's is the same model, and the good desk's ignores all lessons.
+    """
     yield (
         *("Author", "Share of the best gain", "Last 500", "Lessons a prompt, last 500"),
         *("Useless among them, first and last 500", "Tasks with no lesson matched"),
         *_Verdicts.HEADER,
         "Gain kept after a switch",
+        "Proven on a model that ignores them",
     )
     for name, make in _desks():
-        rows, verdicts, kept = [], _Verdicts(), []
+        rows, verdicts, kept, ignored = [], _Verdicts(), [], []
         for seed in range(seeds):
             run = make(seed, length=TASKS + AFTER_SWITCH)
             with scratch_ledger(run) as ledger:
@@ -125,6 +129,8 @@ def desk(seeds):
                     given |= play(run, ledger, start=TASKS)
                     spans = (TASKS - AFTER_SWITCH, TASKS), (TASKS, None)
                     kept.append([run.share(given, *span) for span in spans])
+                if name == "good":
+                    ignored += _proven_when_ignored(run, ledger)
             first, last = given[:500], given[TASKS - 500 : TASKS]
             shares = run.share(given, 0, TASKS), run.share(given, TASKS - 500, TASKS)
             useless = (each[:, run.useless].sum() / each.sum() for each in (first, last))
@@ -136,7 +142,15 @@ def desk(seeds):
             f"{unserved.sum():.0f} of {seeds * TASKS:,}",
             *verdicts.row(),
             f"{np.divide(*np.sum(kept, axis=0)[::-1]):.0%}" if kept else "",
+            _rate(ignored) if ignored else "",
         )
+
+
+def _proven_when_ignored(run, ledger):
+    ledger.memory = ledger.memory.using(model="deaf")
+    play(replace(run, effects=0 * run.effects, clutter=0), ledger, start=TASKS)
+    decisions = map(ledger.memory.should_act, ledger.ids.values())
+    return [any(each.action == "act" for each in (d, *d.segments)) for d in decisions]
 
 
 def _unserved(run, ledger):
