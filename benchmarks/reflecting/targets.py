@@ -46,6 +46,7 @@ def _rates(lesson, given):
 
 class Result(NamedTuple):
     first_act: float
+    first_basis: str | None
     ends_on_act: bool
     names_cause: bool
 
@@ -54,6 +55,7 @@ def run(lesson, seed, tasks=TASKS):
     rng, pool = np.random.default_rng([seed, 19]), Pool()
     kinds = [rng.choice(_KINDS + 2, tasks, p=_rates(lesson, given)).tolist() for given in (0, 1)]
     kin, first_act, judgement = gate.Kin(None, Family, Pool), np.inf, gate.Judgement("trial")
+    first_basis = None
     for number, luck in enumerate(rng.random(tasks).tolist()):
         if number % _TASKS_A_CHANCE == 0:
             prospect = policy.Prospect(gate.Case(pool, kin), judgement)
@@ -68,17 +70,17 @@ def run(lesson, seed, tasks=TASKS):
         pool.add_episode(piece, "agent", (number, number))
         if first_act == np.inf or number % _TASKS_A_CHANCE == _TASKS_A_CHANCE - 1:
             judgement = gate.judge(gate.Case(pool, kin))
-        if judgement.action == "act":
-            first_act = min(first_act, number + 1)
+        if judgement.action == "act" and first_basis is None:
+            first_act, first_basis = number + 1, judgement.basis
     named = [rise.kind for rise in pool.failures.named_rises(pool.own.sums, numeric=False)]
     is_act = gate.judge(gate.Case(pool, kin)).action == "act"
-    return Result(first_act, is_act, bool(set(named[:2]) & set(lesson.causes)))
+    return Result(first_act, first_basis, is_act, bool(set(named[:2]) & set(lesson.causes)))
 
 
 def table(seeds):
     yield "The lesson", "Median tasks to `act`", "Ever `act`", "`act` at the end", "Cause named"
     for name, lesson in LESSONS.items():
-        first, at_end, named = zip(*(run(lesson, seed) for seed in seeds), strict=True)
+        first, _, at_end, named = zip(*(run(lesson, seed) for seed in seeds), strict=True)
         median = statistics.median(first)
         shares = [f"{np.mean(each):.0%}" for each in (np.isfinite(first), at_end, named)]
         yield name, f"{median:,.0f}" if median < np.inf else "never", *shares

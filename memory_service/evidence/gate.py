@@ -11,6 +11,7 @@ from .family import Family
 from .pieces import from_score
 from .pool import Pool
 from .tally import Tally
+from .targets import ODDS_OF_A_TRADE
 
 Action = Literal["act", "trial", "avoid", "inert"]
 Basis = Literal["own", "target", "family", "recent", "pinned", "archived"]
@@ -193,10 +194,12 @@ def _guarded(basis: Basis, case: Case, loud_agent: str | None, overdue: bool) ->
     return held if held.held_back else Judgement("act", basis)
 
 
-def trades_failures(pool: Pool) -> bool:
+def trades_failures(pool: Pool, odds: float = ODDS_OF_A_TRADE) -> bool:
     """Whether it prevents its target, but other failures seem to take that back."""
     failures, numeric = pool.failures, pool.own.log_ratios is None
-    return failures.prevents_target and failures.is_undone(pool.own.sums, numeric=numeric)
+    return failures.prevents_target and failures.is_undone(
+        pool.own.sums, numeric=numeric, odds=odds
+    )
 
 
 def _may_follow_target(pool: Pool) -> bool:

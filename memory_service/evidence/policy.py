@@ -17,6 +17,7 @@ from .gaussian_process import Kernel
 from .pool import Pool
 from .profile import Segment
 from .segments import TOPIC
+from .targets import ODDS_OF_A_DOUBT, Factors
 
 PROVEN_CHANCE = 0.95
 """What is held back from a proven lesson is what lets it be retired."""
@@ -25,7 +26,7 @@ _HARDLY_EVER, _RARELY, _EVEN = 0.01, 0.05, 0.5
 _INCUMBENT_FLOOR = 0.7
 _AFTER_RETEST = {"act": 0.8, "avoid": 0.1}
 _BELIEF_DESPITE_HARM = 0.6
-_TO_TEST_TARGET, _TOLD_BY_FAILURES = 0.4, 5
+_TO_TEST_TARGET, _TO_RULE_OUT_TRADE, _TOLD_BY_FAILURES = 0.4, 0.65, 5
 _RUIN, _TO_PROVE_HARM = -0.35, 0.15
 # Keeps the control arm alive at first, without which no proof comes.
 EARLY_CEILING, _EARLY_WEIGHT = 0.8, 20
@@ -48,11 +49,16 @@ class Prospect(NamedTuple):
     incumbent: bool = False
     before_retest: Action | None = None
     inherited: Pool | None = None
+    precedents: Factors = Factors()
 
     @property
     def query(self) -> posterior.Query:
         pool, family = self.case.pool, self.case.kin.name
-        return posterior.Query(pool, self.segments, self.nearness, family, self.inherited)
+        # A failure's words may call for a lesson, but cannot outweigh a proof that it harms.
+        precedents = Factors() if self.judgement.action == "avoid" else self.precedents
+        return posterior.Query(
+            pool, self.segments, self.nearness, family, self.inherited, precedents
+        )
 
     @property
     def is_narrowed(self) -> bool:
@@ -124,9 +130,9 @@ def _floor(prospect: Prospect, harms: float) -> float:
     is_by_topic = any(name == TOPIC for name, _ in prospect.segments)
     if pool.failures.is_hopeful and harms < CONFIDENT and nearness is None and not is_by_topic:
         return _TO_TEST_TARGET
-    # A belief about one topic is noisier than one about all tasks, and a harm there is larger.
+    # Where tasks have topics, the failures there say whether its target is worth more than this.
     if pool.failures.is_hopeful and harms < _EVEN and (nearness is None or nearness > _EVEN):
-        return _TO_TEST_TARGET / 3
+        return _RARELY
     # A large harm to all tasks takes few more to prove, and is then never given again.
     sums = pool.own.sums
     is_ruinous = nearness is None and sums.z < -1 and sums.benefit < _RUIN * sums.sd
@@ -138,10 +144,11 @@ def _ceiling(prospect: Prospect, wish: float) -> float:
     if prospect.judgement.held_back or trades_failures(pool):
         return _EVEN
     if pool.failures.target is not None:
-        return EARLY_CEILING  # a failure that it causes shows only against tasks without it
+        # A failure that it causes shows only against tasks without it.
+        return _TO_RULE_OUT_TRADE if trades_failures(pool, ODDS_OF_A_DOUBT) else EARLY_CEILING
     if pool.own.sums.weight >= _EARLY_WEIGHT:
         return 1 - _HARDLY_EVER
-    helps, harms = pool.failures.factors(prospect.segments) if wish > EARLY_CEILING else (1, 1)
+    helps, harms = prospect.query.factors if wish > EARLY_CEILING else (1, 1)
     return PROVEN_CHANCE if helps >= _TOLD_BY_FAILURES * max(harms, 1) else EARLY_CEILING
 
 

@@ -23,6 +23,7 @@ from .pool import Pool
 from .profile import ROW, Partition, Segment
 from .segments import NEARNESS, TOPIC
 from .sums import Sums
+from .targets import Factors
 
 _SIZES = np.array([0.08, 0.2, 0.4, 0.7, 1.2, 2.0])
 _EFFECTS = np.concatenate([[0], _SIZES, -_SIZES])
@@ -68,6 +69,12 @@ class Query(NamedTuple):
     family: Hashable = None
     inherited: Pool | None = None
     """Evidence on another model, or on an earlier version, which fades as its own grows."""
+    precedents: Factors = Factors()
+    """What the failures on similar tasks say of it."""
+
+    @property
+    def factors(self) -> Factors:
+        return self.pool.failures.factors(self.segments).times(self.precedents)
 
 
 class Beliefs(NamedTuple):
@@ -175,7 +182,7 @@ def believe(
     priors = _product(weights, _FAR) + near_here[:, None] * _product(weights, _NEAR - _FAR)
     posterior = np.add.reduceat(priors * likelihoods[here], firsts)
     posterior[owner[smooth]] += smooth_effects
-    posterior *= np.array([(1, *q.pool.failures.factors(q.segments)) for q in queries])[:, _SIDES]
+    posterior *= np.array([(1, *q.factors) for q in queries])[:, _SIDES]
     return Beliefs(*(_product(posterior, _SUMMARIES) / posterior.sum(axis=1)[:, None]).T)
 
 

@@ -7,7 +7,7 @@ the noise in an outcome, do not enter it.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,43 +16,56 @@ from msgspec import Struct, field
 from .alternatives import PROOF
 from .pieces import Piece
 from .profile import Segment
-from .segments import NEARNESS, TOPIC
+from .segments import TOPIC
 from .sums import Sums
 from .tally import Tally
 
 UNDESCRIBED = 0
 """Stands for all the failures that have no kind of their own."""
-TARGET_PROOF = 2 * PROOF
+TARGET_PROOF = 4 * PROOF
 """Stricter than the overall proof, since a useless lesson now has two ways to be lucky."""
-_HOPELESS, _PROMISING = 0.12, 3.0
+PROMISING = 3.0
+_HOPELESS = 0.12
 
 # Risk ratios that are bet on, each with its stake.
 _PREVENTS = ((0.02, 0.4), (0.2, 0.25), (0.5, 0.35))
 _CAUSES = ((30.0, 0.3), (4.0, 0.35), (2.0, 0.35))
 _RATIOS = [ratio for ratio, _ in _PREVENTS + _CAUSES]
 _EARLY_KINDS = 12
-_MOST_KINDS, _MOST_KINDS_IN_SEGMENT = 160, 24
+_MOST_KINDS = 160
 _LARGEST_LOG = 600.0
 
 _Z_OF_A_RISE, _TO_NAME = 1.8, 3
 _RISE_THAT_UNDOES = 0.5
 """As a share of the failures that it prevents."""
-_Z_OF_NET_GAIN, _Z_OF_SHORTFALL = 2.0, -2.0
+_Z_OF_NET_GAIN, _Z_OF_NET_LOSS = 2.0, -2.0
+_SHARE_TRADED = 0.7
+"""Of what it saves. A little under all, so that a whole trade is seldom missed."""
+_TRADED_OVER = (1, 2, 4)
+"""Over how many kinds a trade may be spread, if not over all."""
+ODDS_OF_A_TRADE, ODDS_OF_A_DOUBT = 0.7, 0.03
+"""The Bayes factors at which a trade stops the bet on a target, and at which it is ruled out."""
 
 # For beliefs alone. These were tuned in simulation.
-_LOCAL_RATIO = 0.1
+MOST_FACTOR = 1_000.0
+_MOST_FACTOR_IN_TOPIC = 5.0
 _UNSEEN_KINDS = 2.0
 _DIFFUSE = 0.25
 """The chance that a lesson's effect shows in no one kind."""
 _ON_TARGET = 0.6
 _OFF_TARGET = 0.1
 """The chance that a helpful lesson does not help with what it was written for."""
-_RELATED, _SAID_AT_ALL = 0.7, (1.0, 1.5, 3.0, 5.0)
-_LOCAL = 0.5
-_ALL, _NEAR_IT = "all", "near"
-_MOST_FACTOR = 1_000.0
-_NEAR = (NEARNESS, "nearest"), (NEARNESS, "near")
-_FAR, _FARTHEST = (NEARNESS, "far"), (NEARNESS, "farthest")
+
+
+class Factors(NamedTuple):
+    """How much some evidence favours helping, and harming, over doing nothing."""
+
+    helps: float = 1.0
+    harms: float = 1.0
+
+    def times(self, other: "Factors") -> "Factors":
+        helps, harms = self.helps * other.helps, self.harms * other.harms
+        return Factors(min(helps, MOST_FACTOR), min(harms, MOST_FACTOR))
 
 
 class KindEvidence(Struct, array_like=True, gc=False):
@@ -97,10 +110,6 @@ class FailureEvidence(Struct, array_like=True):
     reporters: Tally = field(default_factory=Tally)
     """Who reported those."""
     kinds: dict[int, KindEvidence] = {}
-    by_segment: dict[str, dict[int, tuple[int, float, float]]] = {}
-    """Each kind's count there, and its log ratios for being prevented and for being caused."""
-    related: dict[str, KindEvidence] = {}
-    """Failures of any kind whose words resemble the lesson's, in each segment and in all."""
 
     @property
     def prevents_target(self) -> bool:
@@ -118,7 +127,6 @@ class FailureEvidence(Struct, array_like=True):
         chance: float,
         target: int | None = None,
         agent: str = "",
-        segments: Iterable[Segment] = (),
         times: int = 1,
     ) -> None:
         """With `times` of −1, it takes a failure out again."""
@@ -131,18 +139,6 @@ class FailureEvidence(Struct, array_like=True):
         elif kind not in self.kinds and len(self.kinds) >= _MOST_KINDS:
             kind = UNDESCRIBED
         self.kinds.setdefault(kind, KindEvidence()).add(given, chance, times)
-        steps = [times * _log_ratio(given, chance, r) for r in (_LOCAL_RATIO, 1 / _LOCAL_RATIO)]
-        for name in _names(segments) if kind != UNDESCRIBED else ():
-            seen = self.by_segment.setdefault(name, {})
-            if kind in seen or len(seen) < _MOST_KINDS_IN_SEGMENT:
-                count, prevents, causes = seen.get(kind, (0, 0.0, 0.0))
-                seen[kind] = count + times, prevents + steps[0], causes + steps[1]
-
-    def add_related(
-        self, given: bool, chance: float, segments: Iterable[Segment], times: int
-    ) -> None:
-        for name in (_ALL, *_names(segments)):
-            self.related.setdefault(name, KindEvidence()).add(given, chance, times)
 
     def bar(self, kind: int) -> float:
         """The e-value that proves something of a kind which was not named beforehand."""
@@ -163,102 +159,104 @@ class FailureEvidence(Struct, array_like=True):
         return self.kinds[kind].e_prevents >= self.bar(kind)
 
     def rises(self, overall: Sums) -> list[Rise]:
-        """The kinds that come more often with the lesson, largest first.
+        """The kinds that come more often with the lesson, largest first."""
+        found = []
+        for kind, excess in self._excesses(overall).items():
+            each = self.kinds[kind]
+            if excess >= _Z_OF_A_RISE * math.sqrt(each.variance):
+                found.append(Rise(kind, excess, each.e_causes >= self.bar(kind)))
+        return sorted(found, key=lambda rise: -rise.excess)
+
+    def _excesses(self, overall: Sums) -> dict[int, float]:
+        """How many more of each kind came with the lesson than its chances account for.
 
         A task that is saved from one failure may go on to another, at the usual rate. That much
-        of a rise is no sign of anything.
+        of a rise is no sign of anything, and is taken off.
         """
         saved = sum(self.kinds[kind].score for kind in self.prevented() if kind in self.kinds)
         share = max(saved, 0) / max(overall.weight, saved, 1e-9)
-        found = []
-        for kind, each in self.kinds.items():
-            excess = -each.score - share * each.variance
-            if each.count and excess >= _Z_OF_A_RISE * math.sqrt(max(each.variance, 1e-9)):
-                found.append(Rise(kind, excess, each.e_causes >= self.bar(kind)))
-        return sorted(found, key=lambda rise: -rise.excess)
+        seen = (
+            (kind, each) for kind, each in self.kinds.items() if each.count and each.variance > 0
+        )
+        return {kind: -each.score - share * each.variance for kind, each in seen}
 
     def named_rises(self, overall: Sums, *, numeric: bool) -> list[Rise]:
         """Those worth a person's notice. Among many kinds, some rise by luck."""
         rises = [each for each in self.rises(overall) if self.kinds[each.kind].given >= _TO_NAME]
-        is_telling = overall.z <= _Z_OF_SHORTFALL or self.on_target.e_prevents >= _PROMISING
+        is_telling = overall.z <= _Z_OF_NET_LOSS or self.on_target.e_prevents >= PROMISING
         if self.target is not None and is_telling and self.is_undone(overall, numeric=numeric):
             return rises
         return [rise for rise in rises if rise.is_proven]
 
-    def is_undone(self, overall: Sums, *, numeric: bool) -> bool:
+    def is_undone(self, overall: Sums, *, numeric: bool, odds: float = ODDS_OF_A_TRADE) -> bool:
         """Whether there is a sign that other failures take back what it saves on its target."""
         if overall.z >= _Z_OF_NET_GAIN:
             return False
         aimed = self.kinds.get(self.target or UNDESCRIBED, self.on_target)
-        if sum(rise.excess for rise in self.rises(overall)) >= _RISE_THAT_UNDOES * aimed.score:
+        proven = sum(rise.excess for rise in self.rises(overall) if rise.is_proven)
+        has_outcomes = not numeric and overall.has_spread
+        if proven >= _RISE_THAT_UNDOES * aimed.score or (not has_outcomes and overall.z <= -1):
             return True
-        if numeric or not overall.has_spread:
-            return overall.z <= -1
-        others = sum(each.variance for each in self.kinds.values()) - aimed.variance
-        expected = aimed.score * max(1 - others / overall.weight, 0)
-        return (overall.score - expected) / math.sqrt(overall.variance) <= _Z_OF_SHORTFALL
+        return self._log_trade(aimed, overall, has_outcomes) >= math.log(odds)
 
-    def factors(self, segments: Sequence[Segment]) -> tuple[float, float]:
-        """How much its failures favour helping on such a task, and harming, over doing nothing.
+    def _log_trade(self, aimed: KindEvidence, overall: Sums, has_outcomes: bool) -> float:
+        """The log Bayes factor for other kinds having risen by most of what its target fell.
 
-        A lesson that matters here probably moves one of the kinds that are seen here.
+        It has two independent parts: how far all the others rose, and how that is shared among
+        them. On a yes/no metric the outcomes tell the first more exactly than the failures do.
+        """
+        saved, excesses = aimed.score, self._excesses(overall)
+        others = [(x, self.kinds[k].variance) for k, x in excesses.items() if k != self.target]
+        if not others:
+            return -math.inf
+        excess, variance = map(sum, zip(*others, strict=True))
+        traded = _SHARE_TRADED * saved
+        in_all = _log_shift(traded, excess, variance)
+        logs = [in_all]
+        for count in (count for count in _TRADED_OVER if count < len(others)):
+            logs.append(_log_mean_product([_log_shift(traded / count, *e) for e in others], count))
+        log = _log_mean_product(logs, 1)
+        if has_outcomes:
+            shortfall = saved * max(1 - variance / overall.weight, 0) - overall.score
+            log += _log_shift(traded, shortfall, overall.variance) - in_all
+        return log
+
+    def factors(self, segments: Sequence[Segment]) -> Factors:
+        """What its whole record against failures says of it, for a task in these segments.
+
+        That record does not say in which topics it works. So in one topic only its target counts,
+        and not for much, and the rest is left to the failures there: see `precedents`.
         """
         if not self.kinds:
-            return 1.0, 1.0
-        if names := _names(segments):
-            found = [self._factors_among(self.by_segment.get(name, {})) for name in names]
-        else:
-            everywhere = {k: (e.count, None, None) for k, e in self.kinds.items() if k}
-            found = [self._factors_among(everywhere)]
-        helps, harms = (sum(side) / len(side) for side in zip(*found, strict=True))
-        # What is said of a narrow lesson elsewhere bears only on tasks that may be its own.
-        is_narrow = bool(names) and _NEAR_IT in self.by_segment
-        is_placed = any(each in (*_NEAR, _FARTHEST) for each in segments)
-        places = names if is_placed or (is_narrow and _FAR not in segments) else [*names, _ALL]
-        if any(name in self.related for name in places):
-            up, down = map(sum, zip(*map(self._factors_of_related, places), strict=True))
-            helps += _RELATED * (up / len(places) - helps)
-            harms += _RELATED * (down / len(places) - harms)
-        if self.on_target.e_prevents < 1:
-            helps *= _OFF_TARGET + (1 - _OFF_TARGET) * self.on_target.e_prevents
-        return min(helps, _MOST_FACTOR), min(harms, _MOST_FACTOR)
-
-    def _factors_of_related(self, name: str) -> tuple[float, float]:
-        """That they come at all is a sign, and the only one while its chance is near 0 or 1."""
-        if (found := self.related.get(name)) is None:
-            return 1.0, 1.0
-        up, down = (_SAID_AT_ALL[min(count, 3)] for count in (found.withheld, found.given))
-        return up * found.e_prevents, down * found.e_causes
-
-    def _factors_among(
-        self, seen: Mapping[int, tuple[int, float | None, float | None]]
-    ) -> tuple[float, float]:
+            return Factors()
+        on_target = _OFF_TARGET + (1 - _OFF_TARGET) * self.on_target.e_prevents
+        if any(name == TOPIC for name, _ in segments):
+            return Factors(min(on_target, _MOST_FACTOR_IN_TOPIC))
         helps = harms = total = _UNSEEN_KINDS
-        on_target = None
-        for kind, (count, prevents, causes) in seen.items():
-            each, weight = self.kinds[kind], math.sqrt(max(count, 0))
-            up, down = _blend(each.e_prevents, prevents), _blend(each.e_causes, causes)
-            helps, harms, total = helps + weight * up, harms + weight * down, total + weight
-            on_target = up if kind == self.target else on_target
+        for kind, each in self.kinds.items():
+            weight = 0 if kind == UNDESCRIBED else math.sqrt(max(each.count, 0))
+            helps, harms = helps + weight * each.e_prevents, harms + weight * each.e_causes
+            total += weight
         helps, harms = helps / total, harms / total
-        if on_target is not None:
-            helps += _ON_TARGET * (on_target - helps)
-        return _DIFFUSE + (1 - _DIFFUSE) * helps, _DIFFUSE + (1 - _DIFFUSE) * harms
+        if self.target is not None and self.target in self.kinds:
+            helps += _ON_TARGET * (self.kinds[self.target].e_prevents - helps)
+        among_kinds = Factors(*(_DIFFUSE + (1 - _DIFFUSE) * side for side in (helps, harms)))
+        return among_kinds.times(Factors(min(on_target, 1)))
 
 
-def _names(segments: Iterable[Segment]) -> list[str]:
-    """The segments in which kinds are kept apart: each topic, and the tasks near the lesson."""
-    return [each[1] if each[0] == TOPIC else _NEAR_IT for each in segments if _is_kept(each)]
+def _log_shift(shift: float, seen: float, variance: float) -> float:
+    """The log likelihood ratio for a normal mean of `shift`, against 0."""
+    return shift * (seen - shift / 2) / variance
 
 
-def _is_kept(segment: Segment) -> bool:
-    return segment[0] == TOPIC or segment in _NEAR
-
-
-def _blend(everywhere: float, log_here: float | None) -> float:
-    if log_here is None:
-        return everywhere
-    return (1 - _LOCAL) * everywhere + _LOCAL * math.exp(min(log_here, _LARGEST_LOG))
+def _log_mean_product(logs: Sequence[float], size: int) -> float:
+    """The log of the mean, over all subsets of this size, of the product of their ratios."""
+    peak, sums = max(logs), [1.0] + [0.0] * size
+    for log in logs:
+        ratio = math.exp(max(log - peak, -_LARGEST_LOG / size))
+        for count in range(size, 0, -1):
+            sums[count] += ratio * sums[count - 1]
+    return size * peak + math.log(sums[size] / math.comb(len(logs), size))
 
 
 def _log_ratio(given: bool, chance: float, risk_ratio: float) -> float:

@@ -156,6 +156,8 @@ class ReflectionEnded(BaseFact, kw_only=True, tag="reflected"):
     """The event that holds the lesson, if one came of it."""
     released: bool = False
     """The agent's model gave no answer, so another agent may try at once."""
+    resemblance: int | None = None
+    """The cosine, in hundredths, between the lesson and the failures that were shown."""
 
 
 class Coin(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -200,7 +202,9 @@ class OutcomeReported(BaseFact, kw_only=True, tag="outcome"):
     by_topic: bool = False
     """Whether that kind is no more than the task's topic."""
     concerns: str | None = None
-    """The candidate whose words the failure's resemble, chosen without a look at the coins."""
+    """The lesson whose words the failure's resemble most. It may move chances, but no proof."""
+    resemblance: int | None = None
+    """Their cosine, in hundredths."""
 
 
 class EpisodeExpired(BaseFact, kw_only=True, tag="expired"):

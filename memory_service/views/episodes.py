@@ -46,7 +46,6 @@ class OutcomeReport(Struct, array_like=True):
     failure: int | None = None
     """The kind of failure, if it was one."""
     by_topic: bool = False
-    concerns: str | None = None
 
 
 class EpisodeState(Struct, array_like=True):
@@ -247,7 +246,7 @@ class Episodes:
         else:
             report = OutcomeReport(seq, "failed" if fact.failed else "reported", dict(fact.also))
             report.failure, report.by_topic = fact.failure, fact.by_topic
-            report.concerns, has_failed = fact.concerns, fact.failed
+            has_failed = fact.failed
         if not has_failed and fact.value is not None:
             report.values = {metric.name: fact.value, **report.values}
         elif known := self.stream(episode.model, metric.name).prices:

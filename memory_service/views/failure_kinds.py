@@ -1,22 +1,25 @@
 """Each kind of failure: when it was seen, which lessons aim at it, and who has reflected on it."""
 
+import heapq
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
 from sqlalchemy import ColumnElement, Text, bindparam, func, insert, null, or_, select, update
 
 from memory_service.ledger import facts
 from memory_service.ledger.log import Event, Log
 from memory_service.ledger.sql import Among, Row, Statement, listed, matching
 
-from .codec import fingerprint
+from .codec import fingerprint, pack, unpacker
 from .rulings import Rulings
 from .tables import reflections, sightings, targets
 
 NO_TOPIC = 0
 _LOOK_BACK = 200_000
 """How many events are searched for the newest failures."""
+_RESEMBLANCE_IF_UNLOGGED = 40
 
 
 class Sighting(NamedTuple):
@@ -31,6 +34,8 @@ class Sighting(NamedTuple):
     model: str | None
     """None for a lesson's target, which nobody saw happen."""
     episode: int | None
+    task_topic: int | None
+    """Set for an episode's failure that has a text."""
 
     def stands(self, rulings: Rulings) -> bool:
         if self.episode is None:
@@ -39,8 +44,27 @@ class Sighting(NamedTuple):
         return not (is_withdrawn or rulings.sets_aside(self.episode, self.model))
 
 
-def _ordered(*where: ColumnElement[bool], newest: bool = True) -> Statement:
-    rows = select(*(sightings.c[name] for name in Sighting._fields))
+class Complaint(Struct, array_like=True, gc=False):
+    """What an episode's failure says about lessons."""
+
+    given: list[str]
+    concerns: str | None
+    resemblance: int
+
+
+class Aim(NamedTuple):
+    """A wording that was written against a kind."""
+
+    kind: int
+    lesson: str
+    resemblance: int | None
+    """To the failures that it was written from, in hundredths, if a reflection wrote it."""
+
+
+def _ordered(
+    *where: ColumnElement[bool], newest: bool = True, also: Iterable[str] = ()
+) -> Statement:
+    rows = select(*(sightings.c[name] for name in [*Sighting._fields, *also]))
     order = sightings.c.seq.desc() if newest else sightings.c.seq
     rows = rows.where(*matching(sightings, "project"), *where)
     return Statement(rows.order_by(order).limit(bindparam("limit")))
@@ -62,6 +86,13 @@ _FIRST_OF_KIND = _ordered(*_OF_KIND, newest=False)
 _FIRST_WITH_TEXT = _ordered(*_OF_KIND, _HAS_TEXT, newest=False)
 _WITH_SIGNATURE = _ordered(*matching(sightings, "fingerprint"), _HAS_TEXT)
 _IN_TOPIC = _ordered(*matching(sightings, "topic"), sightings.c.topic.is_not(None))
+_COMPLAINTS = _ordered(
+    *matching(sightings, "task_topic"),
+    sightings.c.task_topic.is_not(None),
+    sightings.c.seq.between(bindparam("after"), bindparam("until")),
+    *_ON,
+    also=["complaint"],
+)
 _LAST_ID = Statement(
     select(func.max(sightings.c.kind)).where(*matching(sightings, "project"), sightings.c.kind > 0)
 )
@@ -73,7 +104,12 @@ _COUNTING = (
 _COUNTS = Statement(_COUNTING)
 _COUNTS_AMONG = Statement(_COUNTING.where(Among(sightings.c.seq.cast(Text), "seqs")))
 _MODELS = Statement(select(sightings.c.model).where(*matching(sightings, "project")).distinct())
-_TARGETING = Statement(select(targets.c.lesson).where(*matching(targets, "project", "kind")))
+_AIMS = Statement(
+    select(targets.c.kind, targets.c.lesson, targets.c.resemblance)
+    .where(*matching(targets, "project"), Among(targets.c.kind, "kinds"))
+    .where(targets.c.seq <= bindparam("until"))
+    .order_by(targets.c.kind, targets.c.seq)
+)
 _REFLECTIONS = Statement(
     select(reflections.c.seq)
     .where(*matching(reflections, "project", "kind"))
@@ -87,6 +123,23 @@ _BLANK = Statement(
     .where(sightings.c.project == bindparam("name"), sightings.c.seq == bindparam("event"))
     .values(fingerprint=null())
 )
+_RATE_AIM = Statement(
+    update(targets)
+    .where(targets.c.project == bindparam("name"), targets.c.kind == bindparam("failure"))
+    .where(targets.c.seq == bindparam("event"))
+    .values(resemblance=bindparam("cosine"))
+)
+_unpack_complaint = unpacker(Complaint)
+
+
+def _complaint(opening: facts.EpisodeOpened, outcome: facts.OutcomeReported) -> Complaint:
+    return Complaint(
+        given_in(opening), outcome.concerns, outcome.resemblance or _RESEMBLANCE_IF_UNLOGGED
+    )
+
+
+def given_in(opening: facts.EpisodeOpened) -> list[str]:
+    return [*opening.standing, *(coin.lesson for coin in opening.candidates if coin.given)]
 
 
 class FailureKinds:
@@ -96,7 +149,7 @@ class FailureKinds:
     def add(self, event: Event) -> None:
         """Take in any event, of which few name a kind."""
         fact, log = event.fact, self._log
-        row = dict.fromkeys(["topic", "model", "metric", "episode"])
+        row = dict.fromkeys(["topic", "model", "metric", "episode", "task_topic", "complaint"])
         match fact:
             case facts.OutcomeReported(failure=int(kind)):
                 opening = log[episode := facts.seq_of(fact.episode)].fact
@@ -104,15 +157,23 @@ class FailureKinds:
                 row.update(model=opening.model, metric=opening.metric, episode=episode)
                 if fact.by_topic:
                     row["topic"] = opening.topic or NO_TOPIC
+                else:
+                    row["task_topic"] = opening.topic or NO_TOPIC
+                    row["complaint"] = pack(_complaint(opening, fact))
             case facts.FailureSeen(failure=int(kind)):
                 row["model"] = fact.model
             case facts.LessonWritten(prevents=int(kind)):
                 target = {"project": log.project, "kind": kind, "seq": event.seq}
-                log.session.add(_ADD_TARGET, {**target, "lesson": fact.wording})
+                log.session.add(
+                    _ADD_TARGET, {**target, "lesson": fact.wording, "resemblance": None}
+                )
                 if not fact.describes_target:
                     return
             case facts.ReflectionBegun() | facts.ReflectionEnded():
                 log.session.add(_ADD_REFLECTION, (log.project, fact.failure, event.seq))
+                if isinstance(fact, facts.ReflectionEnded) and fact.resemblance is not None:
+                    aim = {"name": log.project, "failure": fact.failure, "event": fact.written}
+                    log.session.execute(_RATE_AIM, **aim, cosine=fact.resemblance)
                 return
             case _:
                 return
@@ -141,6 +202,18 @@ class FailureKinds:
     ) -> list[Sighting]:
         on = {"models": listed(models), "metric": metric, "after": after}
         return self._sightings(_NEWEST_OF_KIND_ON, kind=kind, **on, limit=limit)
+
+    def complaints(
+        self, topics: Iterable[int], models: Sequence[str], metric: str, until: int, limit: int
+    ) -> list[tuple[Sighting, Complaint]]:
+        """The latest failures with a text on the tasks of some topics, newest first."""
+        on = {"models": listed(models), "metric": metric, "limit": limit}
+        between = {"after": until - _LOOK_BACK, "until": until}
+        rows = (
+            row for t in topics for row in self._rows(_COMPLAINTS, task_topic=t, **on, **between)
+        )
+        latest = heapq.nlargest(limit, rows, key=lambda row: row[1])
+        return [(Sighting(*row[:-1]), _unpack_complaint(row[-1])) for row in latest]
 
     def get(self, kind: int, seq: int) -> Sighting:
         return self._sightings(_ONE, kind=kind, seq=seq, limit=1)[0]
@@ -183,7 +256,12 @@ class FailureKinds:
 
     def targeting(self, kind: int) -> list[str]:
         """The wordings that were written against it, oldest first."""
-        return sorted({id for (id,) in self._rows(_TARGETING, kind=kind)}, key=facts.seq_of)
+        return sorted(
+            {aim.lesson for aim in self.aims([kind], self._log.head.seq)}, key=facts.seq_of
+        )
+
+    def aims(self, kinds: Collection[int], until: int) -> list[Aim]:
+        return [Aim(*row) for row in self._rows(_AIMS, kinds=listed(kinds), until=until)]
 
     def reflections(self, kind: int) -> Iterator[Event]:
         return (self._log[seq] for (seq,) in self._rows(_REFLECTIONS, kind=kind))

@@ -4,7 +4,7 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Column, Double, Index, LargeBinary, MetaData, Table, Text
 
-VERSION = 1
+VERSION = 2
 """Raise it with any change to these tables, to what they hold, or to how that is worked out."""
 TOO_NEW = "A later release has rebuilt the database's views. Upgrade Lesson Ledger."
 
@@ -197,13 +197,19 @@ sightings = _view(
     Column("model", Text),
     Column("metric", Text),
     Column("episode", BigInteger),
+    Column("task_topic", BigInteger),
+    Column("complaint", LargeBinary),
     Index("sightings_in_order", "project", "seq"),
     _sparse_index("sightings_by_signature", "fingerprint", "fingerprint", "seq"),
     _sparse_index("sightings_by_topic", "topic", "topic", "seq"),
+    _sparse_index("sightings_by_task", "task_topic", "task_topic", "seq"),
     narrow=False,
 )
 targets = _view(
-    "targets", {"kind": BigInteger, "seq": BigInteger}, Column("lesson", Text, nullable=False)
+    "targets",
+    {"kind": BigInteger, "seq": BigInteger},
+    Column("lesson", Text, nullable=False),
+    Column("resemblance", BigInteger),
 )
 reflections = _view("reflections", {"kind": BigInteger, "seq": BigInteger})
 

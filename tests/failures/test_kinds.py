@@ -87,6 +87,18 @@ def test_comments_are_grouped_by_meaning_and_go_on_after_a_redaction(reader):
     assert fail(reader, CURRENCY[3]) == kinds[0]
 
 
+def test_a_sentence_that_restates_the_task_does_not_decide_the_kind(reader):
+    tasks = {"Where is my new card?": "card delivery", "Why was my transfer refused?": "transfers"}
+    kinds = [
+        {
+            fail(reader, f"{fault} The question was about {subject}.", task)
+            for task, subject in tasks.items()
+        }
+        for fault in ("The link is dead.", "Too curt.")
+    ]
+    assert kinds == [{1}, {2}]
+
+
 def test_failures_with_no_text_are_grouped_by_topic(reader):
     tasks = ["Cancel my lost card.", "What is the exchange rate?", "Please cancel the card I lost."]
     first, second, third = (fail(reader, None, task) for task in tasks)

@@ -50,6 +50,54 @@ def test_the_commonest_kinds_get_a_lesson_each_with_examples_and_a_target(reader
     assert reader.reflect(pytest.fail) == []  # both are being tested
 
 
+SUBJECTS = [
+    "Where is my new card?",
+    "Translate this poem into French.",
+    "Sort the list in Python.",
+    "Who won the cup final?",
+    "Give me a recipe for soup.",
+    "Book a flight to Rome.",
+    "My knee hurts when I run.",
+    "Why is the sky blue?",
+    "Prune the roses in spring.",
+    "Tune the violin.",
+]
+NO_DATE = "It gave no delivery date."
+
+
+def fail_everywhere(memory, failure, times):
+    for number in range(times):
+        memory.episode(SUBJECTS[number % len(SUBJECTS)]).report(False, failure=failure)
+
+
+@pytest.fixture
+def busy(reader):
+    """A memory whose commonest failure comes on all sorts of tasks, and has had its one call."""
+    fail_everywhere(reader, "TimeoutError: too slow", 80)
+    (lesson,) = reader.reflect(Model("Avoid timeouts: a slow call should be cut short."))
+    assert reader.lesson(lesson).any_task
+    return reader
+
+
+def test_a_kind_on_similar_tasks_is_due_sooner_than_a_rare_one_on_all_sorts(busy):
+    fail_everywhere(busy, "ValueError: empty reply", 6)
+    fail(busy, NO_DATE, 3, SUBJECTS[0])
+    (lesson,) = busy.reflect(llm := Model("Give the delivery date."))
+    assert [NO_DATE in prompt for prompt in llm.prompts] == [True]
+    assert not busy.lesson(lesson).any_task
+    fail_everywhere(busy, "ValueError: empty reply", 4)
+    assert len(busy.reflect(Model("Never send an empty reply."))) == 1
+
+
+@pytest.mark.parametrize(("reply", "calls"), [("Give the delivery date.", 1), ("Be thorough.", 2)])
+def test_a_lesson_that_is_beside_the_point_does_not_hold_its_kind_up(busy, reply, calls):
+    llm = Model(reply, "NOTHING")
+    for _ in range(2):
+        fail(busy, NO_DATE, 3, SUBJECTS[0])
+        busy.reflect(llm)
+    assert len(llm.prompts) == calls
+
+
 def test_a_kind_whose_lessons_fail_is_tried_less_and_less_often(memory):
     llm, asked_at = Model(ADVICE, "NOTHING"), []
     for number in range(1, 66):

@@ -7,8 +7,6 @@ import pytest
 
 from benchmarks.reflecting import targets
 from lessonledger import Memory
-from memory_service.evidence.segments import NEARNESS, TOPIC
-from memory_service.evidence.targets import FailureEvidence
 from memory_service.service import events
 
 WALLS, FOES, OTHER = (f"KeyError: '{name}'" for name in ("walls", "foes", "other"))
@@ -107,18 +105,14 @@ def test_the_better_of_two_versions_displaces_the_other(memory, revised, is_bett
     assert [lesson.id for lesson in memory.playbook().lessons] == [winner.id]
 
 
-def test_useless_lessons_seldom_pass_and_a_cure_soon_does():
+def test_a_useless_lesson_seldom_prevents_its_target_and_a_cure_soon_does():
     def passes(name, seeds):
-        return [targets.run(targets.LESSONS[name], s, 600).first_act < 600 for s in range(seeds)]
+        return [targets.run(targets.LESSONS[name], s, 600).first_basis for s in range(seeds)]
 
-    assert sum(passes("Does nothing", 20)) <= 1
-    assert sum(passes("Cures its failure", 10)) >= 7
+    assert passes("Does nothing", 20).count("target") <= 1
+    assert passes("Cures its failure", 10).count("target") >= 7
 
 
-def test_what_failures_say_in_one_topic_is_not_believed_of_another():
-    home, elsewhere, found = (TOPIC, "1"), (TOPIC, "2"), FailureEvidence()
-    for _ in range(8):
-        found.add(1, False, 0.5, segments=[home, (NEARNESS, "near")])
-        found.add_related(False, 0.5, [home, (NEARNESS, "near")], 1)
-    assert found.factors([home])[0] > 20
-    assert found.factors([elsewhere]) == (1, 1)
+def test_a_trade_that_is_spread_over_several_kinds_stops_the_bet():
+    spread = targets.LESSONS["Cures it, and adds as much over three old ones"]
+    assert sum(targets.run(spread, seed).ends_on_act for seed in range(10)) <= 1

@@ -109,4 +109,4 @@ def test_a_change_to_what_views_store_comes_with_a_new_version():
     fields = sorted(str(layout(msgspec.inspect.type_info(each), set())) for each in stored)
     columns = sorted(f"{c} {c.type}" for t in tables.metadata.tables.values() for c in t.columns)
     digest = hashlib.sha256(str([fields, columns]).encode()).hexdigest()[:12]
-    assert (tables.VERSION, digest) == (1, "2bc49c275820"), "Raise VERSION, and then put both here."
+    assert (tables.VERSION, digest) == (2, "2571991426b6"), "Raise VERSION, and then put both here."

@@ -1,6 +1,6 @@
 """Putting a lesson's evidence before the gate, and writing up the answer."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -24,6 +24,7 @@ from memory_service.views.lessons import LessonRecord
 from memory_service.views.project import Views
 
 from ..failures import listing
+from ..failures.precedents import Precedents
 from ..metrics import metric_asked
 from .situation import ANYWHERE, Situation
 
@@ -71,6 +72,14 @@ class Decider(Judge):
         self.is_numeric = self.metric.kind == "numeric"
         self.former = self.rulings.former.get(self._on, {})
         """Each lesson's action before a retest."""
+        self._precedents: dict[tuple[tuple[int, float], ...], Precedents] = {}
+
+    def precedents(self, topics: Mapping[int, float]) -> Precedents:
+        if (key := tuple(topics.items())) not in self._precedents:
+            self._precedents[key] = Precedents(
+                self.views, self.rulings, self._on, topics, self.until
+            )
+        return self._precedents[key]
 
     def judge_in(self, lesson: LessonRecord, segments: Sequence[Segment]) -> Judgement:
         """A proof about any of a task's segments governs, and one of harm before all."""
@@ -92,13 +101,15 @@ class Decider(Judge):
 
     def _believe(self, lesson: LessonRecord, situation: Situation) -> posterior.Beliefs:
         nearness, segments = situation.nearness_of(lesson), situation.segments(lesson)
-        query = Query(self.case(lesson).pool, segments, nearness and nearness / 100)
+        pool, own_topic = self.case(lesson).pool, {situation.topic: 1.0} if situation.topic else {}
+        factors = self.precedents(own_topic).factors(lesson.id, pool.failures)
+        query = Query(pool, segments, nearness and nearness / 100, precedents=factors)
         return posterior.believe([query], numeric=self.is_numeric)
 
     def prospects(
         self, lessons: Sequence[LessonRecord], situation: Situation, standing: Container[str] = ()
     ) -> list[Prospect]:
-        found = []
+        found, precedents = [], self.precedents(situation.topics)
         for lesson in lessons:
             segments, nearness = situation.segments(lesson), situation.nearness_of(lesson)
             prospect = Prospect(
@@ -109,6 +120,7 @@ class Decider(Judge):
                 incumbent=lesson.id in standing,
                 before_retest=self.former.get(lesson.id),
                 inherited=self._inherited(lesson),
+                precedents=precedents.factors(lesson.id, self.case(lesson).pool.failures),
             )
             found.append(prospect)
         return found

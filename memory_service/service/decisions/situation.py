@@ -39,6 +39,13 @@ class Situation:
     def terms(self) -> dict[str, str]:
         return {key: as_term(value) for key, value in self.conditions.items()}
 
+    @cached_property
+    def topics(self) -> dict[int, float]:
+        """The task's topic and those like it, each with the weight that its failures get here."""
+        if self.kernel is None:
+            return {} if self.topic is None else {self.topic: 1.0}
+        return {int(label): weight for label, weight in self.kernel.neighbours().items()}
+
     def nearness_of(self, lesson: LessonRecord) -> int | None:
         if self.nearness is None or lesson.any_task:
             return None

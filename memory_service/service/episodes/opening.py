@@ -147,6 +147,7 @@ def select(
         if len(general) > most:
             ids += sorted(set(general).intersection(_promising(request, views)))
     if request.lessons is None:
+        ids += some(decider.precedents(situation.topics).called_for())
         incumbents = [lesson.id for lesson in views.lessons.incumbents(in_scope)]
         ids += some(incumbents)
     lessons = in_reach(decider, ids, request.conditions, request.family)

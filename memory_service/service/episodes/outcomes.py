@@ -45,7 +45,8 @@ def report_outcome(project: Project, outcome: Outcome, id: str) -> Receipt:
         prose = NO_PROSE
         if _is_new_failure(views, episode, value, is_described=failure is not None):
             if failure is not None:
-                fact.failure, fact.concerns = kinds.kind_of(views, failure), failure.concerns
+                fact.failure = kinds.kind_of(views, failure)
+                fact.concerns, fact.resemblance = failure.concerns, failure.resemblance
                 prose = Prose(failure=failure.text, signature=failure.signature)
             if fact.failure is None:
                 fact.failure, fact.by_topic = kinds.kind_of_topic(views, opening.topic), True

@@ -14,16 +14,16 @@ from lessonledger.errors import NotFoundError
 from lessonledger.wire.common import EPISODE_ID
 from memory_service.ledger.facts import EpisodeOpened, seq_of
 from memory_service.ledger.masking import masked
-from memory_service.similarity.complaints import concerned, gist
+from memory_service.similarity import complaints
 from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.loading import ModelUnavailableError
 from memory_service.similarity.runtimes import Vectors
 from memory_service.similarity.topics import Topics, directions
 from memory_service.views.project import Views
 
-from ..matching import indexing
 from ..matching.tasks import Restored, restore
 from ..project import Project
+from . import resemblance
 from .signatures import is_error, signature
 
 _LONGEST_TEXT = 4_000
@@ -33,6 +33,8 @@ _MOST_ONE_OFFS = 24
 _REPEATS, _OF_LATEST = 4, 10
 """A comment that makes up this much of its kind is a fixed message, and no mere rewording."""
 _TEXTS_TO_RESTORE_A_KIND = 8
+_TO_KNOW_BOILERPLATE = 10
+"""A sentence that the first few failures share is more likely their fault than a preamble."""
 _MOST_KINDS = 128
 # One kind may be most of the failures. Taking out all of the mean would then leave only its noise.
 _clustering = partial(Topics, bar=0.36, most=_MOST_KINDS, centring=0.3)
@@ -48,7 +50,8 @@ class Failure:
     vector: Vectors | None = None
     restored: Restored | None = None
     concerns: str | None = None
-    """The candidate of its episode that it seems to be about."""
+    """The lesson that it seems to be about."""
+    resemblance: int | None = None
 
 
 def read(project: Project, text: str | None, episode: str = "") -> Failure | None:
@@ -69,29 +72,34 @@ def _encode(project: Project, failure: Failure, encoder: Encoder, episode: str) 
         event = views.log.get(seq_of(episode)) if EPISODE_ID.fullmatch(episode) else None
         opening = event.fact if event and isinstance(event.fact, EpisodeOpened) else None
         is_settled = _by_signature(views, failure) is not None
-        if is_settled and not (opening and opening.candidates):
+        if is_settled and not (opening and views.lessons.exist()):
             return
+        subject = resemblance.subject_of(views, encoder, opening)
         boilerplate = copy.copy(views.topics.boilerplate(cache))
         earlier = {} if boilerplate.tasks or is_settled else _texts_by_kind(views)
-    restored = restore(encoder, earlier, gist) if earlier else None
-    text = (restored.boilerplate if restored else boilerplate).strip(failure.signature)
-    failure.vector = directions(encoder.encode_query(gist(text)).sum(axis=0))
-    failure.cache, failure.restored = cache, restored
-    if opening and opening.candidates:
-        with project.reading() as views:
-            index = indexing.by_meaning(project, views, encoder)
-            ids = [c.lesson for c in opening.candidates if seq_of(c.lesson) in index.catalogue]
-            topic = (
-                views.topics.clusters(encoder.name).mean_of(opening.topic)
-                if opening.topic
-                else None
-            )
-            row = (
-                concerned(failure.vector, index.vectors([*map(seq_of, ids)]), topic)
-                if ids
-                else None
-            )
-        failure.concerns = None if row is None else ids[row]
+    restored = restore(encoder, earlier, complaints.gist) if earlier else None
+    text, boilerplate = failure.signature, restored.boilerplate if restored else boilerplate
+    if boilerplate.tasks >= _TO_KNOW_BOILERPLATE:
+        text = boilerplate.strip(text)
+    vector = complaints.encode(encoder, text, subject)
+    failure.vector, failure.cache, failure.restored = vector, cache, restored
+    if opening is None:
+        return
+    with project.reading() as views:
+        if not is_settled:
+            vector = _in_context(vector, views.topics.clusters(cache, _clustering))
+        found = resemblance.lesson_concerned(project, views, encoder, opening, vector, subject)
+    failure.concerns, failure.resemblance = found or (None, None)
+
+
+def _in_context(vector: Vectors, clusters: Topics) -> Vectors:
+    """Other failures of its kind say the same in other words. What all failures say is noise."""
+    if not clusters:
+        return vector
+    kind = clusters.find(vector)
+    if kind is not None and (mean := clusters.mean_of(kind)) is not None:
+        vector = directions(vector + mean)
+    return vector - clusters.geometry()[0]
 
 
 def kind_of(views: Views, failure: Failure) -> int | None:

@@ -31,20 +31,15 @@ from ..matching.remember import remembered, write_lesson
 from ..project import Project
 from ..revisions import Editor, write_revision
 from ..writing import append
-from . import question
+from . import question, resemblance
 from .agenda import Agenda, Attempt, attempts
 from .listing import label
-from .observations import RIPE
-
-_SAMPLE = 12
-_SPREAD_OF_ANY_TASK = 0.8
-"""The share of a kind's failures that fall in different topics, if it belongs to none."""
 
 
 @handles(BEGIN_REFLECTION, "write")
 def begin_reflection(project: Project, request: NewReflection) -> Assignment:
     def work(views: Views) -> Assignment:
-        agenda = Agenda(Decider(views, request.model, request.metric))
+        agenda = _agenda(project, views, request)
         if (event := views.log.already_written(request) or _begin(agenda, request)) is None:
             return Assignment(None)
         fact = event.fact
@@ -60,6 +55,11 @@ def begin_reflection(project: Project, request: NewReflection) -> Assignment:
         )
 
     return project.write(work)
+
+
+def _agenda(project: Project, views: Views, on: NewReflection | ReflectionBegun) -> Agenda:
+    encoder = project.meaning.encoder
+    return Agenda(Decider(views, on.model, on.metric), encoder.name if encoder else None)
 
 
 def _begin(agenda: Agenda, request: NewReflection) -> Event | None:
@@ -93,6 +93,7 @@ def end_reflection(project: Project, answer: ReflectionAnswer) -> Reflected:
     fields: dict[str, Any] = {n: getattr(answer, n) for n in ("family", "scope", "metadata")}
     lessons = [NewLesson(text=reply.text, agent=answer.agent, **fields)] if reply.text else []
     comparison = Comparison(project, lessons)
+    cosine = resemblance.to_failures(project, reply.text, answer.reflection) if lessons else None
 
     def work(views: Views) -> Reflected:
         ours, is_overtaken = _attempt(views, answer.reflection)
@@ -108,11 +109,12 @@ def end_reflection(project: Project, answer: ReflectionAnswer) -> Reflected:
                 released=answer.reply is None,
             )
             if lessons and not is_overtaken:
-                lesson = _aimed(views, lessons[0], begun, answer)
+                lesson = _aimed(_agenda(project, views, begun), lessons[0], begun, answer)
                 drafts = comparison.drafts_for(views)
                 draft = drafts.get(Identity.of(masked(lesson.text), lesson.scope))
                 editor = Editor(views, answer.agent, project.holder)
                 ended.written = _keep(editor, lesson, draft, reply.revises).seq
+                ended.resemblance = cosine
             append(views, ended)
         return Reflected(remembered(views, views.log[ended.written]) if ended.written else None)
 
@@ -134,13 +136,11 @@ def _shown(views: Views, begun: ReflectionBegun) -> list[Sighting]:
 
 
 def _aimed(
-    views: Views, lesson: NewLesson, begun: ReflectionBegun, answer: ReflectionAnswer
+    agenda: Agenda, lesson: NewLesson, begun: ReflectionBegun, answer: ReflectionAnswer
 ) -> NewLesson:
-    agenda = Agenda(Decider(views, begun.model, begun.metric))
-    tasks = [*answer.examples, *(question.task_of(agenda, each) for each in _shown(views, begun))]
-    openings = filter(None, map(agenda.opening, agenda.sightings(begun.failure, _SAMPLE)))
-    topics = [fact.topic for fact in openings if fact.topic]
-    is_general = len(topics) >= RIPE and len(set(topics)) >= _SPREAD_OF_ANY_TASK * len(topics)
+    shown = _shown(agenda.views, begun)
+    tasks = [*answer.examples, *(question.task_of(agenda, each) for each in shown)]
+    is_general = agenda.reach(begun.failure) == "spread"
     return structs.replace(
         lesson,
         model=begun.model,

@@ -53,7 +53,6 @@ class Outcome(NamedTuple):
     failure: int | None = None
     """The kind of failure, if it was one."""
     by_topic: bool = False
-    concerns: str | None = None
 
 
 class Entry(Struct, gc=False):
@@ -310,7 +309,7 @@ class Reader(Struct, gc=False):
         found = value, residual, report.kind, since, is_queued, in_outage
         if metric != episode.metric:
             return Outcome(*found)
-        return Outcome(*found, report.failure, report.by_topic, report.concerns)
+        return Outcome(*found, report.failure, report.by_topic)
 
     def first_run(self, entry: Entry) -> Entry | None:
         """If a trial is a rerun of a dataset, the one that counts."""

@@ -109,10 +109,7 @@ def _count_particulars(
     if coin.contested and coin.given:
         pool.form.add(_benefit(outcome, metric), times)
     if (kind := _failure(outcome, coin, metric)) is not None:
-        agent, segments = entry.fact.agent, entry.place.segments
-        pool.failures.add(kind, coin.given, coin.chance, coin.target, agent, segments, times)
-        if outcome.concerns == coin.lesson:
-            pool.failures.add_related(coin.given, coin.chance, segments, times)
+        pool.failures.add(kind, coin.given, coin.chance, coin.target, entry.fact.agent, times)
 
 
 def _failure(outcome: Outcome, coin: Coin, metric: Metric) -> int | None:
