@@ -1,49 +1,23 @@
 import numpy as np
 import pytest
 
+from benchmarks.coding_agents import MOSTLY_HELPFUL, NO_AVERAGE_EFFECT, TASKS, proven, share_proven
 from memory_service.evidence import pieces
-from memory_service.evidence.alternatives import PROOF, e_values
 from memory_service.evidence.repeats import as_means, as_pairs
 
-TASKS, EPOCHS, LESSONS = 30, 10, 400
-
-# Each kind of task: how common it is, and its chance of passing with the lesson and without.
-NO_AVERAGE_EFFECT = {
-    "even": [(0.5, 0.8, 0.2), (0.5, 0.2, 0.8)],
-    "all or nothing": [(0.5, 1, 0), (0.5, 0, 1)],
-    "rare large losses": [(0.9, 0.55, 0.45), (0.1, 0.05, 0.95)],
-    "very rare total losses": [(30 / 31, 1, 29 / 30), (1 / 31, 0, 1)],
-    "rare large gains": [(0.8, 0.4, 0.6), (0.2, 0.9, 0.1)],
-}
-
-
-def proven(piece):
-    return max(e_values(piece.sums, piece.log_ratios)) >= PROOF
-
-
-def simulated(kinds, epochs):
-    """For each lesson, the passes of its two arms, by task and epoch."""
-    chance, (shares, *rates) = np.random.default_rng(1), np.array(kinds).T
-    for _ in range(LESSONS):
-        kind = chance.choice(len(shares), TASKS, p=shares)
-        yield [(chance.random((TASKS, epochs)) < rate[kind, None]).tolist() for rate in rates]
-
-
-def share_proven(kinds, epochs=EPOCHS):
-    found = [as_pairs(*arms) for arms in simulated(kinds, epochs)]
-    return np.mean([proven(pieces.from_pairs(*pairs[:2], TASKS)) for pairs in found])
+LESSONS = 400
 
 
 @pytest.mark.parametrize("world", NO_AVERAGE_EFFECT)
 def test_lessons_with_no_average_effect_are_seldom_proven_either_way(world):
     kinds = NO_AVERAGE_EFFECT[world]
     assert sum(share * (t - c) for share, t, c in kinds) == pytest.approx(0)
-    assert share_proven(kinds) <= 0.05
+    assert share_proven(kinds, LESSONS) <= 0.05
 
 
 def test_repeats_still_help_to_prove_a_lesson_that_works():
-    kinds = [(0.8, 0.85, 0.35), (0.2, 0.5, 0.5)]
-    assert share_proven(kinds) > max(0.8, share_proven(kinds, epochs=1) + 0.2)
+    repeated, once = (share_proven(MOSTLY_HELPFUL, LESSONS, runs) for runs in (10, 1))
+    assert repeated > max(0.8, once + 0.2)
 
 
 def test_a_task_is_shared_out_so_that_each_arm_keeps_its_rate():
