@@ -39,11 +39,11 @@ _Z_OF_A_RISE, _TO_NAME = 1.8, 3
 _RISE_THAT_UNDOES = 0.5
 """As a share of the failures that it prevents."""
 _Z_OF_NET_GAIN, _Z_OF_NET_LOSS = 2.0, -2.0
-_SHARE_TRADED = 0.7
+_SHARE_TRADED = 0.65
 """Of what it saves. A little under all, so that a whole trade is seldom missed."""
 _TRADED_OVER = (1, 2, 4)
 """Over how many kinds a trade may be spread, if not over all."""
-ODDS_OF_A_TRADE, ODDS_OF_A_DOUBT = 0.7, 0.03
+ODDS_OF_A_TRADE, ODDS_OF_A_DOUBT = 1.0, 0.05
 """The Bayes factors at which a trade stops the bet on a target, and at which it is ruled out."""
 
 # For beliefs alone. These were tuned in simulation.

@@ -41,10 +41,10 @@ class Situation:
 
     @cached_property
     def topics(self) -> dict[int, float]:
-        """The task's topic and those like it, each with the weight that its failures get here."""
+        """The task's topic and those like it, each with its correlation."""
         if self.kernel is None:
             return {} if self.topic is None else {self.topic: 1.0}
-        return {int(label): weight for label, weight in self.kernel.neighbours().items()}
+        return {int(label): alike for label, alike in self.kernel.neighbours().items()}
 
     def nearness_of(self, lesson: LessonRecord) -> int | None:
         if self.nearness is None or lesson.any_task:

@@ -11,16 +11,24 @@ from memory_service.views.project import Views
 from memory_service.views.rulings import Rulings
 
 _LATEST = 40
-_MOST_TOPICS, _LEAST_WEIGHT = 6, 0.05
+_MOST_TOPICS = 6
+_WEIGHS_FROM, _WEIGHS_FULLY = 0.45, 0.85
+"""Correlations between topics. One failure can say much, so only close topics are listened to."""
 _RESEMBLANCE_IF_UNKNOWN = 0.35
 """Of a lesson and its target, where a person named that or there was no encoder."""
 _NONE = Sides()
 
 
+def _weights(topics: Mapping[int, float]) -> dict[int, float]:
+    nearest = sorted(topics, key=lambda topic: -topics[topic])[:_MOST_TOPICS]
+    rises = {t: (topics[t] - _WEIGHS_FROM) / (_WEIGHS_FULLY - _WEIGHS_FROM) for t in nearest}
+    return {topic: min(rise, 1) for topic, rise in rises.items() if rise > 0}
+
+
 class Precedents:
     """For one model and metric, as of the event `until`.
 
-    `topics` are those around the task, each with the weight that its failures get.
+    `topics` are those around the task, each with its correlation with the task's own.
     """
 
     def __init__(
@@ -38,14 +46,9 @@ class Precedents:
         self._resemblances: dict[str, float] = {}
         self._named: set[str] = set()
 
-        topics = topics or {NO_TOPIC: 1.0}
-        nearest = sorted(topics, key=lambda topic: -topics[topic])[:_MOST_TOPICS]
+        weights = _weights(topics) or {NO_TOPIC: 1.0}
         found = views.failures.complaints(
-            [topic for topic in nearest if topics[topic] >= _LEAST_WEIGHT],
-            rulings.model_names(on[0]),
-            on[1],
-            until,
-            _LATEST,
+            weights, rulings.model_names(on[0]), on[1], until, _LATEST
         )
         aimed_at = defaultdict[int, set[str]](set)
         for aim in views.failures.aims({each.kind for each, _ in found}, until) if found else ():
@@ -54,7 +57,7 @@ class Precedents:
                 self._resemblances.setdefault(lesson, aim.resemblance / 100)
         for sighting, complaint in found:
             if sighting.stands(rulings):
-                weight = topics[sighting.task_topic or NO_TOPIC]
+                weight = weights[sighting.task_topic or NO_TOPIC]
                 self._kinds[sighting.kind] += weight
                 self._add(sighting.seq, complaint, weight, aimed_at[sighting.kind])
 
