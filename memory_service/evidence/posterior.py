@@ -57,6 +57,8 @@ _TEMPER = 0.9
 _INHERITED_HALF_LIFE = 300
 _INHERITED_UNTIL = 4 * _INHERITED_HALF_LIFE
 _MOST_INHERITED_Z_SQUARED = 12
+_MOST_TOPICS_APART = 128
+"""Beyond that, the topics that are out of use count as one, or episodes would slow with age."""
 _ROWS_AT_ONCE = 256
 _TINY = 1e-200
 
@@ -155,7 +157,7 @@ def believe(
     """All at once, which costs little more than one."""
     if not queries:
         return Beliefs(*np.zeros((4, 0)))
-    rows, tables, topics = _stack(queries, numeric=numeric)
+    rows, tables, topics = _stack(queries, kernel, numeric=numeric)
     owner, starts, here = (tables[field].astype(int) for field in ("query", "start", "here"))
 
     likelihoods, peaks = _likelihoods(rows)
@@ -264,7 +266,7 @@ class _Stack(NamedTuple):
     """By table, the topics of each lesson that has no nearness to say where it belongs."""
 
 
-def _stack(queries: Sequence[Query], *, numeric: bool) -> _Stack:
+def _stack(queries: Sequence[Query], kernel: Kernel | None, *, numeric: bool) -> _Stack:
     tables, buffers, start = list[_Table](), list[bytes | bytearray](), 0
     topics: dict[int, Collection[str]] = {}
     for number, query in enumerate(queries):
@@ -279,6 +281,8 @@ def _stack(queries: Sequence[Query], *, numeric: bool) -> _Stack:
             if carried and query.inherited:
                 part, added = _with_inherited(part, query.inherited, name, carried)
                 score, variance = score + added[0], variance + added[1]
+            if kernel and name == TOPIC and len(part.rows) > _MOST_TOPICS_APART:
+                part = part.only(kernel.places)
             row = part.rows.get(label) if name else 0
             here = -1 if row is None else start + row
             weight = _NEARNESS_PARTITION_WEIGHT if name == NEARNESS else 1.0

@@ -23,6 +23,11 @@ class Partition(Struct, array_like=True, gc=False):
     rows: dict[str, int] = {}
     numbers: bytearray = bytearray()
 
+    def only(self, labels: Iterable[str]) -> "Partition":
+        kept = {label: self.rows[label] * ROW.size for label in labels if label in self.rows}
+        numbers = bytearray().join(self.numbers[at : at + ROW.size] for at in kept.values())
+        return Partition({label: row for row, label in enumerate(kept)}, numbers)
+
 
 class Profile(Struct, array_like=True, gc=False):
     partitions: dict[str, Partition] = {}

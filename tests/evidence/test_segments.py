@@ -103,3 +103,17 @@ def test_the_gaussian_process_agrees_with_the_textbook_formulas(seed):
     )
     assert fit.mean[0] == pytest.approx(gain @ estimates, abs=1e-6)
     assert fit.sd[0] ** 2 == pytest.approx(prior[2, 2] - gain @ prior[2], abs=1e-6)
+
+
+def test_the_topics_in_use_keep_their_beliefs_among_hundreds_that_are_not():
+    pool = played([0.4, -0.4])
+    for number in range(600):
+        piece = pieces.from_episode(number % 2 == 0, 0.5, 0.5, numeric=False)
+        pool.add_episode(piece, "a", (number, number), placement([], 3 + number // 2))
+    good, bad = (
+        posterior.believe(
+            [Query(pool, [(TOPIC, str(n + 1))])], numeric=False, kernel=kernel(np.eye(2), n)
+        ).helps[0]
+        for n in (0, 1)
+    )
+    assert good > 0.95 > 0.05 > bad
