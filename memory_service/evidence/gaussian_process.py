@@ -10,7 +10,7 @@ import numpy as np
 
 from .alternatives import Vector
 
-_VARIANCE = 0.75**2
+_VARIANCE = 0.65**2
 """Of the effect in one topic, in log-odds."""
 _UNSHARED = 0.1
 _WORTH_BORROWING = 0.1

@@ -120,8 +120,10 @@ def _within_rules(
         chance = _AFTER_RETEST["avoid"]
     elif prospect.before_retest == "act" and not sums.has_enough and not prospect.is_narrowed:
         chance = _AFTER_RETEST["act"]
+    elif wish < _EVEN:
+        chance = max(wish, _floor(prospect, harms))
     else:
-        chance = min(max(wish, _floor(prospect, harms)), _ceiling(prospect, wish))
+        chance = min(wish, _ceiling(prospect, wish))
     return max(min(chance, proven_chance), _INCUMBENT_FLOOR if prospect.incumbent else 0.0)
 
 

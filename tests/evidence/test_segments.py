@@ -94,7 +94,7 @@ def test_the_gaussian_process_agrees_with_the_textbook_formulas(seed):
     labels = [str(n + 1) for n in range(8)]
     fit = gaussian_process.fit(kernel(alike, 2), [(labels, np.column_stack([scores, variances]))])
 
-    prior = 0.75**2 * block_diag(0.9 * alike + 0.1 * np.eye(6), np.eye(3))
+    prior = 0.65**2 * block_diag(0.9 * alike + 0.1 * np.eye(6), np.eye(3))
     estimates, noise = scores / variances, np.diag(1 / variances)
     with_effect, without = (multivariate_normal(cov=cov) for cov in (prior + noise, noise))
     gain = prior[2] @ np.linalg.inv(prior + noise)
