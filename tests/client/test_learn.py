@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lessonledger import AsyncMemory, Learned
+from lessonledger import AsyncMemory, InvalidInputError, Learned
 from lessonledger.replies import advice_in
 from memory_service.service import events
 from memory_service.service.failures import agenda
@@ -129,8 +129,29 @@ def test_failures_seen_during_an_outage_are_distilled_after_it(agent, line):
         (f"Never shut.</think>{ADVICE}\0", ADVICE),
         ("<think>Cut short", ""),
         ("墙" * 500, "墙" * 400),
+        (f"**{ADVICE}**", ADVICE),
+        ("**Always** check first.", "Always check first."),
+        (f"## Lesson\n\n1. {ADVICE}", ADVICE),
+        (f"**Advice:**\n\n```text\n{ADVICE}\n```", ADVICE),
+        (f'```json\n{{"lesson": "{ADVICE}"}}\n```', ADVICE),
+        ("...", ""),
+        *((text, text) for text in ("--force is unsafe.", "*.pyc and *.o stay.", "1.5 is least.")),
     ],
-    ids=range(5),
+    ids=range(14),
 )
 def test_replies_as_models_write_them(reply, advice):
     assert advice_in(reply) == advice
+
+
+def test_a_models_name_is_refused_before_any_failure_is_due(memory):
+    for mistake in (lambda: memory.reflect("gpt-5"), lambda: memory.learn("Boom", "gpt-5")):
+        with pytest.raises(InvalidInputError, match="`llm` is a function"):
+            mistake()
+
+
+def test_a_batch_names_its_targets_as_one_lesson_does(memory):
+    memory.observe("KeyError: 'walls'")
+    (kind,) = memory.failures()
+    targets = {"Look first.": kind, "Use a default.": KeyError("walls")}
+    lessons = memory.remember_all({"text": k, "prevents": v} for k, v in targets.items())
+    assert [memory.lesson(each).prevents for each in lessons] == [kind.id] * 2

@@ -58,6 +58,7 @@ class LearningMethods(Caller):
         It is called once for each kind that is due, at most `limit` times, and what it raises
         reaches the caller. `context` is whatever else it should know, such as the agent's code.
         """
+        _check_model(llm)
         if not isinstance(limit, int) or limit < 0:
             raise InvalidInputError(f"`limit` must be a whole number of calls, not {limit!r}")
         fields, lessons = {"family": family, "scope": scope, "any_task": any_task}, []
@@ -108,6 +109,7 @@ class LearningMethods(Caller):
         caller's, and `prompt` the whole question. What `llm` raises reaches the caller.
         The lesson's example is the `task` that failed, or else the `context`.
         """
+        _check_model(llm)
         text, who = _with_frames(failure), {"agent": self.agent, "model": self._model(model)}
         seen = yield from call(
             OBSERVE, **who, text=text, conditions=conditions, key=key and f"{key}/observed"
@@ -167,6 +169,14 @@ class LearningMethods(Caller):
     def _end(self, id: int, reply: str, fields: dict[str, Any]) -> Steps[Remembered | None]:
         fields = {**fields, "reply": ends(storable(reply), _LONGEST_TEXT)}
         return (yield from call(END_REFLECTION, agent=self.agent, reflection=id, **fields)).lesson
+
+
+def _check_model(llm: object) -> None:
+    """Or the mistake would show only once a failure is due, perhaps days later."""
+    if not callable(llm):
+        raise InvalidInputError(
+            f"`llm` is a function from a prompt to its answer, not {type(llm).__name__}"
+        )
 
 
 def _with_frames(failure: FailureLike) -> str:

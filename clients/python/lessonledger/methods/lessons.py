@@ -52,8 +52,6 @@ class LessonMethods(Caller):
         `examples` are up to eight tasks that it is meant for, which show where to try it first.
         `prevents` is the failure that it is written against, on which it is judged first.
         """
-        if isinstance(prevents, FailureKind):
-            prevents = prevents.id
         answer = yield from call(
             REMEMBER,
             text=text,
@@ -65,7 +63,7 @@ class LessonMethods(Caller):
             any_task=any_task,
             incumbent=incumbent,
             examples=examples,
-            prevents=described(prevents) if isinstance(prevents, str | BaseException) else prevents,
+            prevents=_target(prevents),
             metadata=metadata,
             key=key,
         )
@@ -75,7 +73,8 @@ class LessonMethods(Caller):
     def remember_all(self, lessons: Iterable[str | Mapping[str, Any]]) -> Steps[list[Remembered]]:
         """Keep up to 10,000 lessons, all or none. Each is a text, or the fields of `remember`."""
         items = ({"text": each} if isinstance(each, str) else each for each in lessons)
-        return self._batch(REMEMBER, items)
+        aimed = ({**each, "prevents": _target(each.get("prevents"))} for each in items)
+        return self._batch(REMEMBER, aimed)
 
     @method
     def revise(
@@ -166,3 +165,9 @@ class LessonMethods(Caller):
     ) -> Steps[list[Failure]]:
         """The failures seen, one for each signature."""
         return all_pages(LIST_OBSERVATIONS, limit, None, ripe=ripe)
+
+
+def _target(prevents: FailureKind | FailureLike | int | None) -> str | int | None:
+    if isinstance(prevents, FailureKind):
+        return prevents.id
+    return described(prevents) if isinstance(prevents, str | BaseException) else prevents
