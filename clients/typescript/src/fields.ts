@@ -106,13 +106,43 @@ export function asJson(payload: unknown): string {
   }
 }
 
+/** Cuts the middle out of a long text, since its start and end say the most. */
+export function ends(text: string, length: number): string {
+  const letters = text.length > length ? [...text] : [];
+  if (letters.length <= length) return text;
+  return `${letters.slice(0, length / 2 - 3).join("")}\n…\n${letters.slice(-length / 2).join("")}`;
+}
+
+export function storable(text: string): string {
+  return text.replace(/[\0\p{Surrogate}]/gu, "");
+}
+
 const LONGEST_FAILURE = 20_000;
 
 /** A failure as text that the service will take. An error gives its name and message. */
 export function described(failure: unknown): string | undefined {
   if (failure == null) return undefined;
-  const text = typeof failure === "string" || failure instanceof Error ? `${failure}` : "";
-  const half = LONGEST_FAILURE / 2;
-  const short = text.length > 2 * half ? `${text.slice(0, half)}\n…\n${text.slice(-half)}` : text;
-  return short.replace(/[\0\p{Surrogate}]/gu, "");
+  // Some libraries throw plain objects, and an error from another realm is no `Error` here.
+  const { message } = failure as { message?: unknown };
+  const other = typeof message === "string" ? message : "";
+  const text = typeof failure === "string" || failure instanceof Error ? `${failure}` : other;
+  return ends(storable(text), LONGEST_FAILURE);
+}
+
+/** A lesson's fields, where `prevents` may be a kind of failure or an error. */
+export function aimed({ prevents, ...lesson }: Fields): Fields {
+  const isText = typeof prevents === "string" || prevents instanceof Error;
+  return given({ ...lesson, prevents: isText ? described(prevents) : idOf(prevents) });
+}
+
+const LONGEST_TASK = 4000;
+
+/** A question's fields. It travels in a URL, so a long task loses its middle. */
+export function situated({ task, topic, ...question }: Fields): Fields {
+  const short = typeof task === "string" ? ends(task, LONGEST_TASK) : task;
+  return { ...question, task: short, topic: idOf(topic) };
+}
+
+function idOf(named: unknown): unknown {
+  return (named as { id?: unknown } | null | undefined)?.id ?? named;
 }

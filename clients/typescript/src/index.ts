@@ -10,6 +10,12 @@ export {
   UnavailableError,
 } from "./errors.js";
 export { Memory } from "./memory.js";
-export type { EpisodeName, EpisodeOptions, LessonOptions, TrialOptions } from "./memory.js";
+export type {
+  EpisodeName,
+  EpisodeOptions,
+  LessonOptions,
+  ReflectOptions,
+  TrialOptions,
+} from "./memory.js";
 export type { UnsentWrite } from "./outbox.js";
 export type * from "./types.js";

@@ -2,7 +2,17 @@ import { Caller } from "./caller.js";
 import { episodeOfUnit } from "./delivery.js";
 import { Episode } from "./episode.js";
 import { InvalidInputError } from "./errors.js";
-import { type Fields, described, given, spelledOut, subject } from "./fields.js";
+import {
+  aimed,
+  described,
+  ends,
+  type Fields,
+  given,
+  situated,
+  spelledOut,
+  storable,
+  subject,
+} from "./fields.js";
 import type { Closing } from "./outbox.js";
 import type { Input, LessonLike, Metrics, Options, Schemas, Where } from "./types.js";
 
@@ -12,25 +22,19 @@ type Correction = Input<"correct">;
 export type LessonOptions = Options<Schemas["NewLesson"], "text">;
 export type TrialOptions = Options<Schemas["NewTrial"], Subject>;
 export type EpisodeOptions = Options<Schemas["NewEpisode"], "task">;
-export type ReflectOptions = Options<Schemas["NewReflection"], "observation" | "key"> &
+export type ReflectOptions = Options<Schemas["NewReflection"], "observation"> &
   Options<Schemas["ReflectionAnswer"], "reflection" | "reply" | "key"> & { limit?: number };
 export type EpisodeName =
   { episode: string; unit?: never } | { unit: string | number; episode?: never };
 
-const LONGEST_TASK = 4000;
-
-/** A question travels in a URL, so a long task loses its middle. */
-function shortened(task: string | null | undefined) {
-  if (task == null || task.length <= LONGEST_TASK) return task;
-  const [letters, half] = [[...task], LONGEST_TASK / 2];
-  return `${letters.slice(0, half - 3).join("")}\n…\n${letters.slice(-half).join("")}`;
-}
+const LONGEST_CONTEXT = 8_000;
+const LONGEST_REPLY = 100_000;
 
 /** A Lesson Ledger server, used as one agent on behalf of one model. */
 export class Memory extends Caller {
   /** Keep a lesson for good. Advice that is already known gets its existing id. */
   async remember(text: string, options: LessonOptions = {}): Promise<Schemas["Remembered"]> {
-    const lesson = await this.send("remember", this.#mine({ ...options, text }));
+    const lesson = await this.send("remember", aimed(this.#mine({ ...options, text })));
     if (options.incumbent) await this.transport.refresh(this.project);
     return lesson as Schemas["Remembered"];
   }
@@ -38,7 +42,7 @@ export class Memory extends Caller {
   /** Keep up to 10,000 lessons, all or none. */
   async rememberAll(lessons: readonly (string | (LessonOptions & { text: string }))[]) {
     const items = lessons.map((each) =>
-      this.#mine(typeof each === "string" ? { text: each } : each),
+      aimed(this.#mine(typeof each === "string" ? { text: each } : each)),
     );
     const kept = (await this.send("remember", items)) as Schemas["Remembered"][];
     if (items.some((each) => "incumbent" in each)) await this.transport.refresh(this.project);
@@ -76,15 +80,24 @@ export class Memory extends Caller {
 
   /** Have `llm` write lessons against the commonest failures, with at most `limit` calls. */
   async reflect(llm: (prompt: string) => string | Promise<string>, options: ReflectOptions = {}) {
-    const { limit = 3, model, metric, context, ...fields } = options;
+    const { limit = 3, model, metric, context, key, ...fields } = options;
+    if (typeof llm !== "function") {
+      throw new InvalidInputError("`llm` is a function from a prompt to its answer");
+    }
+    if (!Number.isInteger(limit) || limit < 0) {
+      throw new InvalidInputError(`\`limit\` must be a whole number of calls, not ${limit}`);
+    }
+    const quote = context && ends(storable(context), LONGEST_CONTEXT);
+    const asking = this.#mine(this.onModel({ model, metric, context: quote }));
     const lessons: Schemas["Remembered"][] = [];
     for (let calls = 0; calls < limit; calls++) {
-      const asking = this.#mine(this.onModel({ model, metric, context }));
-      const { reflection } = await this.send("begin_reflection", asking);
+      const step = { ...asking, key: key && `${key}/${calls}` };
+      const { reflection } = await this.send("begin_reflection", step);
       if (!reflection) break;
-      const ending = { agent: this.agent, ...given(fields), reflection: reflection.id };
+      const ending = { agent: this.agent, reflection: reflection.id };
       try {
-        const answer = { family: "distilled", ...ending, reply: await llm(reflection.prompt) };
+        const reply = reflection.is_answered ? "" : asReply(await llm(reflection.prompt));
+        const answer = { family: "distilled", ...given(fields), ...ending, reply };
         const { lesson } = await this.send("end_reflection", answer);
         if (lesson) lessons.push(lesson);
       } catch (error) {
@@ -137,8 +150,7 @@ export class Memory extends Caller {
 
   /** Should this model act on a lesson yet? Test `decision.action`: the object is always truthy. */
   async shouldAct(lesson: LessonLike, options: Options<Input<"decide">, Subject> = {}) {
-    const task = shortened(options.task);
-    return this.send("decide", { ...this.onModel({ ...options, task }), ...subject(lesson) });
+    return this.send("decide", { ...this.onModel(situated(options)), ...subject(lesson) });
   }
 
   /** The decision on every lesson, oldest lesson first. */
@@ -148,8 +160,8 @@ export class Memory extends Caller {
 
   /** What to follow now, with no experiment: pinned, incumbent and proven lessons. */
   async playbook(options: Options<Input<"get_playbook">> & { conditions?: Where } = {}) {
-    const { conditions, where = conditions, task, ...rest } = options;
-    return this.send("get_playbook", this.onModel({ ...rest, where, task: shortened(task) }));
+    const { conditions, where = conditions, ...rest } = options;
+    return this.send("get_playbook", this.onModel(situated({ ...rest, where })));
   }
 
   /** The kinds of task that episodes have had, commonest first. */
@@ -246,6 +258,12 @@ export class Memory extends Caller {
   #mine(fields: object) {
     return { agent: this.agent, model: this.model, ...given(fields) };
   }
+}
+
+function asReply(reply: unknown): string {
+  if (typeof reply === "string") return ends(storable(reply), LONGEST_REPLY);
+  const found = reply === null ? "null" : typeof reply;
+  throw new InvalidInputError(`\`llm\` must return its answer as text, not ${found}`);
 }
 
 function checked({ episode, unit }: EpisodeName) {

@@ -40,6 +40,10 @@ interface Conveniences {
   where: Where;
   as_of: number | string | Date;
   at: string | Date;
+  since: string | Date;
+  until: string | Date;
+  topic: number | Schemas["Topic"];
+  prevents: number | string | Error | Schemas["FailureKind"];
   unit: string | number;
   lessons: readonly LessonLike[];
   treated: Arm;

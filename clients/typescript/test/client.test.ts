@@ -360,3 +360,49 @@ test("reflect asks about a common failure, and again only if the model gave no a
   assert.equal(prompts.length, 1);
   assert.match(prompts[0]!, /wrong postcode/);
 });
+
+/** A memory in which one kind of failure is due, thrown as some libraries do: as a plain object. */
+async function failing() {
+  const memory = open();
+  for (let number = 0; number < 5; number++) {
+    const work = () => Promise.reject({ message: "No such postcode." });
+    await assert.rejects(memory.withEpisode("Send my order.", work));
+  }
+  return memory;
+}
+
+test("reflect refuses a wrong model or option, and leaves the kind free", async () => {
+  for (const mistake of [
+    (memory: Memory) => memory.reflect("gpt-5" as never),
+    (memory: Memory) => memory.reflect(() => undefined as never),
+    (memory: Memory) => memory.reflect(() => "Check it.", { limit: NaN }),
+    (memory: Memory) => memory.reflect(() => "Check it.", { family: "x".repeat(999) }),
+  ]) {
+    const memory = await failing();
+    await assert.rejects(mistake(memory), InvalidInputError);
+    assert.equal((await memory.reflect(() => "Check it.")).length, 1);
+  }
+});
+
+test("reflect takes any reply and context, and with a key asks only once", async () => {
+  const memory = await failing();
+  const options = { key: "night-1", context: "\0code ".repeat(50_000) };
+  const first = await memory.reflect(() => `<think>${"hm ".repeat(50_000)}</think>确认\0`, options);
+  assert.equal(first[0]?.text, "确认");
+  assert.equal((await memory.reflect(() => assert.fail(), options))[0]?.id, first[0]?.id);
+});
+
+test("a kind of failure, an error and a date are taken as they are", async () => {
+  const memory = await failing();
+  const [kind] = await memory.failures();
+  assert.equal(kind?.label, "No such postcode.");
+  const lesson = await memory.remember("Check the postcode.", { prevents: kind });
+  const [other] = await memory.rememberAll([{ text: "Wait.", prevents: new RangeError("Late") }]);
+  assert.equal((await memory.lesson(lesson)).prevents, kind?.id);
+  assert.ok((await memory.lesson(other!)).prevents);
+
+  const topic = { id: 7, label: "", examples: [], episodes: 0, mean: null };
+  await assert.rejects(memory.shouldAct(lesson, { topic }), /no topic 7/);
+  await memory.correct("set_aside", "A bad day.", { since: new Date(0), until: new Date(4e12) });
+  assert.deepEqual(await memory.changes({ since: new Date(0) }), []);
+});
