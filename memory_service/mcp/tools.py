@@ -91,8 +91,12 @@ class Reflect(Tool, kw_only=True):
     async def call(self, memory: AsyncMemory) -> object:
         if self.reflection is not None:
             return {"lesson": await memory.end_reflection(self.reflection, self.reply or "")}
-        due = await memory.begin_reflection(metric=self.metric, model=self.model)
-        return {"reflection": due and due.id, "question": due and due.prompt}
+        # The agent's failures may lie under a self-graded metric, which is seldom the main one.
+        known = () if self.metric else await memory.metrics()
+        for metric in self.metric, *(m.name for m in known if m.name.startswith(SELF_GRADED)):
+            if due := await memory.begin_reflection(metric=metric, model=self.model):
+                return {"reflection": due.id, "question": due.prompt}
+        return {"reflection": None, "question": None}
 
 
 class ShouldAct(Tool, kw_only=True):

@@ -267,11 +267,14 @@ def test_tokens_and_an_outage(cli, tmp_path, monkeypatch):
     cli("run", "--url", server.url, *who, "sh", "-c", 'grep -q brief "$LESSONLEDGER_LESSONS_FILE"')
 
 
-def test_the_hosts_own_model_reflects_and_revises(server, project):
+@pytest.mark.parametrize("grader", ["check", "self"])
+def test_the_hosts_own_model_reflects_and_revises(server, project, grader):
+    Memory(server.url, project=project, model="m").episode().report(True)
+
     async def script(call):
         for _ in range(5):
             assert (await call("reflect"))["question"] is None
-            episode = await call("start_episode", task="Fix deploy.sh", graded_by="check")
+            episode = await call("start_episode", task="Fix deploy.sh", graded_by=grader)
             await call("report_outcome", episode=episode["id"], value=False, failure="Unquoted.")
         due = await call("reflect")
         assert '"failure": "Unquoted."' in due["question"]
