@@ -8,7 +8,7 @@ import pytest
 from lessonledger.audits.tasks import read_tasks
 from memory_service.cli.auditing.improving import split
 from tests.audits.test_command import audit, outside, write  # noqa: F401 - fixtures
-from tests.provider import Provider, completion
+from tests.provider import Provider, completion, refusal
 
 RULES = "# Rules\r\n\r\n## Never\r\n\r\n- Push to main."
 # Even tasks fail, unless a rule says to round or names that very task.
@@ -44,6 +44,33 @@ def test_only_rules_that_help_on_unseen_tasks_are_added(audit, outside, rule, is
     assert improvement["confirmed"] is is_added
     added = "\r\n\r\n## Lessons from failures\r\n\r\n- Round every total.\r\n"
     assert (outside / "better.md").read_bytes().decode() == RULES + added * is_added
-    (prompt,) = provider.prompts
+    _, prompt = provider.prompts
     assert "too many decimals" in prompt
     assert [task for task in HELD_OUT if f'"{task}"' in prompt] == []
+
+
+def test_where_less_is_better_only_the_bad_runs_are_failures(audit):  # noqa: F811
+    write("AGENTS.md", RULES)
+    write("tasks.txt", "\n".join(TASKS))
+    write(
+        "agent.sh",
+        """\
+cat AGENTS.md > /dev/null
+case $LESSONLEDGER_TASK_ID in *[147]) n=1; echo "It escalated." ;; *) n=0; echo "All well." ;; esac
+echo "{\\"escalated\\": $n}" > "$LESSONLEDGER_SCORES_FILE"
+""",
+    )
+    with closing(Provider(lambda _: completion("NOTHING"))) as provider:
+        metric = ("--metric", "escalated", "--goal", "decrease")
+        audit("--improve", "--llm", provider.url, *metric, budget=160)
+
+    _, prompt = provider.prompts
+    assert "It escalated." in prompt
+    assert "All well." not in prompt
+
+
+def test_a_wrong_key_is_found_before_any_run(audit, outside):  # noqa: F811
+    write("agent.sh", 'touch "$OUT/ran"')
+    with closing(Provider(lambda _: refusal(401, "bad key"))) as provider:
+        assert "bad key" in audit("--improve", "--llm", provider.url, budget=40, status=2)
+    assert not (outside / "ran").exists()

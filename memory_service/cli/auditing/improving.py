@@ -19,6 +19,7 @@ from msgspec import Struct
 from lessonledger import InvalidInputError, Memory
 from lessonledger.audits.journal import Journal, Pair, Run
 from lessonledger.audits.tasks import Task, digest
+from lessonledger.caller import ends
 from lessonledger.wire.audits import Audit, Comparison
 from lessonledger.wire.common import Action
 from memory_service.web.documents.prose import blocks_as_markdown
@@ -31,6 +32,7 @@ _FEWEST_TASKS, _SMALLEST_BUDGET = 12, 40
 _SHARE_TO_AUDIT, _SHARE_OF_REST_TO_TEST = 0.45, 0.6
 _CALLS = 8
 _RUNS_A_TASK = 2
+_LONGEST_TASK = 100_000
 _Z_TO_CONFIRM = 1.64
 _HEADING = "## Lessons from failures"
 
@@ -52,7 +54,7 @@ class Improvement(Struct):
 
     def in_words(self) -> list[str]:
         if not self.rules:
-            return ["No new rule was written. That takes five failing runs of one kind."]
+            return ["No new rule was written. No failure was common, or the model saw no cure."]
         lines = [f"New rules, tested in {self.runs:,} more runs:"]
         lines += [f"{each.action}: {each.text} {each.reason}" for each in self.rules]
         if (found := self.held_out) is None:
@@ -74,12 +76,14 @@ def run(
             f"--improve needs {_FEWEST_TASKS} tasks or more, since it holds some out, and a "
             f"budget of {_SMALLEST_BUDGET} or more"
         )
+    if not (saved := folder / "new-rules.json").exists():
+        llm("Reply with the word OK.")  # a wrong key or name shows now, and not in the morning
     audit, _ = replace(session, budget=int(session.budget * _SHARE_TO_AUDIT)).run(folder)
     subject = session.subject
     pruned = subject.files([n for n, rule in enumerate(audit.rules) if not rule.cut])[""]
     held_out, seen = split(session.tasks)
 
-    if not (saved := folder / "new-rules.json").exists():
+    if not saved.exists():
         runs = list(_results(session, audit, folder, seen))
         saved.write_bytes(msgspec.json.encode(_reflect(runs, llm, pruned)))
     written = msgspec.json.decode(saved.read_bytes(), type=list[str])
@@ -111,6 +115,7 @@ def _results(
     sign = -1 if audit.goal == "decrease" else 1
     scores = {side: sign * run.scores.get(metric, -sign * math.inf) for side, run in runs.items()}
     usual, best = statistics.median_low(scores.values()), max(scores.values())
+    worst = -math.inf if audit.kind == "numeric" else min(sign, 0)
     proven = {n for n, rule in enumerate(audit.rules) if rule.action == "act"}
     cut = {n for n, rule in enumerate(audit.rules) if rule.cut}
     allowed, told = {task.digest for task in seen}, Counter[tuple[str, bool]]()
@@ -118,7 +123,7 @@ def _results(
         task, given = session.tasks[pairs[side[0]].task], {*pairs[side[0]].given[side[1]]}
         if task.digest not in allowed or not proven <= given or cut & given:
             continue
-        has_failed = scores[side] <= usual and (scores[side] < best or best <= 0)
+        has_failed = scores[side] <= worst or (scores[side] <= usual and scores[side] < best)
         told[task.digest, has_failed] += 1
         if told[task.digest, has_failed] <= _RUNS_A_TASK:
             kept = folder / "runs" / (attempt.output or "")
@@ -139,7 +144,7 @@ def _reflect(
         Memory.open(Path(scratch, "failures.db"), model="audited") as memory,
     ):
         for task, failure in runs:
-            memory.episode(task).report(failure is None, failure=failure)
+            memory.episode(ends(task, _LONGEST_TASK)).report(failure is None, failure=failure)
         context = f"The agent's rules:\n{rules.decode(errors='replace')}"
         lessons = memory.reflect(llm, limit=_CALLS, context=context)
     return list(dict.fromkeys(lesson.text for lesson in lessons))

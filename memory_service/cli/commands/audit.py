@@ -124,6 +124,9 @@ def command(path: Path, **options: Any) -> None:
         hint = "\nThe same command goes on from here." * isinstance(error, UnavailableError)
         click.echo(f"Error: {printable(problem)}{hint}", err=True)
         sys.exit(_NO_ANSWER)
+    except click.ClickException as error:
+        error.exit_code = _NO_ANSWER  # click's own 1 would say that harm is proven
+        raise
 
 
 def _audit(path: Path, options: dict[str, Any]) -> int:
