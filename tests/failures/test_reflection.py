@@ -197,3 +197,15 @@ def test_the_command_asks_any_chat_endpoint(cli, monkeypatch):
         assert "No failure of m is due" in cli(*command)
     assert [each["model"] for each in provider.requests] == ["writer"] * 2
     assert f"100.0%  {WALLS}  (against it: les_" in cli("failures")
+    assert "no failure of other on speed" in cli(
+        "failures", "--model", "other", "--metric", "speed"
+    )
+    assert "and an encoder" in cli("topics")
+
+
+def test_the_remember_command_takes_a_target_by_its_number_or_its_words(cli, monkeypatch):
+    monkeypatch.setenv("LESSONLEDGER_ENCODER", "none")
+    cli("remember", "Look first.", "--prevents", WALLS)
+    cli("remember", "Use a default.", "--prevents", "1")
+    with Memory.open("memory.db") as memory:
+        assert [each.prevents for each in memory.lessons()] == [1, 1]

@@ -18,7 +18,9 @@ def command(memory: Memory, metric: str | None, as_json: bool) -> None:
         print_json(kinds)
         return
     if not kinds:
-        click.echo(f"The project {memory.project!r} has had no failure.")
+        of = f" of {memory.model}" if memory.model else ""
+        on = metric or "its main metric"
+        click.echo(flat(f"The project {memory.project!r} has had no failure{of} on {on}."))
         mention_other_projects(memory)
         return
     click.echo(f"{'kind':>5}  {'times':>7}  {'lately':>6}  failure")

@@ -52,7 +52,7 @@ def command(
         click.echo(f"{lesson.id}  {flat(lesson.text)}{known}")
     if not asked:
         click.echo(
-            f"No failure of {memory.model} is due. A kind must have come five times, with no "
+            f"No failure of {memory.model} is due. A kind must have come several times, with no "
             "lesson at work against it. `lessonledger failures` lists them."
         )
     elif not lessons:

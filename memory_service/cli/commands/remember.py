@@ -15,6 +15,12 @@ _RELATIONS = {"likely_same": "May be the same as", "contradicts": "May contradic
 @click.option("--any-task", is_flag=True, help="It bears on every task, not only on similar ones.")
 @click.option("--incumbent", is_flag=True, help="You already rely on it, so seldom withhold it.")
 @click.option("--example", "examples", multiple=True, help="A task that it is meant for.")
+@click.option(
+    "--prevents",
+    metavar="KIND|TEXT",
+    callback=lambda _context, _option, text: int(text) if text and text.isdecimal() else text,
+    help="The failure that it is against: its number in `failures`, or its words.",
+)
 @click.option("--family", help="A group of lessons that pool their evidence.")
 @click.option("--tag", "tags", multiple=True, help="A label to find it by.")
 @conditions_option("--scope", help="Use it only under this condition.")

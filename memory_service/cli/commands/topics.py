@@ -18,7 +18,10 @@ def command(memory: Memory, metric: str | None, as_json: bool) -> None:
         print_json(topics)
         return
     if not topics:
-        click.echo(f"The project {memory.project!r} has had no episode with a task.")
+        click.echo(
+            f"The project {memory.project!r} has no topics. They need episodes with a task, "
+            "and an encoder."
+        )
         mention_other_projects(memory)
         return
     click.echo(f"{'topic':>5}  {'episodes':>8}  {'mean':>8}  about")
