@@ -1,6 +1,7 @@
 """How well it learns from failures: `python -m benchmarks.reflecting [PART]...`
 
-Seed 0 and those from 1,000 up were used for tuning. Results are reported on seeds from 1.
+Results are reported on seeds that were not used for tuning, which took 0 and those from 1,000 up.
+For `targets` it also took those under 300.
 """
 
 import click
@@ -9,12 +10,12 @@ from ..choosing.__main__ import print_table
 from . import loop, real_model, targets
 
 PARTS = {
-    "targets": (targets.table, 60),
-    "comments": (loop.comments_table, 3),
-    "loop": (loop.table, 2),
-    "model": (real_model.table, 1),
+    "targets": (targets.table, 301, 200),
+    "comments": (loop.comments_table, 1, 10),
+    "loop": (loop.table, 1, 10),
+    "model": (real_model.table, 1, 1),
 }
-"""Each with its usual number of seeds."""
+"""Each with its first seed, and its usual number of seeds."""
 
 
 @click.command(help=__doc__)
@@ -22,8 +23,8 @@ PARTS = {
 @click.option("--seeds", type=click.IntRange(min=2))
 def main(names, seeds):
     for name in names or [each for each in PARTS if each != "model"]:
-        table, usual = PARTS[name]
-        print_table(name, table(range(1, 1 + (seeds or usual))))
+        table, first, usual = PARTS[name]
+        print_table(name, table(range(first, first + (seeds or usual))))
 
 
 if __name__ == "__main__":

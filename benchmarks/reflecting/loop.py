@@ -148,19 +148,25 @@ def table(seeds):
         click.echo(f"Seed {seed}: {np.round(shares['Lesson Ledger'][-1], 2)}", err=True)
     counters = [shares.pop(name) for name in list(shares) if isinstance(name, tuple)]
     shares["Helpful and harmful counters"] = max(counters, key=lambda rows: np.mean(rows, 0)[0])
-    yield f"With {np.mean(calls):.0f} calls", f"All {TASKS:,} tasks", "Last 500"
+    yield f"With {np.mean(calls):.0f} calls", f"All {TASKS:,} tasks", "Last 500", "By seed"
     for name, rows in shares.items():
-        yield name, *map(mean_and_error, np.transpose(rows))
+        yield _row(name, rows)
+
+
+def _row(name, rows):
+    by_seed = ", ".join(f"{share:.2f}" for share, _ in rows)
+    return name, *map(mean_and_error, np.transpose(rows)), by_seed
 
 
 def comments_table(seeds):
     yield "The typical desk", "Share of the best gain", "Last 500", "By seed"
-    for name, described in (("With comments", True), ("Without", False)):
-        rows = []
-        for seed in seeds:
-            run = help_desk(seed)
-            with scratch_ledger(run) as ledger:
-                given = with_comments(run, ledger, described=described)
-            rows.append((run.share(given), run.share(given, len(given) - 500)))
-        each = ", ".join(f"{share:.2f}" for share, _ in rows)
-        yield name, *map(mean_and_error, np.transpose(rows)), each
+    shares = {True: [], False: []}
+    for seed, described in product(seeds, shares):
+        run = help_desk(seed)
+        with scratch_ledger(run) as ledger:
+            given = with_comments(run, ledger, described=described)
+        shares[described].append((run.share(given), run.share(given, len(given) - 500)))
+        click.echo(f"Seed {seed}: {np.round(shares[described][-1], 2)}", err=True)
+    yield _row("With comments", shares[True])
+    yield _row("Without", shares[False])
+    yield _row("The difference", np.subtract(shares[True], shares[False]))

@@ -15,6 +15,7 @@ from .targets import MOST_FACTOR, Factors, KindEvidence
 LEAST_RESEMBLANCE = 0.28
 """The cosine from which a failure's text counts as speaking of a lesson."""
 CLEAR_RESEMBLANCE = 0.45
+"""The cosine that is seldom reached by accident."""
 
 # These were tuned in simulation.
 _SHARES = (0.12, 0.4)
@@ -23,11 +24,13 @@ _MISSED = 0.25
 """How often a failure that is down to a lesson does not resemble it."""
 _RATIO_AT_LEAST, _RATIO_SLOPE, _MOST_RATIO = 3.0, 18.0, 200.0
 _RATIO_OF_TARGET = 40.0
+"""The likelihood ratio of a failure of the kind that a lesson is aimed at, whatever its words."""
 _LEAST_SILENCE, _WEIGHT_OF_ONE_NAMED = 0.15, 2.0
 _REGARDLESS = 0.001
 """The chance that failures speak of a lesson whether or not it was given."""
 _CREDIT, _MOST_CREDIT, _RESEMBLANCE_OF_CREDIT = 0.3, 27.0, 0.25
-_HITS_FOR_CREDIT = 3.0
+_FACTOR_FOR_CREDIT = 3.0
+"""The Bayes factor for its target coming here that earns a lesson a credit of 1."""
 _UNSEEN_KINDS, _MOST_FROM_KINDS = 8.0, 10.0
 _LARGEST_LOG = 30.0
 
@@ -57,6 +60,8 @@ class Mentions:
 
 @dataclass
 class Sides:
+    """Its mentions in the failures that came without it, and in those that came with it."""
+
     withheld: Mentions = field(default_factory=Mentions)
     given: Mentions = field(default_factory=Mentions)
 
@@ -98,7 +103,7 @@ def from_target(mentions: Sides, withheld: float, given: float, resemblance: flo
     without, with_it = mentions.withheld.bayes_factor(withheld), mentions.given.bayes_factor(given)
     growth = math.exp(_RATIO_SLOPE * max(resemblance - _RESEMBLANCE_OF_CREDIT, 0))
     credit = min(_CREDIT * growth, _MOST_CREDIT)
-    return min(without / (_HITS_FOR_CREDIT + without * with_it / credit), MOST_FACTOR)
+    return min(without / (_FACTOR_FOR_CREDIT + without * with_it / credit), MOST_FACTOR)
 
 
 def from_kinds(kinds: Iterable[tuple[KindEvidence, float]]) -> Factors:

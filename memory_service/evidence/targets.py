@@ -24,8 +24,8 @@ UNDESCRIBED = 0
 """Stands for all the failures that have no kind of their own."""
 TARGET_PROOF = 4 * PROOF
 """Stricter than the overall proof, since a useless lesson now has two ways to be lucky."""
-PROMISING = 3.0
-_HOPELESS = 0.12
+PROMISING, _HOPELESS = 3.0, 0.12
+"""E-values for preventing a kind: one that is worth waiting for, and one that is not."""
 
 # Risk ratios that are bet on, each with its stake.
 _PREVENTS = ((0.02, 0.4), (0.2, 0.25), (0.5, 0.35))
@@ -40,7 +40,7 @@ _RISE_THAT_UNDOES = 0.5
 """As a share of the failures that it prevents."""
 _Z_OF_NET_GAIN, _Z_OF_NET_LOSS = 2.0, -2.0
 _SHARE_TRADED = 0.65
-"""Of what it saves. A little under all, so that a whole trade is seldom missed."""
+"""The share of the saving that a trade is tested for. Less than all, so that few are missed."""
 _TRADED_OVER = (1, 2, 4)
 """Over how many kinds a trade may be spread, if not over all."""
 ODDS_OF_A_TRADE, ODDS_OF_A_DOUBT = 1.0, 0.05
@@ -50,9 +50,11 @@ ODDS_OF_A_TRADE, ODDS_OF_A_DOUBT = 1.0, 0.05
 MOST_FACTOR = 1_000.0
 _MOST_FACTOR_IN_TOPIC = 5.0
 _UNSEEN_KINDS = 2.0
+"""The weight of "it moves none of the kinds seen so far"."""
 _DIFFUSE = 0.25
 """The chance that a lesson's effect shows in no one kind."""
 _ON_TARGET = 0.6
+"""The weight of its target among the kinds that it may prevent."""
 _OFF_TARGET = 0.1
 """The chance that a helpful lesson does not help with what it was written for."""
 
@@ -216,7 +218,7 @@ class FailureEvidence(Struct, array_like=True):
         for count in (count for count in _TRADED_OVER if count < len(others)):
             logs.append(_log_mean_product([_log_shift(traded / count, *e) for e in others], count))
         log = _log_mean_product(logs, 1)
-        if has_outcomes:
+        if has_outcomes:  # the outcomes' test of the total takes the place of the failures'
             shortfall = saved * max(1 - variance / overall.weight, 0) - overall.score
             log += _log_shift(traded, shortfall, overall.variance) - in_all
         return log

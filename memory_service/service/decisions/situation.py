@@ -42,9 +42,9 @@ class Situation:
     @cached_property
     def topics(self) -> dict[int, float]:
         """The task's topic and those like it, each with its correlation."""
-        if self.kernel is None:
-            return {} if self.topic is None else {self.topic: 1.0}
-        return {int(label): alike for label, alike in self.kernel.neighbours().items()}
+        alike = self.kernel.neighbours() if self.kernel else {}
+        own = {} if self.topic is None else {self.topic: 1.0}
+        return {int(label): correlation for label, correlation in alike.items()} | own
 
     def nearness_of(self, lesson: LessonRecord) -> int | None:
         if self.nearness is None or lesson.any_task:

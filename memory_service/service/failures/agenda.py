@@ -27,6 +27,7 @@ Reach = Literal["local", "spread", "unknown"]
 """Whether a kind comes on similar tasks, or on all sorts, or its tasks do not tell."""
 
 _FEWEST = 3
+"""Fewer failures than this show no pattern."""
 _WAITS: dict[Reach, tuple[int, float]] = {
     "local": (_FEWEST, 1.3),
     "spread": (RIPE, 2.0),
@@ -38,10 +39,12 @@ _COMMON = 0.1
 _SAMPLE = 20
 _ALIKE = 0.5
 """The correlation from which two topics count as one sort of task."""
-_Z_OF_LOCAL, _MOST_ALIKE_IF_SPREAD = 2.5, 0.2
+_Z_OF_LOCAL, _LEAST_VARIANCE = 2.5, 0.3
+_MOST_ALIKE_IF_SPREAD = 0.2
+"""As a share of the pairs of its failures."""
 _TO_JUDGE, _TO_GIVE_UP, _TO_PERSIST = 6, 15, 20
+"""How many more failures reject a lesson that does not help, shows no sign, or helps too little."""
 _EPISODES_RECALLED = 3
-_MOSTLY = 0.8
 
 
 class Attempt(NamedTuple):
@@ -85,7 +88,7 @@ class Agenda:
         return [kind for kind, count in counts.most_common() if count >= _FEWEST]
 
     def reach(self, kind: int) -> Reach:
-        """By how many pairs of its failures came on similar tasks, against failures at large."""
+        """It counts the pairs of its failures on similar tasks, and compares that with luck."""
         topics = [each.task_topic for each in self._lately.get(kind, [])[:_SAMPLE]]
         if not any(topics):
             return "unknown"
@@ -96,7 +99,7 @@ class Agenda:
         pairs = len(own) * (len(own) - 1) / 2
         found = (alike[np.ix_(own, own)].sum() - len(own)) / 2
         expected = usual[own].mean() * pairs
-        if found - expected >= _Z_OF_LOCAL * np.sqrt(expected + 0.3):
+        if found - expected >= _Z_OF_LOCAL * np.sqrt(expected + _LEAST_VARIANCE):
             return "local"
         return "spread" if found < _MOST_ALIKE_IF_SPREAD * pairs else "unknown"
 
@@ -143,7 +146,7 @@ class Agenda:
         if len(unanswered) > 1 and not self._has_come(kind, len(unanswered), unanswered[-1]):
             return False
         is_open = all(self.verdict(each, kind) for each in lessons_against(self.views, kind))
-        return is_open and not self._is_explained(kind)
+        return is_open and not self._is_cured_by_another(kind)
 
     def verdict(self, lesson: LessonRecord, kind: int) -> str | None:
         """Why a lesson is not the answer to a kind. None while it is, or may yet prove to be."""
@@ -192,17 +195,14 @@ class Agenda:
         since = Counter(each.episode is None for each in self.sightings(kind, 3 * times, after))
         return max(since.values(), default=0) >= times
 
-    def _is_explained(self, kind: int) -> bool:
-        """By a lesson that was written for something else: by its absence, or as its doing."""
+    def _is_cured_by_another(self, kind: int) -> bool:
+        """By a lesson that was written for something else, and was withheld when it came."""
         openings = filter(None, map(self.opening, self.sightings(kind, _EPISODES_RECALLED)))
-        coins = {(self._rulings.root(c.lesson), c.given) for f in openings for c in f.candidates}
-        self.decider.evidence.load({id for id, _ in coins})
-        for id, given in sorted(coins):
-            lesson = self.views.lessons[id]
-            if (found := self.decider.case(lesson).pool.failures.kinds.get(kind)) is None:
-                continue
-            if given and found.e_causes >= PROOF and found.given > _MOSTLY * found.count:
-                return True
-            if not given and found.e_prevents >= PROOF and self.verdict(lesson, kind) is None:
+        coins = (coin for fact in openings for coin in fact.candidates if not coin.given)
+        ids = {self._rulings.root(coin.lesson) for coin in coins}
+        self.decider.evidence.load(ids)
+        for lesson in map(self.views.lessons.__getitem__, sorted(ids)):
+            found = self.decider.case(lesson).pool.failures.kinds.get(kind)
+            if found and found.e_prevents >= PROOF and self.verdict(lesson, kind) is None:
                 return True
         return False
