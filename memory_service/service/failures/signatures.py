@@ -16,9 +16,11 @@ _FRAME = re.compile(
 _VARYING = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in [
+        (r"\x1b\[[\d;]{0,40}m", ""),  # a terminal's colours
         (r"(?<![\w+.-])[a-z][\w+.-]{1,20}://[^\s'\"<>)]+", "<path>"),
         (r"(['\"])(?:[a-z]:\\|~?/)[^'\"]{1,300}\1", r"\1<path>\1"),
-        (r"(?<![\w./\\~-])(?:[a-z]:|~|\.{1,2})?[/\\][\w.@~/\\-]*\w", "<path>"),
+        # A closing tag is no path.
+        (r"(?<![\w./\\~-])(?!(?<=<)/[\w:-]+>)(?:[a-z]:|~|\.{1,2})?[/\\][\w.@~/\\-]*\w", "<path>"),
         (r"(?<![\w./\\-])[\w.-]+(?:[/\\][\w.-]+){2,}", "<path>"),
         (rf"(?<![\w./\\-])(?:[\w.-]+[/\\]{_FILE}\b|{_FILE}(?=:\d|\(\d|['\"]?,? line))", "<path>"),
         (r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b0x[0-9a-f]+\b", "#"),
