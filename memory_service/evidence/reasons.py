@@ -14,10 +14,10 @@ from .targets import KindEvidence
 _WIDELY_DIFFERENT = 4.0
 _FEWEST_REPEATS = 3
 _NEARNESS = {
-    "nearest": "on the tasks nearest to it",
-    "near": "on tasks fairly near to it",
-    "far": "on tasks some way from it",
-    "farthest": "on tasks far from it",
+    "nearest": "on the tasks closest to its subject",
+    "near": "on tasks fairly close to its subject",
+    "far": "on tasks some way from its subject",
+    "farthest": "on tasks far from its subject",
 }
 
 
