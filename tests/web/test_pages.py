@@ -363,6 +363,16 @@ def test_a_bad_address_gets_a_page_that_says_why(get, memory, path, status, said
     assert said in words(get(path, status))
 
 
+def test_a_failure_that_some_lesson_prevents_asks_for_no_other(get, memory):
+    memory.remember("Mention the restocking fee.", any_task=True)
+    for number in range(80):
+        episode = memory.episode(key=f"e{number}")
+        episode.report(bool(episode.lessons), failure="It left out the fee.")
+    assert memory.failures()[0].episodes >= 5
+    assert "with no lesson" not in get("")
+    assert "Mention the restocking fee." in part(get("/topics"), "failures")
+
+
 def test_topics_and_failures_lead_to_their_tasks(get, database, project):
     tasks = {"refund": "I want a refund for my order.", "password": "I forgot my login password."}
     with Memory.open(database, project=project, model="m") as memory:

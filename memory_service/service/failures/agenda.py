@@ -146,7 +146,7 @@ class Agenda:
         if len(unanswered) > 1 and not self._has_come(kind, len(unanswered), unanswered[-1]):
             return False
         is_open = all(self.verdict(each, kind) for each in lessons_against(self.views, kind))
-        return is_open and not self._is_cured_by_another(kind)
+        return is_open and not self.cure(kind)
 
     def verdict(self, lesson: LessonRecord, kind: int) -> str | None:
         """Why a lesson is not the answer to a kind. None while it is, or may yet prove to be."""
@@ -195,8 +195,8 @@ class Agenda:
         since = Counter(each.episode is None for each in self.sightings(kind, 3 * times, after))
         return max(since.values(), default=0) >= times
 
-    def _is_cured_by_another(self, kind: int) -> bool:
-        """By a lesson that was written for something else, and was withheld when it came."""
+    def cure(self, kind: int) -> LessonRecord | None:
+        """A lesson that prevents it, whatever it was written for, and was withheld when it came."""
         openings = filter(None, map(self.opening, self.sightings(kind, _EPISODES_RECALLED)))
         coins = (coin for fact in openings for coin in fact.candidates if not coin.given)
         ids = {self._rulings.root(coin.lesson) for coin in coins}
@@ -204,5 +204,5 @@ class Agenda:
         for lesson in map(self.views.lessons.__getitem__, sorted(ids)):
             found = self.decider.case(lesson).pool.failures.kinds.get(kind)
             if found and found.e_prevents >= PROOF and self.verdict(lesson, kind) is None:
-                return True
-        return False
+                return lesson
+        return None

@@ -7,6 +7,7 @@ from memory_service.ledger.log import as_datetime, now
 from memory_service.service.decisions.decider import Decider
 from memory_service.service.events import described
 from memory_service.service.failures import listing
+from memory_service.service.failures.agenda import Agenda
 from memory_service.service.reports import beliefs, lesson_list
 from memory_service.service.reports.attention import attention
 from memory_service.service.reports.progress import progress, totals_by
@@ -61,7 +62,7 @@ def overview(context: RequestContext) -> str:
                 for id, each in islice(totals_by(decider, "failure").items(), _SHOWN)
                 if each.tasks >= _COMMON_FAILURE
                 and views.failures.founder(id)
-                and not views.failures.targeting(id)
+                and not _lessons_against(decider, id)
             ],
             flagged=lesson_list.lines_of(decider, flagged),
             news=described(views, list(latest.values())[:_SHOWN]),
@@ -117,8 +118,13 @@ def _in_words(decider: Decider, failure: int) -> tuple[str, str]:
 
 
 def _against(decider: Decider, failure: int) -> list[lesson_list.Line]:
-    lessons = listing.lessons_against(decider.views, failure)
-    return lesson_list.lines_of(decider, (lesson.id for lesson in lessons[-_SHOWN:]))
+    return lesson_list.lines_of(decider, _lessons_against(decider, failure)[-_SHOWN:])
+
+
+def _lessons_against(decider: Decider, failure: int) -> list[str]:
+    """Those that were written against it, or else one that turned out to prevent it."""
+    found = listing.lessons_against(decider.views, failure) or [Agenda(decider, None).cure(failure)]
+    return [lesson.id for lesson in found if lesson]
 
 
 def receivers(context: RequestContext) -> str:
