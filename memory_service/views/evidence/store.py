@@ -76,7 +76,6 @@ _SAVE_SEGMENT = upsert(segment_rows, "state")
 _unpack, _unpack_count, _unpack_segment = unpacker(Pool), unpacker(int), unpacker(SegmentEvidence)
 _SAVE_RECORD, _unpack_record = upsert(task_records, "state"), unpacker(TaskRecord)
 _BYTES_A_KEY = 100
-_Lacking = dict[tuple[str, Segment], Pool]
 
 
 class _Slot(Struct, eq=False, gc=False):
@@ -113,9 +112,8 @@ class StoredEvidence(EvidenceSource):
 
     @property
     def size(self) -> int:
-        return (
-            self._bytes + self.families.size + _BYTES_A_KEY * (len(self._loaded) + len(self._slots))
-        )
+        keys = len(self._loaded) + len(self._slots)
+        return self._bytes + self.families.size + _BYTES_A_KEY * keys
 
     def of(self, lesson: str) -> LessonEvidence:
         if lesson not in self._loaded:
@@ -139,24 +137,20 @@ class StoredEvidence(EvidenceSource):
         segments: Collection[Segment] | None = None,
     ) -> None:
         lacking = {
-            (lesson, segment): pool
+            (lesson, ":".join(segment)): (pool, segment)
             for lesson in lessons
             if (pool := self.of(lesson).pools.get(on))
             for segment in (pool.all_segments() if segments is None else segments)
             if segment not in pool.segments and pool.has_segment(segment)
         }
         if lacking:
-            self._fetch_segments(on, lacking)
-
-    def _fetch_segments(self, on: tuple[str, str], lacking: _Lacking) -> None:
-        ids = listed({lesson for lesson, _ in lacking})
-        names = listed({":".join(segment) for _, segment in lacking})
-        rows = self._rows(_SEGMENTS, model=on[0], metric=on[1], lessons=ids, names=names)
-        found = {(lesson, name): state for lesson, name, state in rows}
-        for (lesson, segment), pool in lacking.items():
-            state = found.get(key := (lesson, ":".join(segment)))  # none, if all is queued
-            pool.segments[segment] = _unpack_segment(state) if state else SegmentEvidence()
-            self._weigh((*key, *on), state or b"")
+            ids, names = (listed(set(each)) for each in zip(*lacking, strict=True))
+            rows = self._rows(_SEGMENTS, model=on[0], metric=on[1], lessons=ids, names=names)
+            found = {(lesson, name): state for lesson, name, state in rows}
+            for key, (pool, segment) in lacking.items():
+                state = found.get(key)  # none, if all its outcomes are queued
+                pool.segments[segment] = _unpack_segment(state) if state else SegmentEvidence()
+                self._weigh((*key, *on), state or b"")
 
     def _load_records(self, lessons: Collection[str], task: str | None = None) -> None:
         """Fill these lessons' `audited` with one task's records, or with all."""
@@ -191,15 +185,16 @@ class StoredEvidence(EvidenceSource):
         if lessons := {entry.key.lesson for entry in entries if entry.key not in self._slots}:
             self.load(lessons)
             self._lessons.load(lessons - {WHOLE_MEMORY})
-        lacking = defaultdict[tuple[str, str], _Lacking](dict)
+        lacking = defaultdict[tuple[tuple[str, str], Segment], set[str]](set)
         for entry in entries:
             slot = self._slot(entry.key)
             if (pool := slot.evidence.pools.get(slot.on)) is not None:
                 for segment in entry.place.segments:
                     if segment not in pool.segments and pool.has_segment(segment):
-                        lacking[slot.on][slot.key.lesson, segment] = pool
-        for on, segments in lacking.items():
-            self._fetch_segments(on, segments)
+                        lacking[slot.on, segment].add(slot.key.lesson)
+        # A segment at a time, since one query would look up every lesson with every segment.
+        for (on, segment), ids in lacking.items():
+            self.load_segments(ids, on, [segment])
         if entries and isinstance(pair := entries[0].fact, PairRun):
             self._load_records({entry.key.lesson for entry in entries}, pair.task)
 
