@@ -93,7 +93,7 @@ def writes(bench):
 
 
 def episodes(bench):
-    with Site(bench, Shape("", lessons=40, trials=300)) as site:
+    with Site(bench, Shape("40 lessons", lessons=40, trials=300)) as site:
         requests = Requests(site)
         ms = bench.medians({"trial": requests.trials, "episode": requests.episode}, turns=40)
     what = "Episode with no task, over HTTP"

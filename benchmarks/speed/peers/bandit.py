@@ -25,8 +25,10 @@ _PAST_TASKS = 10_000
 
 
 class Bandit:
-    """A conditional contextual bandit over the nearest lessons. It finds no topics, and stores
-    nothing, so it does less than the rival of `benchmarks.choosing`."""
+    """A conditional contextual bandit over the nearest lessons.
+
+    It finds no topics, so it does less than the rival of `benchmarks.choosing`.
+    """
 
     def __init__(self, lessons):
         self._model = SentenceTransformer(ENCODER)
