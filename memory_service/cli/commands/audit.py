@@ -125,8 +125,8 @@ def command(path: Path, **options: Any) -> None:
         click.echo(f"Error: {printable(problem)}{hint}", err=True)
         sys.exit(_NO_ANSWER)
     except click.ClickException as error:
-        error.exit_code = _NO_ANSWER  # click's own 1 would say that harm is proven
-        raise
+        error.show()
+        sys.exit(_NO_ANSWER)  # click's own 1 would say that harm is proven
 
 
 def _audit(path: Path, options: dict[str, Any]) -> int:

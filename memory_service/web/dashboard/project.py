@@ -123,8 +123,10 @@ def _against(decider: Decider, failure: int) -> list[lesson_list.Line]:
 
 def _lessons_against(decider: Decider, failure: int) -> list[str]:
     """Those that were written against it, or else one that turned out to prevent it."""
-    found = listing.lessons_against(decider.views, failure) or [Agenda(decider, None).cure(failure)]
-    return [lesson.id for lesson in found if lesson]
+    if written := listing.lessons_against(decider.views, failure):
+        return [lesson.id for lesson in written]
+    cure = Agenda(decider, None).cure(failure)
+    return [cure.id] if cure else []
 
 
 def receivers(context: RequestContext) -> str:
