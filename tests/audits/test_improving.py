@@ -35,7 +35,7 @@ def test_only_rules_that_help_on_unseen_tasks_are_added(audit, outside, rule, is
 
     with closing(Provider(lambda _: completion(rule))) as provider:
         options = ("--improve", "--llm", provider.url, "-o", outside / "better.md", "--json")
-        printed = audit(*options, budget=140)
+        printed = audit(*options, "--html", outside / "a", "--markdown", outside / "b", budget=140)
 
     found = json.loads(printed[printed.index("{") : printed.rindex("}") + 1])
     improvement = found["improvement"]
@@ -44,6 +44,9 @@ def test_only_rules_that_help_on_unseen_tasks_are_added(audit, outside, rule, is
     assert improvement["confirmed"] is is_added
     added = "\r\n\r\n## Lessons from failures\r\n\r\n- Round every total.\r\n"
     assert (outside / "better.md").read_bytes().decode() == RULES + added * is_added
+    for report in ((outside / name).read_text() for name in "ab"):
+        assert "tasks that the model never saw" in report
+        assert ("+- Round every total." in report) is is_added
     _, prompt = provider.prompts
     assert "too many decimals" in prompt
     assert [task for task in HELD_OUT if f'"{task}"' in prompt] == []

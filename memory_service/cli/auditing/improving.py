@@ -22,7 +22,6 @@ from lessonledger.audits.tasks import Task, digest
 from lessonledger.caller import ends
 from lessonledger.wire.audits import Audit, Comparison
 from lessonledger.wire.common import Action
-from memory_service.web.documents.prose import blocks_as_markdown
 
 from . import runner
 from .session import Session
@@ -93,10 +92,10 @@ def run(
     if written:
         _test(later, folder, found, pruned, written, seen, held_out)
 
-    with (folder / "report.md").open("a", encoding="utf-8") as report:
-        report.write(f"\n{blocks_as_markdown(found.in_words())}")
     proposal = found.proposal.encode(errors="surrogateescape")
-    return audit, Rewrite(subject.path, subject.contents[""], proposal).document or "", found
+    diff = Rewrite(subject.path, subject.contents[""], proposal).document or ""
+    session.write_reports(folder, audit, diff, found.in_words())
+    return audit, diff, found
 
 
 def split(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:

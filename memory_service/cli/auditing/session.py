@@ -17,7 +17,7 @@ from platformdirs import user_state_path
 
 from lessonledger import ConflictError, InvalidInputError, Memory, NotFoundError, SetupError
 from lessonledger.audits.auditor import Auditor, Job, Plan, open_audit
-from lessonledger.audits.journal import Journal
+from lessonledger.audits.journal import Journal, Run, Side
 from lessonledger.audits.tasks import Task, digest
 from lessonledger.wire.audits import Audit
 from lessonledger.wire.common import Goal
@@ -86,18 +86,25 @@ class Session:
             with closing(
                 Runner(self.subject, copies, scratch, folder / "runs", self.jobs)
             ) as agent:
-                auditor = self._open(agent, Journal(folder))
-                audit = self._audit(agent, auditor, folder)
+                audit = self._audit(agent, self._open(agent, Journal(folder)), folder)
         # The ledger may know a rule in other words, and these reports are about this file.
         parts = zip(audit.rules, self.subject.parts, strict=True)
         audit = structs.replace(audit, rules=[structs.replace(r, text=p.text) for r, p in parts])
         cut = [place for place, rule in enumerate(audit.rules) if rule.cut]
         diff = (audit.document if self.against else self.subject.proposal(cut)) or ""
-        pairs = self.memory.audit_pairs(audit.id)
-        page = audits.as_html(audit, masked(diff), pairs, partial(_output, auditor, folder))
-        (folder / "report.html").write_text(page, encoding="utf-8")
-        (folder / "report.md").write_text(audits.as_markdown(audit, masked(diff)), encoding="utf-8")
+        self.write_reports(folder, audit, diff)
         return audit, diff
+
+    def write_reports(
+        self, folder: Path, audit: Audit, diff: str, more: Sequence[str] = ()
+    ) -> None:
+        """`more` are findings that the audit itself does not hold."""
+        diff, more = masked(diff), list(map(masked, more))
+        runs = {each.side: each for each in Journal(folder).read() if isinstance(each, Run)}
+        pairs = self.memory.audit_pairs(audit.id)
+        page = audits.as_html(audit, diff, pairs, partial(_output, runs, folder), more)
+        (folder / "report.html").write_text(page, encoding="utf-8")
+        (folder / "report.md").write_text(audits.as_markdown(audit, diff, more), encoding="utf-8")
 
     def finish(self, folder: Path, audit: Audit) -> None:
         (folder / _RESULT).write_bytes(msgspec.json.encode(audit))
@@ -186,8 +193,8 @@ class Session:
         return audit
 
 
-def _output(auditor: Auditor, folder: Path, pair: int, side: int) -> audits.Output | None:
-    if (run := auditor.runs.get((pair, side))) is None or run.attempt.output is None:
+def _output(runs: dict[Side, Run], folder: Path, pair: int, side: int) -> audits.Output | None:
+    if (run := runs.get((pair, side))) is None or run.attempt.output is None:
         return None
     kept = folder / "runs" / run.attempt.output
     said = run.attempt.error or "\n".join(

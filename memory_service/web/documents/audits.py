@@ -117,7 +117,7 @@ def _count(tested: list[RuleVerdict]) -> str:
 
 def _proposal(audit: Audit) -> Iterator[str]:
     if not (gone := [rule for rule in audit.rules if rule.cut]):
-        yield "No change is proposed."
+        yield "No cut is proposed."
         return
     start = f"Cutting {_named(gone)} saves about {counted(sum(r.tokens for r in gone), 'token')}"
     if (found := audit.comparison) is None:
@@ -229,8 +229,8 @@ def _capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def as_markdown(audit: Audit, diff: str) -> str:
-    blocks: list[Block] = [Heading(3, title_of(audit)), *findings(audit), scope_of(audit)]
+def as_markdown(audit: Audit, diff: str, more: Sequence[str] = ()) -> str:
+    blocks: list[Block] = [Heading(3, title_of(audit)), *findings(audit), *more, scope_of(audit)]
     units = units_of(audit)
     if decided := [r for r in audit.rules if r.action in ("act", "avoid") and not r.kept]:
         rows = [
@@ -309,7 +309,9 @@ def as_html(
     diff: str,
     pairs: Sequence[RecordedPair],
     output: Callable[[int, int], Output | None],
+    more: Sequence[str] = (),
 ) -> str:
     from .page import standalone
 
-    return standalone("audit_document.html", "audit.css", **page_values(audit, diff, pairs, output))
+    values = page_values(audit, diff, pairs, output) | {"findings": [*findings(audit), *more]}
+    return standalone("audit_document.html", "audit.css", **values)
