@@ -54,6 +54,7 @@ def test_each_filter_finds_just_its_episodes_in_either_order(memory):
 
 def test_a_holdout_set_for_the_project_needs_no_change_to_its_agents(memory):
     lesson = memory.remember("A.")
+    assert "Only episodes with a `holdout` count." in memory.gain().reason
     started = memory.set_holdout(0.5)
     assert memory.set_holdout(0.5) == started
     for number in range(20):

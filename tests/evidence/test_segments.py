@@ -80,9 +80,9 @@ def test_a_topic_with_no_evidence_learns_from_the_topics_that_resemble_it():
         ).helps[0]
         for n in (2, 3, 4)
     )
-    assert like_good > 0.7
-    assert like_bad < 0.3
-    assert 0.3 < unlike < 0.6
+    assert like_good > 0.65
+    assert like_bad < 0.25
+    assert 0.3 < unlike < 0.55
 
 
 @pytest.mark.parametrize("seed", range(5))

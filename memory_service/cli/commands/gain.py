@@ -29,5 +29,4 @@ def command(memory: Memory, as_json: bool, **question: Any) -> None:
         return
     print_decision(gain)
     if not gain.evidence.episodes:
-        click.echo("Only episodes with a `holdout` answer this.")
         mention_other_projects(memory)

@@ -2,6 +2,8 @@
 
 from itertools import islice
 
+from msgspec import structs
+
 from lessonledger.wire.common import Page, parse_moment, parse_where
 from lessonledger.wire.decisions import (
     DECIDE,
@@ -42,7 +44,10 @@ def decide(project: Project, question: Question) -> Decision:
 @handles(MEASURE_GAIN, "read")
 def measure_gain(project: Project, query: SlicedQuery) -> Decision:
     with project.reading() as views:
-        return _decider(views, query).decide(WHOLE, Situation(parse_where(query.where)))
+        gain = _decider(views, query).decide(WHOLE, Situation(parse_where(query.where)))
+        if gain.evidence.episodes:
+            return gain
+        return structs.replace(gain, reason=f"{gain.reason} Only episodes with a `holdout` count.")
 
 
 @handles(LIST_DECISIONS, "read")
