@@ -122,10 +122,15 @@ _WAITING = Statement(
         episodes.c.seq + 0 <= _until,
     )
 )
-_CLOSED = Statement(
-    select(func.count())
-    .where(*matching(episodes, "project", "metric"), Among(episodes.c.model, "models"))
-    .where(episodes.c.seq >= bindparam("since"), episodes.c.closed < NOT_YET)
+_IS_CLOSED = (
+    *matching(episodes, "project", "metric"),
+    Among(episodes.c.model, "models"),
+    episodes.c.seq >= bindparam("since"),
+    episodes.c.closed < NOT_YET,
+)
+_COUNT_CLOSED = Statement(select(func.count()).where(*_IS_CLOSED))
+_CLOSED_UNTIL = Statement(
+    select(episodes.c.seq, episodes.c.model).where(*_IS_CLOSED, episodes.c.seq <= bindparam("last"))
 )
 _STREAM = Statement(select(streams.c.state).where(*matching(streams, "project", "model", "metric")))
 _STREAMS = Statement(select(streams.c.model, streams.c.metric).where(*matching(streams, "project")))
@@ -184,9 +189,13 @@ class Episodes:
         )
         return Waiting(count, self._log.episode_id(first)) if count else None
 
-    def count_closed(self, models: Sequence[str], metric: str, since: int) -> int:
+    def count_closed(self, models: Sequence[str], metric: str, since: int, rulings: Rulings) -> int:
+        """Less those in a span that was set aside."""
         on = {"project": self._log.project, "models": listed(models), "metric": metric}
-        return int(self._log.session.rows(_CLOSED, since=since, **on)[0][0])
+        (first, last), rows = rulings.extent_of_spans(), self._log.session.rows
+        suspects = rows(_CLOSED_UNTIL, since=max(since, first), last=last, **on)
+        gone = sum(rulings.sets_aside(seq, model) for seq, model in suspects)
+        return int(rows(_COUNT_CLOSED, since=since, **on)[0][0]) - gone
 
     def open(self, event: Event, fact: facts.EpisodeOpened) -> None:
         stream = self._changing(fact.model, fact.metric)

@@ -96,13 +96,19 @@ _COMPLAINTS = _ordered(
 _LAST_ID = Statement(
     select(func.max(sightings.c.kind)).where(*matching(sightings, "project"), sightings.c.kind > 0)
 )
-_COUNTING = (
+_COUNTS = Statement(
     select(sightings.c.kind, func.count(sightings.c.episode), func.count())
     .where(*matching(sightings, "project"), *_ON)
     .group_by(sightings.c.kind)
 )
-_COUNTS = Statement(_COUNTING)
-_COUNTS_AMONG = Statement(_COUNTING.where(Among(sightings.c.seq.cast(Text), "seqs")))
+_CORRECTED = _ordered(
+    *_ON,
+    or_(
+        Among(sightings.c.seq.cast(Text), "seqs"),
+        Among(sightings.c.episode.cast(Text), "seqs"),
+        sightings.c.episode.between(bindparam("first"), bindparam("last")),
+    ),
+)
 _MODELS = Statement(select(sightings.c.model).where(*matching(sightings, "project")).distinct())
 _AIMS = Statement(
     select(targets.c.kind, targets.c.lesson, targets.c.resemblance)
@@ -244,14 +250,16 @@ class FailureKinds:
     def counts(
         self, models: Sequence[str], metric: str, rulings: Rulings
     ) -> tuple[Counter[int], Counter[int]]:
-        """Each kind's episodes and observations, less those that were retracted."""
-        on, episodes, observations = {"models": listed(models)}, Counter[int](), Counter[int]()
-        retracted = listed(map(str, rulings.retracted))
-        gone = self._rows(_COUNTS_AMONG, **on, metric=metric, seqs=retracted)
-        for sign, rows in ((1, self._rows(_COUNTS, **on, metric=metric)), (-1, gone)):
-            for kind, in_episodes, in_all in rows:
-                episodes[kind] += sign * in_episodes
-                observations[kind] += sign * (in_all - in_episodes)
+        """Each kind's episodes and observations, less those that were retracted or set aside."""
+        on = {"models": listed(models), "metric": metric}
+        episodes, observations = Counter[int](), Counter[int]()
+        for kind, in_episodes, in_all in self._rows(_COUNTS, **on):
+            episodes[kind], observations[kind] = in_episodes, in_all - in_episodes
+        first, last = rulings.extent_of_spans()
+        suspects = {"seqs": listed(map(str, rulings.retracted)), "first": first, "last": last}
+        for each in self._sightings(_CORRECTED, **on, **suspects, limit=self._log.head.seq):
+            if not each.stands(rulings):
+                (observations if each.episode is None else episodes)[each.kind] -= 1
         return episodes, observations
 
     def targeting(self, kind: int) -> list[str]:

@@ -151,6 +151,11 @@ class Rulings(Struct):
             episode_model is not None and any(span.holds(seq, episode_model) for span in self.spans)
         )
 
+    def extent_of_spans(self) -> tuple[int, int]:
+        """The first and last event that any span holds, or zeros."""
+        first = min((span.first for span in self.spans), default=0)
+        return first, max((span.last for span in self.spans), default=0)
+
     def retested_at(self, wording: str, model: str) -> int:
         """The event before which a wording's evidence on a model no longer counts."""
         scopes = (wording, model), (wording, ANY), (ANY, model)

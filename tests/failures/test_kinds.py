@@ -74,6 +74,21 @@ def test_a_retracted_failure_is_not_listed(memory):
     assert memory.failures() == []
 
 
+def test_episodes_that_are_set_aside_count_in_no_kind_and_no_rate(memory):
+    def run(*errors):
+        return [memory.episode().report(not error, failure=error).seq for error in errors]
+
+    def listed():
+        return {kind.label: (kind.episodes, kind.rate) for kind in memory.failures()}
+
+    [*_, before] = run("KeyError: 'x'", None)
+    [*_, last] = run("KeyError: 'x'", *["OSError: the disk is full"] * 5)
+    span = memory.set_aside(before + 1, last, "A bad deploy.")
+    assert listed() == {"KeyError: 'x'": (1, 0.5)}
+    memory.retract(span)
+    assert listed() == {"KeyError: 'x'": (2, 0.25), "OSError: the disk is full": (5, 0.625)}
+
+
 def test_comments_are_grouped_by_meaning_and_go_on_after_a_redaction(reader):
     mixed = [text for pair in zip(CURRENCY, RUDE, strict=False) for text in pair]
     kinds = [fail(reader, text) for text in mixed]

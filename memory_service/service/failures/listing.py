@@ -33,7 +33,7 @@ def list_failures(project: Project, query: FailureQuery) -> list[FailureKind]:
         recent, total = Counter(each.kind for each in lately), episodes + observations
         failed = [each for each in lately if each.episode is not None]
         since = min(each.episode or 0 for each in failed) if failed and newest[LATELY - 1 :] else 0
-        ended = views.episodes.count_closed(models, metric, since) if failed else 1
+        ended = views.episodes.count_closed(models, metric, since, rulings) if failed else 1
         in_episodes = Counter(each.kind for each in failed)
         return [
             FailureKind(
