@@ -80,9 +80,12 @@ class Judgement(NamedTuple):
         return self.loud_agent is not None or self.guardrail is not None or self.overdue
 
 
+_UNDECIDED = Judgement("trial")
+
+
 def judge(case: Case, *, strict: bool = False) -> Judgement:
     """The first rule that applies. `strict` turns off the bets on a target and on a family."""
-    pool, sums = case.pool, case.pool.own.sums
+    pool = case.pool
     if case.pinned:
         return Judgement("act", "pinned")
     if case.archived:
@@ -93,18 +96,15 @@ def judge(case: Case, *, strict: bool = False) -> Judgement:
         return _guarded_proof(case, pool.own, PROOF)
     if pool.retired_at is not None:
         return Judgement("avoid", "recent")
-    is_overdue = pool.score_at_risk**2 > max(sums.variance, 0)
+    if not pool.own.sums.has_enough:
+        return _UNDECIDED
     if not strict and _may_follow_target(pool):
-        loud_agent = pool.failures.reporters.loud_agent(as_proof=True)
-        return _guarded(
-            "target", case, loud_agent or pool.own.loud_agent(as_proof=False), is_overdue
-        )
+        return _guarded_bet("target", case, pool.failures.reporters.loud_agent(as_proof=True))
     if not strict and _may_follow_family(pool) and case.kin.proven and case.belief >= CONFIDENT:
-        loud_agent = case.kin.loud_agent or pool.own.loud_agent(as_proof=False)
-        return _guarded("family", case, loud_agent, is_overdue)
+        return _guarded_bet("family", case, case.kin.loud_agent)
     if is_negligible(pool.own) and not pool.reruns and case.belief < CONFIDENT:
         return Judgement("inert", "own")
-    return Judgement("trial")
+    return _UNDECIDED
 
 
 def judge_part(case: Case, overall: Judgement, part: Tally, bar: float) -> Judgement | None:
@@ -189,6 +189,12 @@ def _guarded_proof(case: Case, proof: Tally, bar: float) -> Judgement:
     return _guarded("own", case, proof.loud_agent(as_proof=True), overdue)
 
 
+def _guarded_bet(basis: Basis, case: Case, loud_agent: str | None) -> Judgement:
+    own = case.pool.own
+    is_overdue = case.pool.score_at_risk**2 > max(own.sums.variance, 0)
+    return _guarded(basis, case, loud_agent or own.loud_agent(as_proof=False), is_overdue)
+
+
 def _guarded(basis: Basis, case: Case, loud_agent: str | None, overdue: bool) -> Judgement:
     held = Judgement("trial", None, loud_agent, case.harmed_guardrail, overdue)
     return held if held.held_back else Judgement("act", basis)
@@ -203,17 +209,16 @@ def trades_failures(pool: Pool, odds: float = ODDS_OF_A_TRADE) -> bool:
 
 
 def _may_follow_target(pool: Pool) -> bool:
-    is_open = pool.own.sums.has_enough and not _is_contradicted(pool)
-    return pool.failures.prevents_target and is_open and not trades_failures(pool)
+    return pool.failures.prevents_target and _may_bet_on(pool)
 
 
 def _may_follow_family(pool: Pool) -> bool:
-    is_open = pool.own.sums.has_enough and not _is_contradicted(pool)
-    return is_open and pool.own.sums.z > -1 and not trades_failures(pool)
+    return _may_bet_on(pool) and pool.own.sums.z > -1
 
 
-def _is_contradicted(pool: Pool) -> bool:
-    return any(shift.sums.score < 0 for shift in pool.reruns.values())
+def _may_bet_on(pool: Pool) -> bool:
+    is_contradicted = pool.reruns and any(each.sums.score < 0 for each in pool.reruns.values())
+    return pool.own.sums.has_enough and not is_contradicted and not trades_failures(pool)
 
 
 def is_idle(tally: Tally) -> bool:

@@ -312,9 +312,9 @@ _ZEROS = bytes(ROW.size)
 
 def _carried(query: Query) -> float:
     """The share of the inherited evidence that still counts."""
-    tasks = query.pool.own.sums.tasks
-    is_over = query.inherited is None or tasks >= _INHERITED_UNTIL
-    return 0.0 if is_over else float(2 ** (-tasks / _INHERITED_HALF_LIFE))
+    if query.inherited is None or (tasks := query.pool.own.sums.tasks) >= _INHERITED_UNTIL:
+        return 0.0
+    return float(2 ** (-tasks / _INHERITED_HALF_LIFE))
 
 
 def _with_inherited(

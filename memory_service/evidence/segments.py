@@ -1,5 +1,6 @@
 """Parts of the tasks for which a lesson's evidence is summed, as well as overall."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ LONGEST_VALUE = 200
 
 NEARNESS_SHARES = {"nearest": 0.4, "near": 0.4, "far": 0.1, "farthest": 0.1}
 """How the bands share their partition's chance of a false proof."""
-_BANDS = ((90, "nearest"), (50, "near"), (10, "far"), (-1, "farthest"))
+_BANDS, _BAND_EDGES = ("farthest", "far", "near", "nearest"), (10, 50, 90)
 
 
 class SegmentEvidence(Struct, array_like=True, gc=False):
@@ -44,7 +45,7 @@ def placement(
     if topic is not None:
         segments.append((TOPIC, str(topic)))
     if nearness is not None:
-        segments.append((NEARNESS, next(name for floor, name in _BANDS if nearness > floor)))
+        segments.append((NEARNESS, _BANDS[bisect_left(_BAND_EDGES, nearness)]))
     return Placement(segments, (nearness or 0) / 100)
 
 

@@ -34,6 +34,7 @@ class Judge:
         self.model = self.rulings.model(model)
         self._on = self.model, metric
         self._guardrails = [each.name for each in self.rulings.metrics.values() if each.guardrail]
+        self._untried = Pool()
         self._kin: dict[str | None, Kin] = {}
         self._cases: dict[str, Case] = {}
         self._judgements: dict[str, Judgement] = {}
@@ -47,17 +48,15 @@ class Judge:
         return self._kin[family]
 
     def case(self, lesson: LessonRecord) -> Case:
-        if lesson.id not in self._cases:
-            pools = self.evidence.pools_of(lesson.id)
-            guards = ((name, pools.get((self.model, name))) for name in self._guardrails)
-            self._cases[lesson.id] = Case(
-                pool=pools.get(self._on) or Pool(),
-                kin=self.kin(lesson.family),
-                pinned=lesson.id in self.rulings.pinned,
-                archived=lesson.id in self.rulings.archived,
-                harmed_guardrail=next((name for name, pool in guards if pool and pool.harms), None),
-            )
-        return self._cases[lesson.id]
+        if (case := self._cases.get(id := lesson.id)) is None:
+            pools, rulings = self.evidence.pools_of(id), self.rulings
+            pool, kin = pools.get(self._on) or self._untried, self.kin(lesson.family)
+            case = self._cases[id] = Case(pool, kin, id in rulings.pinned, id in rulings.archived)
+            for name in self._guardrails:
+                if (guard := pools.get((self.model, name))) and guard.harms:
+                    case.harmed_guardrail = name
+                    break
+        return case
 
     def judge(self, lesson: LessonRecord) -> Judgement:
         if self.rulings.awaits_approval(lesson):

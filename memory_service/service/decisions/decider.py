@@ -113,14 +113,14 @@ class Decider(Judge):
         for lesson in lessons:
             segments, nearness = situation.segments(lesson), situation.nearness_of(lesson)
             prospect = Prospect(
-                self.case(lesson),
-                self.judge_in(lesson, segments),
+                case := self.case(lesson),
+                self.judge_in(lesson, segments) if segments else self.judge(lesson),
                 segments,
                 None if nearness is None else nearness / 100,
                 incumbent=lesson.id in standing,
                 before_retest=self.former.get(lesson.id),
                 inherited=self._inherited(lesson),
-                precedents=precedents.factors(lesson.id, self.case(lesson).pool.failures),
+                precedents=precedents.factors(lesson.id, case.pool.failures),
             )
             found.append(prospect)
         return found
