@@ -29,7 +29,8 @@ from .rulings import Changes, Rulings
 from .topics import TopicViews
 
 _REBUILD_CHUNK = 2 * reader.BLOCK
-_REBUILD_BYTES = 50_000_000
+_REBUILD_BYTES = 120_000_000
+"""Rows held at once, as stored. That is enough for 10,000 lessons on three models."""
 _MOST_REWINDS = 32
 
 

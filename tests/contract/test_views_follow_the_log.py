@@ -1,6 +1,7 @@
 """After any writes and corrections, the live views, a rebuild and `as_of` all agree."""
 
 import contextlib
+import gc
 import itertools
 import time
 import uuid
@@ -392,3 +393,24 @@ def test_cached_views_keep_none_of_a_batchs_keys(memory, store):
     memory.remember_all(f"Rule {n}." for n in range(5))
     assert views.log.head.seq == 5
     assert not views.log._keyed
+
+
+def test_views_that_are_dropped_are_freed_without_the_garbage_collector(memory, store):
+    def held():
+        return sum(type(each) is stored.StoredEvidence for each in gc.get_objects())
+
+    lesson = memory.remember("Rule.", family="kin")
+    gc.collect()
+    gc.disable()
+    try:
+        before = held()
+        for _ in range(5):
+            trial = memory.record_trial(lesson, treated=(5, 9), control=(5, 9))
+            memory.episode("A task.").report(False, failure="KeyError: 'x'")
+            memory.retract(trial)
+            memory.should_act(lesson, as_of=trial.seq)
+            memory.report()
+            rebuild_views(store._transport.service.project(memory.project))
+        assert held() <= before
+    finally:
+        gc.enable()

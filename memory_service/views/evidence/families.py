@@ -4,8 +4,8 @@ The history is an occasional snapshot plus the changes in between. So a past ans
 a family can be given without replaying any of its members.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 from sqlalchemy import bindparam, insert, select
@@ -92,14 +92,17 @@ class HeldFamily(Struct, eq=False):
         return self.stored.family
 
 
+class Pools(Protocol):
+    """Passed to each call, and never kept: a cycle would hold dropped views in memory."""
+
+    def members(self, key: FamilyKey) -> Iterator[Pool]: ...
+
+    def leaders(self, key: FamilyKey, limit: int) -> dict[str, float]: ...
+
+
 class Families:
-    def __init__(
-        self,
-        log: Log,
-        members: Callable[[FamilyKey], Iterator[Pool]],
-        leaders: Callable[[FamilyKey, int], dict[str, float]],
-    ) -> None:
-        self._log, self._members, self._leaders = log, members, leaders
+    def __init__(self, log: Log) -> None:
+        self._log = log
         self._held: dict[FamilyKey, HeldFamily] = {}
         self._moved: set[HeldFamily] = set()
         self._unsaved: set[HeldFamily] = set()
@@ -116,9 +119,9 @@ class Families:
             held = self._held[key] = HeldFamily(key, stored)
         return held
 
-    def best(self, key: FamilyKey) -> str:
+    def best(self, key: FamilyKey, pools: Pools) -> str:
         if (held := self[key]).best is None:
-            [(lesson, score)] = self._leaders(key, 1).items()
+            [(lesson, score)] = pools.leaders(key, 1).items()
             held.best = score, lesson
         return held.best[1]
 
@@ -139,7 +142,7 @@ class Families:
         held.best = None
         self._moved.add(held)
 
-    def end_event(self, seq: int) -> list[FamilyKey]:
+    def end_event(self, seq: int, pools: Pools) -> list[FamilyKey]:
         """The families that have changed enough for their members' actions to be reviewed.
 
         A young family is reviewed after every change. A large one is reviewed less often, since one
@@ -150,9 +153,9 @@ class Families:
             self._unsaved.add(held := self._moved.pop())
             stored, swaps = held.stored, len(held.swaps)
             if swaps:
-                self._swap(held)
+                self._swap(held, pools)
             if swaps or stored.moves - stored.copied > MOVES_A_COPY:
-                self._copy(held, seq)
+                self._copy(held, seq, pools)
             size = stored.moves if stored.moves >= _YOUNG_MOVES else 0
             unreviewed = swaps + stored.moves - stored.reviewed
             if (unreviewed + 1) * _REVIEWS_A_DOUBLING > max(size, stored.family.fit.members):
@@ -167,7 +170,7 @@ class Families:
             self._add_moves(held.key, held.unsaved)
             held.unsaved = []
 
-    def _swap(self, held: HeldFamily) -> None:
+    def _swap(self, held: HeldFamily, pools: Pools) -> None:
         swaps, held.swaps = held.swaps, []
         family, removed = held.current(), [old.sums for old, _ in swaps]
         if 2 * len(swaps) < family.fit.members:
@@ -179,13 +182,13 @@ class Families:
             # Subtracting a huge mistake would leave its rounding behind.
             if family.fit.dwarfs(removed):
                 return
-        held.stored.family = Family.of(self._members(held.key), named=held.key.name is not None)
+        held.stored.family = Family.of(pools.members(held.key), named=held.key.name is not None)
 
-    def _copy(self, held: HeldFamily, seq: int) -> None:
+    def _copy(self, held: HeldFamily, seq: int, pools: Pools) -> None:
         key, held.stored.copied = held.key, held.stored.moves
         self._add_moves(key, [move for move in held.unsaved if move.seq < seq])
         held.unsaved = []
-        leaders = self._leaders(key, MOVES_A_COPY + 1) if key.name else {}
+        leaders = pools.leaders(key, MOVES_A_COPY + 1) if key.name else {}
         self._add_chapter(key, seq, Chapter([], held.current(), leaders))
 
     def _add_moves(self, key: FamilyKey, moves: list[Move]) -> None:

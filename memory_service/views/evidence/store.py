@@ -97,7 +97,7 @@ class StoredEvidence(EvidenceSource):
     def __init__(self, reader: Reader, lessons: Lessons) -> None:
         self.reader, self.until = reader, reader.log.head.seq
         self._log, self._lessons = reader.log, lessons
-        self.families = Families(reader.log, self._members, self._leaders)
+        self.families = Families(reader.log)
         self.touched: set[PoolKey] = set()
         """Those whose action may have changed since the decisions last followed."""
         self.fresh_statements: list[tuple[int, Stated]] = []
@@ -164,7 +164,7 @@ class StoredEvidence(EvidenceSource):
         return self.families[key].current()
 
     def best_of_family(self, key: FamilyKey) -> Pool:
-        return self.pools_of(self.families.best(key))[key[1:]]
+        return self.pools_of(self.families.best(key, self))[key[1:]]
 
     def promising(self, model: str, metric: str, page: int) -> Iterator[list[str]]:
         """The lessons that could be `act`, strongest first, a page at a time."""
@@ -298,7 +298,7 @@ class StoredEvidence(EvidenceSource):
             if any(pool.audits for pool in evidence.pools.values()):
                 self._load_records([lesson])
             replay.save_snapshot(self._log, lesson, seq, evidence)
-        return self.families.end_event(seq)
+        return self.families.end_event(seq, self)
 
     def save(self) -> None:
         self.flush()
@@ -332,13 +332,13 @@ class StoredEvidence(EvidenceSource):
         self._bytes += len(state) - self._sizes.get(key, 0)
         self._sizes[key] = len(state)
 
-    def _members(self, key: FamilyKey) -> Iterator[Pool]:
+    def members(self, key: FamilyKey) -> Iterator[Pool]:
         self.flush()
         statement = _MEMBERS if key.name else _WITH_NO_FAMILY
         rows = self._rows(statement, family=key.name, model=key.model, metric=key.metric)
         return (_unpack(state) for (state,) in rows)
 
-    def _leaders(self, key: FamilyKey, limit: int) -> dict[str, float]:
+    def leaders(self, key: FamilyKey, limit: int) -> dict[str, float]:
         self.flush()
         on = {"family": key.name, "model": key.model, "metric": key.metric}
         return dict(self._rows(_LEADERS, limit=limit, **on))
