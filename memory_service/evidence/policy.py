@@ -30,6 +30,8 @@ _TO_TEST_TARGET, _TO_RULE_OUT_TRADE, _TOLD_BY_FAILURES = 0.4, 0.65, 5
 _RUIN, _TO_PROVE_HARM = -0.35, 0.15
 # Keeps the control arm alive at first, without which no proof comes.
 EARLY_CEILING, _EARLY_WEIGHT = 0.8, 20
+_EARLY_WEIGHT_OF_INCUMBENT = 100
+"""An incumbent is followed anyway, so all that testing it can win is a verdict."""
 
 # What a lesson's room in the prompt costs, in log-odds: ranked, unranked, and more if it is idle.
 _ROOM, _UNRANKED_ROOM, _IDLE_ROOM = 0.04, 0.002, 0.025
@@ -148,7 +150,8 @@ def _ceiling(prospect: Prospect, wish: float) -> float:
     if pool.failures.target is not None:
         # A failure that it causes shows only against tasks without it.
         return _TO_RULE_OUT_TRADE if trades_failures(pool, ODDS_OF_A_DOUBT) else EARLY_CEILING
-    if pool.own.sums.weight >= _EARLY_WEIGHT:
+    early = _EARLY_WEIGHT_OF_INCUMBENT if prospect.incumbent else _EARLY_WEIGHT
+    if pool.own.sums.weight >= early:
         return 1 - _HARDLY_EVER
     helps, harms = prospect.query.factors if wish > EARLY_CEILING else (1, 1)
     return PROVEN_CHANCE if helps >= _TOLD_BY_FAILURES * max(harms, 1) else EARLY_CEILING

@@ -130,6 +130,13 @@ class TestStandingLessons:
             tested |= {each.lesson for each in episode.candidates}
         assert tested == {lesson.id for lesson in memory.playbook().lessons} == set(ids[1:])
 
+    def test_a_promising_incumbent_keeps_its_control_arm_for_longer(self, memory):
+        ids = [memory.remember(f"Rule {n}.", incumbent=n == 0).id for n in range(2)]
+        for id in ids:
+            memory.record_trial(id, treated=(62, 100), control=(50, 100))
+        chances = {c.lesson: c.chance for c in memory.get_episode(memory.episode().id).candidates}
+        assert [chances[id] for id in ids] == [0.8, 0.95]
+
     def test_a_holdout_measures_the_whole_memory(self, memory):
         rules(memory, 1, incumbent=True)
         for number in range(100):
