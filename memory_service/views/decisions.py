@@ -34,7 +34,6 @@ class Judge:
         self.model = self.rulings.model(model)
         self._on = self.model, metric
         self._guardrails = [each.name for each in self.rulings.metrics.values() if each.guardrail]
-        self._untried = Pool()
         self._kin: dict[str | None, Kin] = {}
         self._cases: dict[str, Case] = {}
         self._judgements: dict[str, Judgement] = {}
@@ -50,7 +49,7 @@ class Judge:
     def case(self, lesson: LessonRecord) -> Case:
         if (case := self._cases.get(id := lesson.id)) is None:
             pools, rulings = self.evidence.pools_of(id), self.rulings
-            pool, kin = pools.get(self._on) or self._untried, self.kin(lesson.family)
+            pool, kin = pools.get(self._on) or Pool(), self.kin(lesson.family)
             case = self._cases[id] = Case(pool, kin, id in rulings.pinned, id in rulings.archived)
             for name in self._guardrails:
                 if (guard := pools.get((self.model, name))) and guard.harms:
