@@ -67,13 +67,14 @@ def ask(database, questions=QUESTIONS):
 
 
 def as_released(reason):
-    """Intervals have gained signs, a retirement a plainer opening, and segments sentences."""
+    """Intervals have gained signs, a retirement a plainer opening, and some answers a sentence."""
 
     def unsigned(found):
         return str(sorted(each.lstrip("+-−") for each in found.groups()))
 
     reason = re.sub(r"\(([-+−\d.,]+) to ([-+−\d.,]+)\)", unsigned, reason)
     reason = re.sub(SEGMENT_SENTENCE, "", reason).replace("On average, any", "Any")
+    reason = reason.removesuffix(" Only episodes with a `holdout` count.")
     return reason.replace("It stopped working: it once", "It once")
 
 

@@ -45,7 +45,7 @@ def decide(project: Project, question: Question) -> Decision:
 def measure_gain(project: Project, query: SlicedQuery) -> Decision:
     with project.reading() as views:
         gain = _decider(views, query).decide(WHOLE, Situation(parse_where(query.where)))
-        if gain.evidence.episodes or query.as_of is not None:
+        if gain.evidence.episodes:
             return gain
         return structs.replace(gain, reason=f"{gain.reason} Only episodes with a `holdout` count.")
 
