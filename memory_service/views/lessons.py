@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Select, bindparam, insert, select
+from sqlalchemy import Integer, Select, bindparam, insert, literal_column, select
 
 from lessonledger.wire.common import Scalar
 from lessonledger.wire.lessons import MOST_EXAMPLES, Lesson, Relation
@@ -109,16 +109,12 @@ _BY_TEXTS = Statement(
     _STATES.add_columns(lessons.c.fingerprint).where(Among(lessons.c.fingerprint, "prints"))
 )
 _OF_FAMILY = Statement(_STATES.where(*matching(lessons, "family")))
-_INCUMBENTS = Statement(
-    _STATES.where(lessons.c.incumbent.is_not(None), Among(lessons.c.scope, "scopes"))
-)
-# Every scope passes, but without the term SQLite reads all lessons instead of the sparse index.
-_ALL_INCUMBENTS = Statement(_STATES.where(lessons.c.incumbent.is_not(None), lessons.c.scope >= ""))
+_IN_SCOPES, _YES = Among(lessons.c.scope, "scopes"), literal_column("1", Integer)
+_INCUMBENTS = Statement(_STATES.where(lessons.c.incumbent == _YES, _IN_SCOPES))
+_ALL_INCUMBENTS = Statement(_STATES.where(lessons.c.incumbent == _YES))
 _FOR_ANY_TASK = Statement(
     select(lessons.c.id).where(
-        *matching(lessons, "project"),
-        lessons.c.any_task.is_not(None),
-        Among(lessons.c.scope, "scopes"),
+        *matching(lessons, "project"), lessons.c.any_task == _YES, _IN_SCOPES
     )
 )
 _FIRST = Statement(
