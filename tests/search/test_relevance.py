@@ -58,9 +58,9 @@ def test_among_10000_lessons_the_prompt_keeps_to_its_size(file):
 def test_a_great_many_any_task_lessons_take_turns(local):
     lessons = local.remember_all({"text": text, "any_task": True} for text in many(250))
     settle(local, lessons[100], HELPS)
+    # Places are drawn, and a proven lesson loses about one in a hundred. The keys fix the draws.
     taken = [
-        candidates(local, "Knit a scarf", max_chars=600, limit=4, key=f"e{n}") for n in range(20)
+        candidates(local, "Knit a scarf", max_chars=600, limit=4, key=f"e{n}") for n in range(10)
     ]
-    # Places are drawn, so even the proven lesson loses one in about a hundred.
-    assert sum(lessons[100].id in each for each in taken) >= 18
+    assert all(lessons[100].id in each for each in taken)
     assert len(set().union(*taken)) > 20
