@@ -20,10 +20,10 @@ from memory_service.bootstrap import open_service
 from memory_service.similarity.encoder import Encoder
 from memory_service.similarity.runtimes import MiniLM
 from memory_service.views import vectors
+from tests.shared_data import REPOSITORY
 
 from .shapes import MODEL, lesson_id, project_name
 
-_REPOSITORY = Path(__file__).parents[2]  # not from `tests`: the peers' environment has no pytest
 _BATCH = 10_000
 _REAL_VECTORS = _TEXTS = 1_000
 
@@ -31,7 +31,7 @@ _REAL_VECTORS = _TEXTS = 1_000
 def file_name(shape):
     """It changes with the code that lays a store out, so that a kept one is never stale."""
     folders = ("migrations", "memory_service/ledger", "memory_service/views")
-    files = sorted(file for folder in folders for file in (_REPOSITORY / folder).rglob("*.py"))
+    files = sorted(file for folder in folders for file in (REPOSITORY / folder).rglob("*.py"))
     recipe = repr(replace(shape, title="")).encode() + b"".join(map(Path.read_bytes, files))
     return f"{zlib.crc32(recipe):08x}.db"
 

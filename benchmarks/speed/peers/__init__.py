@@ -2,6 +2,6 @@
 
 HOW_TO_INSTALL = (
     "in an environment of its own, whose sqlite3 can load extensions, run `pip install -e "
-    "'.[encoders,benchmarks]' mem0ai langgraph langgraph-checkpoint-sqlite`, and give its Python "
-    "as --memories"
+    "'.[encoders,benchmarks]' mem0ai langgraph langgraph-checkpoint-sqlite pytest`, and give its "
+    "Python as --memories"
 )
